@@ -1,0 +1,1 @@
+"""Runs a plan: write, gate, roll nodes, prune, restore."""

@@ -1,0 +1,1 @@
+"""The commands: options, wiring and exit codes."""

@@ -1,0 +1,86 @@
+"""The entry point: finds the command, and turns every way of ending into an exit code."""
+
+import importlib
+import os
+import sys
+from typing import NoReturn
+
+import click
+
+from planner import __version__
+from planner.errors import PlannerError
+from planner.report.terminal import print_error
+
+# Each is the function `command` of the module with its name, imported only when it is asked for.
+COMMANDS = (
+    "render",
+    "diff",
+    "plan",
+    "apply",
+    "status",
+    "history",
+    "rollback",
+    "restart",
+    "uninstall",
+    "doctor",
+    "images",
+    "facts",
+    "bundles",
+    "sandbox",
+    "demo",
+)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"planner.cli.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            # The reader left, as `head` does. click would exit 1, which means "found changes".
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(2)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="planner")
+def planner() -> None:
+    """Install and upgrade software on Kubernetes, storage drivers first.
+
+    \b
+    Example:
+      planner plan -f driver.yaml
+      planner apply -f driver.yaml
+    """
+
+
+def main() -> NoReturn:
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: list[str]) -> int:
+    """Runs one command line and returns its exit code. No error gives 1, which is an answer, not a fault."""
+    try:
+        return int(planner.main(arguments, prog_name="planner", standalone_mode=False) or 0)
+    except click.ClickException as error:
+        error.show()
+    except click.Abort:
+        print_error("interrupted")
+    except PlannerError as error:
+        print_error(str(error))
+    except Exception as error:
+        if os.environ.get("PLANNER_TRACEBACK"):
+            import traceback
+
+            traceback.print_exc()
+        # The exception's own text may quote a Secret, so only its type is shown.
+        print_error(f"a bug in planner ({type(error).__name__}); run again with PLANNER_TRACEBACK=1 and report it")
+    return 2

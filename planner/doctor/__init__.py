@@ -1,0 +1,1 @@
+"""Explains stuck volumes from a snapshot of the cluster. Pure."""

@@ -1,0 +1,1 @@
+"""YAML and JSON as Kubernetes reads them, with file and line. Pure."""

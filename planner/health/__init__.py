@@ -1,0 +1,1 @@
+"""Objects and the time in; a verdict with a reason out. Pure."""

@@ -1,0 +1,98 @@
+"""The words that every layer shares."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+Manifest = dict[str, Any]
+
+FIELD_MANAGER = "planner"
+
+
+class Ref(NamedTuple):
+    """An object's identity. It holds no version: moving to another apiVersion leaves the object the same."""
+
+    group: str
+    kind: str
+    namespace: str  # Empty for a cluster-scoped object.
+    name: str
+
+    @classmethod
+    def of(cls, manifest: Manifest) -> "Ref":
+        return Address.of(manifest).ref
+
+    @property
+    def id(self) -> str:
+        """The form that follows the colon in a blocker's id."""
+        return f"{self.kind}/{self.name}"
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"
+
+
+class Address(NamedTuple):
+    """Where to ask an API server for an object."""
+
+    api_version: str
+    kind: str
+    namespace: str
+    name: str
+
+    @classmethod
+    def of(cls, manifest: Manifest) -> "Address":
+        metadata = manifest["metadata"]
+        return cls(manifest["apiVersion"], manifest["kind"], metadata.get("namespace") or "", metadata["name"])
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(self.api_version.rpartition("/")[0], self.kind, self.namespace, self.name)
+
+
+class State(StrEnum):
+    PROGRESSING = "Progressing"
+    READY = "Ready"
+    FAILED = "Failed"
+
+
+@dataclass(frozen=True, slots=True)
+class Blocker:
+    """A reason not to write. `--accept` waives it by its id; one with no id cannot be waived."""
+
+    id: str | None
+    message: str
+
+
+def dig(value: Any, *path: str, default: Any = None) -> Any:
+    """The value under nested keys, or the default where a step is missing or null."""
+    for key in path:
+        if not isinstance(value, Mapping):
+            return default
+        value = value.get(key)
+    return default if value is None else value
+
+
+def annotations_of(manifest: Manifest | None) -> dict[str, str]:
+    found = dig(manifest, "metadata", "annotations")
+    return found if isinstance(found, dict) else {}
+
+
+def labels_of(manifest: Manifest | None) -> dict[str, str]:
+    found = dig(manifest, "metadata", "labels")
+    return found if isinstance(found, dict) else {}
+
+
+def name_of(manifest: Manifest) -> str:
+    return str(manifest["metadata"]["name"])
+
+
+def uid_of(manifest: Manifest) -> str:
+    return str(manifest["metadata"]["uid"])
+
+
+def is_deleting(manifest: Manifest) -> bool:
+    return bool(manifest["metadata"].get("deletionTimestamp"))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"

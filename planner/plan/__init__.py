@@ -1,0 +1,1 @@
+"""Changes and a snapshot of the cluster in; phases, node waves and blockers out. Pure."""

@@ -1,0 +1,1 @@
+"""What is recorded in the cluster: inventory, revisions and the lock."""

@@ -1,0 +1,1 @@
+"""A custom resource, overrides and a bundle in; manifests out. Pure."""

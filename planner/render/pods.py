@@ -1,0 +1,69 @@
+"""Where a workload keeps its pods' description, and what those pods read."""
+
+from collections.abc import Iterator
+
+from planner.model import Manifest, Ref, dig
+
+_TEMPLATE_PATHS = {
+    ("", "Pod"): (),
+    ("", "ReplicationController"): ("spec", "template"),
+    ("apps", "DaemonSet"): ("spec", "template"),
+    ("apps", "Deployment"): ("spec", "template"),
+    ("apps", "ReplicaSet"): ("spec", "template"),
+    ("apps", "StatefulSet"): ("spec", "template"),
+    ("batch", "CronJob"): ("spec", "jobTemplate", "spec", "template"),
+    ("batch", "Job"): ("spec", "template"),
+}
+
+
+def is_workload(ref: Ref) -> bool:
+    return (ref.group, ref.kind) in _TEMPLATE_PATHS
+
+
+def is_daemonset(ref: Ref) -> bool:
+    return (ref.group, ref.kind) == ("apps", "DaemonSet")
+
+
+def is_rolling(ref: Ref) -> bool:
+    """Whether a new pod template replaces the running pods."""
+    return ref.group == "apps" and ref.kind in ("DaemonSet", "Deployment", "StatefulSet")
+
+
+def pod_template(manifest: Manifest) -> Manifest | None:
+    """The part with the pods' `metadata` and `spec`: for a Pod, the Pod itself."""
+    ref = Ref.of(manifest)
+    path = _TEMPLATE_PATHS.get((ref.group, ref.kind))
+    template = None if path is None else dig(manifest, *path)
+    return template if isinstance(template, dict) else None
+
+
+def entries(parent: object, *path: str) -> list[Manifest]:
+    """The mappings in a list. A manifest of the wrong shape is the server's to reject, not ours to crash on."""
+    found = dig(parent, *path)
+    return [entry for entry in found if isinstance(entry, dict)] if isinstance(found, list) else []
+
+
+def containers(manifest: Manifest) -> list[Manifest]:
+    template = pod_template(manifest)
+    return entries(template, "spec", "initContainers") + entries(template, "spec", "containers")
+
+
+def configuration_read(manifest: Manifest) -> set[Ref]:
+    """The ConfigMaps and Secrets that a workload's pods mount or take env vars from."""
+    namespace = Ref.of(manifest).namespace
+    return {Ref("", kind, namespace, name) for kind, name in _named(manifest) if isinstance(name, str)}
+
+
+def _named(manifest: Manifest) -> Iterator[tuple[str, object]]:
+    for volume in entries(pod_template(manifest), "spec", "volumes"):
+        yield "Secret", dig(volume, "secret", "secretName")
+        for source in (volume, *entries(volume, "projected", "sources")):
+            yield "ConfigMap", dig(source, "configMap", "name")
+            yield "Secret", dig(source, "secret", "name")
+    for container in containers(manifest):
+        for source in entries(container, "envFrom"):
+            yield "ConfigMap", dig(source, "configMapRef", "name")
+            yield "Secret", dig(source, "secretRef", "name")
+        for variable in entries(container, "env"):
+            yield "ConfigMap", dig(variable, "valueFrom", "configMapKeyRef", "name")
+            yield "Secret", dig(variable, "valueFrom", "secretKeyRef", "name")

@@ -1,0 +1,1 @@
+"""A real local control plane with simulated nodes, for the demo and the tests."""

@@ -1,0 +1,1 @@
+"""Reads from a cluster all that a plan, a status or a diagnosis needs. Never writes."""
