@@ -1,0 +1,35 @@
+"""What must outlive its place in the input."""
+
+from planner.model import Manifest, Ref, annotations_of, labels_of
+from planner.render.scope import CRD
+
+_HOLD_DATA = {
+    CRD,
+    ("", "Namespace"),
+    ("", "PersistentVolume"),
+    ("", "PersistentVolumeClaim"),
+    ("groupsnapshot.storage.k8s.io", "VolumeGroupSnapshot"),
+    ("groupsnapshot.storage.k8s.io", "VolumeGroupSnapshotContent"),
+    ("snapshot.storage.k8s.io", "VolumeSnapshot"),
+    ("snapshot.storage.k8s.io", "VolumeSnapshotContent"),
+}
+
+_ARGOCD_OPTIONS = "argocd.argoproj.io/sync-options"
+_FLUX_PRUNE = "kustomize.toolkit.fluxcd.io/prune"
+
+
+def holds_data(ref: Ref) -> bool:
+    """Whether deleting the object can destroy data: its own, or that of the objects it contains."""
+    return (ref.group, ref.kind) in _HOLD_DATA
+
+
+def keep_mark(manifest: Manifest, *, uninstalling: bool = False) -> str | None:
+    """The Helm, Argo CD or Flux mark that asks for the object to be kept, as the user wrote it."""
+    annotations = annotations_of(manifest)
+    if annotations.get("helm.sh/resource-policy", "").strip().lower() == "keep":
+        return "helm.sh/resource-policy: keep"
+    if "disabled" in (annotations.get(_FLUX_PRUNE, "").lower(), labels_of(manifest).get(_FLUX_PRUNE, "").lower()):
+        return f"{_FLUX_PRUNE}: disabled"
+    options = {option.strip() for option in annotations.get(_ARGOCD_OPTIONS, "").split(",")}
+    keeping = ["Prune=false", "Prune=confirm", *(["Delete=false", "Delete=confirm"] if uninstalling else [])]
+    return next((f"{_ARGOCD_OPTIONS}: {option}" for option in keeping if option in options), None)
