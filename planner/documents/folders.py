@@ -1,0 +1,55 @@
+"""Which files of a folder hold manifests."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from planner.documents.limits import MAX_INPUT_BYTES, refusal
+from planner.documents.objects import KUSTOMIZE_REMEDY
+from planner.documents.parse import parse
+from planner.errors import Location
+
+SUFFIXES = (".yaml", ".yml", ".json")
+KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+
+
+def manifest_files(folder: Path) -> list[Path]:
+    """Every manifest under the folder, in an order that is the same on every machine."""
+    files = list(_walk(folder, folder.resolve(), set()))
+    if not files:
+        remedy = f"check the path; planner reads files that end in {', '.join(SUFFIXES)}"
+        raise refusal(Location(str(folder)), "this folder holds no manifests", remedy)
+    return files
+
+
+def _walk(folder: Path, root: Path, seen: set[Path]) -> Iterator[Path]:
+    if (real := folder.resolve()) in seen:
+        return  # A link back to a folder that has been read.
+    seen.add(real)
+    for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
+        if entry.name.startswith("."):
+            continue
+        if entry.is_dir():
+            yield from _walk(entry, root, seen)
+        elif entry.name in KUSTOMIZATION_NAMES:
+            _check_only_lists_files(entry, root)
+        elif entry.suffix.lower() in SUFFIXES:
+            yield entry
+
+
+def _check_only_lists_files(kustomization: Path, root: Path) -> None:
+    """Skipping a kustomization that does more would give other objects than its author meant."""
+    with kustomization.open("rb") as stream:
+        documents = parse(stream.read(MAX_INPUT_BYTES + 1), str(kustomization))
+    for document in documents:
+        settings = document.content if isinstance(document.content, dict) else {}
+        for key, value in settings.items():
+            if value and key not in ("apiVersion", "kind", "metadata", "resources"):
+                message = f"this folder needs kustomize: its kustomization has {key!r}"
+                raise refusal(document.locate((key,)), message, KUSTOMIZE_REMEDY)
+        resources = settings.get("resources")
+        for index, resource in enumerate(resources if isinstance(resources, list) else ()):
+            path = os.path.normpath(kustomization.parent.resolve() / str(resource))
+            if not (Path(path).is_relative_to(root) and os.path.lexists(path)):
+                message = "this folder needs kustomize: its kustomization lists a resource that is not in it"
+                raise refusal(document.locate(("resources", index)), message, KUSTOMIZE_REMEDY)

@@ -1,0 +1,105 @@
+"""Turns documents into Kubernetes objects: unpacks lists, checks identity, and drops what a server added."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from planner.documents.document import Document, KeyPath, path_text
+from planner.errors import Problem
+from planner.model import Manifest, dig
+
+KUSTOMIZE_REMEDY = "build it first: kustomize build DIR | planner ... -f -"
+
+_SERVER_METADATA = frozenset(
+    {
+        "creationTimestamp",
+        "deletionGracePeriodSeconds",
+        "deletionTimestamp",
+        "generation",
+        "managedFields",
+        "resourceVersion",
+        "selfLink",
+        "uid",
+    }
+)
+_SERVER_ANNOTATIONS = frozenset(
+    {
+        "deployment.kubernetes.io/revision",
+        "deprecated.daemonset.template.generation",
+        "kubectl.kubernetes.io/last-applied-configuration",
+    }
+)
+
+
+def unpack(document: Document) -> Iterator[Document]:
+    """The items of a `List` or a typed list such as `PodList`; any other document as it is."""
+    kind = dig(document.content, "kind")
+    items = document.at(("items",), missing=False)
+    if not (isinstance(kind, str) and kind.endswith("List") and (items is None or isinstance(items, list))):
+        yield document
+        return
+    for index, item in enumerate(items or ()):
+        if kind != "List" and isinstance(item, dict) and not item.keys() & {"apiVersion", "kind"}:
+            # The API server leaves these out of a typed list's items.
+            items[index] = {"apiVersion": document.content.get("apiVersion"), "kind": kind.removesuffix("List"), **item}
+        if item is not None:
+            yield from unpack(document.part(("items", index)))
+
+
+def faults(document: Document) -> list[Problem]:
+    """Why the document is not an object that kubectl would send."""
+    content: Any = document.content
+    if not isinstance(content, dict) or not content.keys() & {"apiVersion", "kind"}:
+        remedy = "give it apiVersion, kind and metadata.name, or leave the file out"
+        return [Problem(document.location, "this is not a Kubernetes object", remedy)]
+    if str(content.get("apiVersion")).startswith("kustomize.config.k8s.io/"):
+        return [Problem(document.location, "this is a kustomization, not a Kubernetes object", KUSTOMIZE_REMEDY)]
+    required = (("apiVersion",), ("kind",), ("metadata", "name"))
+    problems = [_missing(document, path) for path in required if document.at(path) in (None, "")]
+    texts: list[KeyPath] = [*required, ("metadata", "namespace")]
+    for field in ("labels", "annotations"):
+        path = ("metadata", field)
+        if isinstance(mapping := document.at(path), dict):
+            texts += [(*path, key) for key, value in mapping.items() if not isinstance(value, str)]
+        elif mapping is not None:
+            problems.append(Problem(document.locate(path), f"metadata.{field} is not a mapping", "write 'key: value'"))
+    problems += [_not_text(document, path) for path in texts if not isinstance(document.at(path), str | None)]
+    return problems
+
+
+def _missing(document: Document, path: KeyPath) -> Problem:
+    remedy = f"add {path_text(path)}, or check its spelling and indentation"
+    if path[-1] == "name" and document.at(("metadata", "generateName")):
+        remedy = "replace generateName with a name: planner must find the object again"
+    return Problem(document.locate(path), f"{path_text(path)} is missing", remedy)
+
+
+def _not_text(document: Document, path: KeyPath) -> Problem:
+    return Problem(document.locate(path), f"{path_text(path)} must be text", "quote it")
+
+
+def cleaned(document: Document) -> Document:
+    """The object as a person would have written it. The original is left as it is."""
+    manifest = {key: value for key, value in document.content.items() if key != "status"}
+    given = manifest["metadata"]
+    metadata = {key: value for key, value in given.items() if key not in _SERVER_METADATA and value is not None}
+    if "uid" in given:
+        # An export's owners are named by UID. Where those are gone, the garbage collector would delete the object.
+        metadata.pop("ownerReferences", None)
+    for field in metadata.keys() & {"labels", "annotations"}:
+        metadata[field] = {key: value or "" for key, value in given[field].items() if key not in _SERVER_ANNOTATIONS}
+        if not metadata[field]:
+            del metadata[field]
+    manifest["metadata"] = metadata
+    for path in (("spec", "template"), ("spec", "jobTemplate"), ("spec", "jobTemplate", "spec", "template")):
+        if dig(manifest, *path, "metadata") is not None:
+            manifest = _without_null_timestamp(manifest, (*path, "metadata"))
+    return replace(document, content=manifest)
+
+
+def _without_null_timestamp(value: Manifest, path: tuple[str, ...]) -> Manifest:
+    if path:
+        return {**value, path[0]: _without_null_timestamp(value[path[0]], path[1:])}
+    if not isinstance(value, dict):
+        return value
+    return {key: item for key, item in value.items() if (key, item) != ("creationTimestamp", None)}
