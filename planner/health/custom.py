@@ -1,0 +1,98 @@
+"""Custom resources: by a rule where there is one, else by their conditions."""
+
+from collections.abc import Sequence
+
+from planner.desired import HealthRule
+from planner.health.scene import Scene
+from planner.health.verdict import Sign, Verdict, conditions, explain, holds, moment, ready, waiting
+from planner.model import Manifest, Ref, State, dig
+from planner.render.pods import entries
+
+_OLM = "operators.coreos.com"
+_KNOWN_RULES = (
+    HealthRule(group=_OLM, kind="InstallPlan", path=("status", "phase"), ready=("Complete",), failed=("Failed",)),
+    HealthRule(
+        group=_OLM, kind="ClusterServiceVersion", path=("status", "phase"), ready=("Succeeded",), failed=("Failed",)
+    ),
+)
+_SUBSCRIPTION_FAULTS = ("ResolutionFailed", "InstallPlanFailed", "InstallPlanMissing", "BundleUnpackFailed")
+_READY_CONDITIONS = ("Ready", "Available", "Succeeded", "Complete")
+_BAD_CONDITIONS = ("Stalled", "Failed", "Degraded")
+
+
+def custom_health(resource: Manifest, scene: Scene, rules: Sequence[HealthRule]) -> Verdict:
+    ref, generation = Ref.of(resource), resource["metadata"].get("generation", 0)
+    if _is_behind(resource.get("status"), generation):
+        return waiting("its controller has not seen the change yet")
+    for rule in (*rules, *_KNOWN_RULES):
+        if (rule.group, rule.kind) == (ref.group, ref.kind):
+            return _by_rule(resource, rule, scene)
+    if (ref.group, ref.kind) == (_OLM, "Subscription"):
+        return _subscription_health(resource, scene)
+
+    found = conditions(resource)
+    current = {name: condition for name, condition in found.items() if not _is_behind(condition, generation)}
+    if signs := _bad_signs(current, _BAD_CONDITIONS, scene):
+        return waiting("not ready", signs)
+    if name := next((name for name in _READY_CONDITIONS if name in found), None):
+        if name not in current:
+            return waiting("its controller has not seen the change yet")
+        return ready(name) if holds(current[name]) else waiting(f"not {name}: {explain(current[name])}")
+    if holds(current.get("Reconciling")):
+        return waiting(f"reconciling: {explain(current['Reconciling'])}")
+    return _without_conditions(resource, scene.definition)
+
+
+def _without_conditions(resource: Manifest, definition: Manifest | None) -> Verdict:
+    """Silence is judged by the CRD: whether it promises a Ready condition, allows a status, or has none."""
+    served = resource["apiVersion"].rpartition("/")[2]
+    version = next((v for v in entries(definition, "spec", "versions") if v.get("name") == served), {})
+    columns = "".join(column.get("jsonPath", "") for column in entries(version, "additionalPrinterColumns"))
+    if any(f"=={quote}Ready{quote}" in columns.replace(" ", "") for quote in "\"'"):
+        return waiting("its controller has not reported a Ready condition yet")
+    may_report = dig(version, "subresources", "status") is not None and not resource.get("status")
+    return Verdict(State.READY, "exists; it reports no readiness", tentative=may_report)
+
+
+def _by_rule(resource: Manifest, rule: HealthRule, scene: Scene) -> Verdict:
+    value, path = dig(resource, *rule.path), ".".join(rule.path)
+    if value is None:
+        return waiting(f"{path} is not set yet")
+    value = str(value).lower() if isinstance(value, bool) else str(value)
+    detail = dig(resource, "status", "message")
+    message = f"{path} is {value}" + (f": {detail}" if detail else "")
+    if value in rule.failed:
+        since = moment(dig(resource, "status", "lastTransitionTime"), 0)
+        return waiting("not ready", (Sign(key=path, message=message, since=since, bad=True),))
+    return ready(message) if value in rule.ready else waiting(message)
+
+
+def _subscription_health(subscription: Manifest, scene: Scene) -> Verdict:
+    found, status = conditions(subscription), subscription.get("status") or {}
+    if signs := _bad_signs(found, _SUBSCRIPTION_FAULTS, scene):
+        return waiting("not installed", signs)
+    installed, pending = status.get("installedCSV"), found.get("InstallPlanPending", {})
+    needs_approval = holds(pending) and pending.get("reason") == "RequiresApproval"
+    if installed and needs_approval:
+        return ready(f"{installed} is installed; an upgrade awaits approval")
+    if installed and status.get("state") == "AtLatestKnown" and not holds(pending):
+        return ready(f"{installed} is installed")
+    return waiting("its InstallPlan awaits approval" if needs_approval else "its operator is not installed yet")
+
+
+def _bad_signs(found: dict[str, Manifest], names: Sequence[str], scene: Scene) -> tuple[Sign, ...]:
+    return tuple(
+        Sign(
+            key=name,
+            message=f"{name}: {explain(found[name])}",
+            since=moment(found[name].get("lastTransitionTime"), scene.now),
+            bad=True,
+        )
+        for name in names
+        if holds(found.get(name))
+    )
+
+
+def _is_behind(holder: object, generation: int) -> bool:
+    observed = dig(holder, "observedGeneration")
+    return isinstance(observed, int) and observed < generation

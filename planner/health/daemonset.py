@@ -1,0 +1,162 @@
+"""A DaemonSet, node by node."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from planner.health.csi import Transfer, registered_drivers, transfer_of
+from planner.health.placement import Fit, daemon_fit, is_alive, node_of, zone_of
+from planner.health.pods import is_available, is_ready, pod_sign
+from planner.health.revisions import REVISION_LABEL, current_revision
+from planner.health.scene import Scene
+from planner.health.verdict import Sign, Verdict, conditions, is_observed, moment, ready, waiting
+from planner.model import Manifest, annotations_of, counted, dig, is_deleting, labels_of, name_of, uid_of
+
+# On a DaemonSet while planner holds it at OnDelete.
+ROLLOUT_MARKER = "planner.dev/rollout"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class NodeState:
+    """A node that has one of the DaemonSet's pods, or should."""
+
+    name: str
+    zone: str = ""
+    alive: bool = True
+    stranded: bool = False  # A taint would keep a new pod away, so the old one must not be deleted.
+    pod: Manifest | None = None  # None when there is none, or it is terminating.
+    updated: bool = False
+    ready: bool = False
+    available: bool = False  # For an updated CSI plugin: and registered.
+    volumes: int = 0
+    transfer: Transfer | None = None
+    sign: Sign | None = None
+
+    @property
+    def is_old(self) -> bool:
+        return self.pod is not None and not self.updated
+
+    @property
+    def is_done(self) -> bool:
+        return self.updated and self.sign is None
+
+
+def node_states(daemonset: Manifest, scene: Scene, revision: str | None) -> list[NodeState]:
+    """One state for each node, by name. A pod is updated if it has the given revision."""
+    pods: dict[str, list[Manifest]] = defaultdict(list)
+    for pod in scene.pods:
+        pods[node_of(pod)].append(pod)
+    attachments: dict[str, list[Manifest]] = defaultdict(list)
+    for attachment in scene.attachments:
+        attachments[attachment["spec"]["nodeName"]].append(attachment)
+
+    pod_spec = dig(daemonset, "spec", "template", "spec", default={})
+    states = []
+    for name, node in sorted((scene.nodes or {}).items()):
+        fit = daemon_fit(pod_spec, node)
+        if fit is Fit.WANTED or (fit is Fit.TOLERATED and name in pods):
+            states.append(_state(daemonset, node, fit, pods.get(name, []), attachments.get(name, []), scene, revision))
+    return states
+
+
+def _state(
+    daemonset: Manifest,
+    node: Manifest,
+    fit: Fit,
+    pods: list[Manifest],
+    attachments: list[Manifest],
+    scene: Scene,
+    revision: str | None,
+) -> NodeState:
+    name, alive = name_of(node), is_alive(node)
+    min_ready = dig(daemonset, "spec", "minReadySeconds", default=0)
+    # With maxSurge a node has two pods for a while, and is updated only once the old one has left.
+    staying = [pod for pod in pods if not is_deleting(pod)]
+    pod = max(staying, key=lambda pod: labels_of(pod).get(REVISION_LABEL) != revision, default=None)
+    updated = pod is not None and revision is not None and labels_of(pod).get(REVISION_LABEL) == revision
+    available = pod is not None and alive and is_available(pod, min_ready, scene.now)
+
+    if pods:
+        sign = pod_sign(pod or pods[0], scene, min_ready)
+    else:
+        message = f"{name} has no pod yet" if alive else f"{name} is NotReady and has no pod"
+        sign = Sign(key=name, message=message, since=scene.now, own=alive, node=name)
+    if pod is not None and updated and available and _is_unregistered(name, scene):
+        available = False
+        since = moment(conditions(pod)["Ready"].get("lastTransitionTime"), scene.now)
+        message = f"pod {name_of(pod)} on {name}: Ready, but {scene.driver} is not in the node's CSINode"
+        sign = sign or Sign(key=uid_of(pod), message=message, since=since, own=True, node=name, pod=pod)
+
+    transfers = [transfer for attachment in attachments if (transfer := transfer_of(attachment, scene.now))]
+    return NodeState(
+        name=name,
+        zone=zone_of(node),
+        alive=alive,
+        stranded=alive and fit is Fit.TOLERATED,
+        pod=pod,
+        updated=updated,
+        ready=pod is not None and is_ready(pod),
+        available=available,
+        volumes=len(attachments),
+        transfer=min(transfers, key=lambda transfer: transfer.since, default=None),
+        sign=sign,
+    )
+
+
+def _is_unregistered(node: str, scene: Scene) -> bool:
+    csi_node = scene.csi_nodes.get(node)
+    return scene.driver is not None and csi_node is not None and scene.driver not in registered_drivers(csi_node)
+
+
+def placed_states(daemonset: Manifest, scene: Scene, revision: str | None) -> list[NodeState]:
+    """As `node_states`, less empty nodes that the controller does not want: OpenShift's also heeds the project's."""
+    states = node_states(daemonset, scene, revision)
+    occupied = {node_of(pod) for pod in scene.pods}
+    placed = [state for state in states if state.name in occupied]
+    wanted = dig(daemonset, "status", "desiredNumberScheduled", default=0)
+    is_full = is_observed(daemonset) and wanted <= sum(state.alive and not state.stranded for state in placed)
+    return placed if is_full else states
+
+
+def is_held(daemonset: Manifest) -> bool:
+    return ROLLOUT_MARKER in annotations_of(daemonset)
+
+
+def is_on_delete(daemonset: Manifest) -> bool:
+    return bool(dig(daemonset, "spec", "updateStrategy", "type") == "OnDelete")
+
+
+def listed(names: list[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def daemonset_health(daemonset: Manifest, scene: Scene) -> Verdict:
+    if not is_observed(daemonset):
+        return waiting("the controller has not seen the change yet")
+    revision = current_revision(daemonset, scene)
+    if scene.nodes is None or revision is None:
+        return _by_counts(daemonset, scene, revision)
+
+    states = placed_states(daemonset, scene, revision)
+    if not states:
+        return ready("it matches no node")
+    done = sum(state.is_done for state in states)
+    old = [state.name for state in states if state.is_old and state.alive]
+    # An old pod's trouble counts only where no controller is about to replace it.
+    resting = is_on_delete(daemonset)
+    signs = tuple(state.sign for state in states if state.sign and (resting or not (state.is_old and state.alive)))
+    summary = f"{done} of {counted(len(states), 'node')} updated and available"
+    if is_held(daemonset):
+        return waiting(f"{summary}; planner holds the rest", signs, done)
+    if old and resting:
+        return waiting(f"staged, as it declares OnDelete; still to restart: {listed(old)}", signs, done)
+    return ready(summary) if done == len(states) else waiting(summary, signs, done)
+
+
+def _by_counts(daemonset: Manifest, scene: Scene, revision: str | None) -> Verdict:
+    status = daemonset.get("status", {})
+    wanted = status.get("desiredNumberScheduled", 0)
+    done = min(status.get("updatedNumberScheduled", 0), status.get("numberAvailable", 0))
+    new_pods = [pod for pod in scene.pods if labels_of(pod).get(REVISION_LABEL) == revision]
+    signs = tuple(sign for pod in new_pods if (sign := pod_sign(pod, scene)))
+    summary = f"{done} of {counted(wanted, 'node')} updated and available"
+    return ready(summary) if done >= wanted and not signs and not is_held(daemonset) else waiting(summary, signs, done)

@@ -1,0 +1,115 @@
+"""What a pod's status says: whether it serves, and if not, why."""
+
+from planner.health.placement import is_alive, node_of
+from planner.health.scene import Scene
+from planner.health.verdict import Sign, conditions, explain, holds, moment
+from planner.model import Manifest, counted, dig, is_deleting, name_of, uid_of
+
+_BAD_REASONS = {
+    "CrashLoopBackOff",
+    "CreateContainerConfigError",
+    "CreateContainerError",
+    "ErrImageNeverPull",
+    "ErrImagePull",
+    "ImagePullBackOff",
+    "InvalidImageName",
+    "RunContainerError",
+}
+# A container that ran for longer than this before it ended was not in a crash loop.
+_SHORT_RUN = 300.0
+_LONGEST_PROOF = 60.0
+
+
+def is_ready(pod: Manifest) -> bool:
+    return holds(conditions(pod).get("Ready"))
+
+
+def is_available(pod: Manifest, min_ready: float, now: float) -> bool:
+    condition = conditions(pod).get("Ready")
+    if condition is None or not holds(condition) or is_deleting(pod):
+        return False
+    return not min_ready or moment(condition.get("lastTransitionTime"), now) + min_ready < now
+
+
+def container_statuses(pod: Manifest) -> list[Manifest]:
+    status = pod.get("status", {})
+    return [*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())]
+
+
+def restarts(pod: Manifest) -> int:
+    return sum(status.get("restartCount", 0) for status in container_statuses(pod))
+
+
+def pod_sign(pod: Manifest, scene: Scene, min_ready: float = 0) -> Sign | None:
+    """Why the pod cannot be counted on yet, or None if it can."""
+    node, now = node_of(pod), scene.now
+    created = moment(pod["metadata"].get("creationTimestamp"), now)
+    since = moment(dig(conditions(pod), "Ready", "lastTransitionTime"), created)
+
+    def sign(reason: str, *, bad: bool = False, own: bool = True, since: float = since) -> Sign:
+        message = f"pod {name_of(pod)}{f' on {node}' if node else ''}: {reason}"
+        down = not is_ready(pod)
+        return Sign(key=uid_of(pod), message=message, since=since, bad=bad, own=own, down=down, node=node, pod=pod)
+
+    if scene.nodes is not None and node and not (node in scene.nodes and is_alive(scene.nodes[node])):
+        return sign("the node is NotReady" if node in scene.nodes else "the node is gone", own=False)
+    if is_deleting(pod):
+        return sign("terminating", own=False)
+    for status in container_statuses(pod):
+        if fault := container_fault(status, now):
+            # Each short spell of readiness resets the pod's own clock, so a loop is dated from the pod's start.
+            looping = status.get("restartCount", 0) >= 3 and _last_run(status) < _SHORT_RUN
+            return sign(f"container {status['name']} {fault}", bad=True, since=created if looping else since)
+    if is_available(pod, min_ready, now):
+        return None
+    if is_ready(pod):
+        return sign(f"Ready for less than minReadySeconds ({min_ready:g})")
+    scheduled = conditions(pod).get("PodScheduled")
+    if scheduled and not holds(scheduled):
+        # A pod that is meant for one node and does not fit there asks for more than its predecessor did.
+        return sign(explain(scheduled), own=bool(node))
+    return sign(_not_ready_reason(pod))
+
+
+def container_fault(status: Manifest, now: float) -> str | None:
+    state = status.get("state", {})
+    reason = dig(state, "waiting", "reason")
+    if reason == "CrashLoopBackOff":
+        return f"is in CrashLoopBackOff ({_last_exit(status)})"
+    if reason in _BAD_REASONS:
+        return f"cannot start: {explain(state['waiting'])}"
+    if dig(state, "terminated", "exitCode"):
+        return f"crashed ({_exit(state['terminated'])})"
+    if "running" in state and dig(status, "lastState", "terminated") and _last_run(status) < _SHORT_RUN:
+        # With no readiness probe, a container that crashes after a few seconds is Ready after each restart.
+        proof = min(1.5 * _last_run(status) + 2, _LONGEST_PROOF)
+        if now - moment(state["running"].get("startedAt"), now) < proof:
+            return f"has just restarted ({_last_exit(status)})"
+    return None
+
+
+def _last_run(status: Manifest) -> float:
+    ended = dig(status, "state", "terminated") or dig(status, "lastState", "terminated", default={})
+    finished = moment(ended.get("finishedAt"), 0)
+    return max(finished - moment(ended.get("startedAt"), finished), 0)
+
+
+def _last_exit(status: Manifest) -> str:
+    count = counted(status.get("restartCount", 0), "restart")
+    ended = dig(status, "lastState", "terminated")
+    return f"{_exit(ended)}, {count}" if ended else count
+
+
+def _exit(terminated: Manifest) -> str:
+    reason = terminated.get("reason")
+    return f"exit code {terminated.get('exitCode')}" + (f", {reason}" if reason not in (None, "Error") else "")
+
+
+def _not_ready_reason(pod: Manifest) -> str:
+    if dig(pod, "status", "phase") == "Failed":
+        return f"ended: {explain(pod['status'])}"
+    for status in container_statuses(pod):
+        if reason := dig(status, "state", "waiting", "reason"):
+            return str(reason)
+    unready = [status["name"] for status in container_statuses(pod) if not status.get("ready")]
+    return f"container {unready[0]} is running but not ready" if unready else "starting"
