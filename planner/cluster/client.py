@@ -1,0 +1,324 @@
+"""A cluster as a few verbs that serve every kind."""
+
+import builtins
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
+
+from planner.cluster.discovery import Discovery, Resource
+from planner.cluster.errors import AlreadyExists, ApiError, ClusterError, Conflict, NotFound, NotServed
+from planner.cluster.refusals import is_budget_refusal, is_other_uid
+from planner.cluster.retry import Sender
+from planner.cluster.transport import Request
+from planner.cluster.watch import Watch
+from planner.model import FIELD_MANAGER, Address, Manifest, dig
+
+PAGE_SIZE = 500
+_LIST_RESTARTS = 3
+_SILENCE_MARGIN = 10.0
+_LOG_TIMEOUT = 5.0
+_LOG_BYTES = 1 << 20
+_METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
+_PATCH_TYPES = {
+    "merge": "application/merge-patch+json",
+    "json": "application/json-patch+json",
+    "strategic": "application/strategic-merge-patch+json",
+}
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Cluster:
+    """Thread-safe. Every method raises only ClusterError, or what a policy's hooks raise."""
+
+    _sender: Sender = field(repr=False)
+    _discovery: Discovery = field(default_factory=Discovery, repr=False)
+    _version: Manifest = field(default_factory=dict, repr=False)
+
+    @property
+    def name(self) -> str:
+        return self._sender.transport.route.target.name
+
+    @property
+    def server(self) -> str:
+        return self._sender.transport.route.target.server
+
+    @property
+    def default_namespace(self) -> str:
+        return self._sender.transport.route.target.namespace
+
+    @property
+    def closed(self) -> bool:
+        return self._sender.transport.closed.is_set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Ends every request, retry and watch, those of views included."""
+        self._sender.transport.close()
+
+    def with_policy(
+        self,
+        *,
+        patience: float,
+        before_write: Callable[[], None] | None = None,
+        on_retry: Callable[[str], None] | None = None,
+    ) -> "Cluster":
+        """A view that shares connections and discovery. Its policy replaces this one's, hooks included.
+
+        Passing failures are retried for `patience` seconds, each with a reason for `on_retry`. `before_write`
+        runs before every attempt at a real write, and may raise to stop it.
+        """
+        sender = replace(self._sender, patience=patience, before_write=before_write, on_retry=on_retry)
+        return replace(self, _sender=sender)
+
+    def now(self) -> float:
+        """Unix time by the server's clock, where ours is more than 2 s off."""
+        return time.time() + self._sender.transport.clock_offset
+
+    def server_warnings(self) -> builtins.list[str]:
+        return builtins.list(self._sender.warnings)
+
+    def version(self) -> Manifest:
+        if not self._version:
+            self._version.update(self._sender.json(Request("GET", "/version")))
+        return dict(self._version)
+
+    def api_versions(self) -> frozenset[str]:
+        return frozenset(self._discovery.catalogue(self._sender))
+
+    def resource(self, api_version: str, kind: str) -> Resource | None:
+        """None if the kind was not served at the last discovery. GroupUnavailable if that cannot be told."""
+        return self._discovery.resource(self._sender, api_version, kind)
+
+    def preferred(self, group: str, kind: str) -> Resource | None:
+        return self._discovery.preferred(self._sender, group, kind)
+
+    def resources(self) -> builtins.list[Resource]:
+        """The preferred version of every kind, but for those of unavailable groups."""
+        first: dict[tuple[str, str], Resource] = {}
+        for kinds in self._discovery.catalogue(self._sender).values():
+            for resource in (kinds or {}).values():
+                first.setdefault((resource.group, resource.kind), resource)
+        return builtins.list(first.values())
+
+    def refresh_discovery(self) -> None:
+        self._discovery.refresh(self._sender)
+
+    def get(self, address: Address) -> Manifest | None:
+        try:
+            return self._sender.json(Request("GET", self._path(address), about_secret=_is_secret(address)))
+        except NotFound:
+            return None
+
+    def list(
+        self,
+        api_version: str,
+        kind: str,
+        namespace: str = "",
+        *,
+        labels: str = "",
+        fields: str = "",
+        metadata_only: bool = False,
+    ) -> builtins.list[Manifest]:
+        return self.snapshot(api_version, kind, namespace, labels=labels, fields=fields, metadata_only=metadata_only)[0]
+
+    def snapshot(
+        self,
+        api_version: str,
+        kind: str,
+        namespace: str = "",
+        *,
+        labels: str = "",
+        fields: str = "",
+        metadata_only: bool = False,
+        convert: Callable[[Manifest], Any] | None = None,
+    ) -> tuple[builtins.list[Any], str]:
+        """A list, each item converted as its page arrives, and the resourceVersion from which to watch."""
+        request = self._collection(Address(api_version, kind, namespace, ""), labels, fields)
+        if metadata_only:
+            request = replace(request, accept=_METADATA_ONLY)
+        items: builtins.list[Any] = []
+        token, restarts = "", 0
+        while True:
+            # If pages keep expiring, one unpaged list is the only way to a consistent answer.
+            paging = _given({"limit": str(PAGE_SIZE), "continue": token}) if restarts < _LIST_RESTARTS else {}
+            try:
+                page = self._sender.json(replace(request, query={**request.query, **paging}))
+            except ApiError as error:
+                if error.status != 410 or not token:
+                    raise
+                items, token, restarts = [], "", restarts + 1
+                continue
+            for item in page.get("items") or []:
+                item.update(apiVersion=api_version, kind=kind)
+                items.append(convert(item) if convert else item)
+            if not (token := dig(page, "metadata", "continue")):
+                return items, dig(page, "metadata", "resourceVersion", default="")
+
+    def watch(
+        self, api_version: str, kind: str, namespace: str, *, labels: str, fields: str, since: str, seconds: int
+    ) -> Watch:
+        """One stream that the server ends after `seconds`. Mirror keeps them coming."""
+        request = self._collection(Address(api_version, kind, namespace, ""), labels, fields)
+        query = {"watch": "1", "allowWatchBookmarks": "true", "resourceVersion": since, "timeoutSeconds": str(seconds)}
+        request = replace(request, query={**request.query, **query}, stream=True, timeout=seconds + _SILENCE_MARGIN)
+        return Watch(self._sender, request)
+
+    def apply(
+        self, manifest: Manifest, *, dry_run: bool = False, manager: str = FIELD_MANAGER, subresource: str = ""
+    ) -> Manifest:
+        """A forced server-side apply, with strict field validation."""
+        options = {"fieldManager": manager, "force": "true", "fieldValidation": "Strict"}
+        request = self._write("PATCH", Address.of(manifest), manifest, options, dry_run, subresource)
+        return self._sender.json(replace(request, content_type="application/apply-patch+yaml"))
+
+    def create(self, manifest: Manifest, *, dry_run: bool = False) -> Manifest:
+        metadata = manifest["metadata"]
+        collection = Address(manifest["apiVersion"], manifest["kind"], metadata.get("namespace") or "", "")
+        return self._write_once(self._write("POST", collection, manifest, {"fieldManager": FIELD_MANAGER}, dry_run))
+
+    def replace(self, manifest: Manifest) -> Manifest:
+        return self._write_once(self._write("PUT", Address.of(manifest), manifest, {"fieldManager": FIELD_MANAGER}))
+
+    def patch(
+        self,
+        address: Address,
+        body: Any,
+        *,
+        style: Literal["merge", "json", "strategic"] = "merge",
+        subresource: str = "",
+        dry_run: bool = False,
+        manager: str = FIELD_MANAGER,
+    ) -> Manifest:
+        """A patch may be sent twice if an answer is lost: guard a JSON patch that is not idempotent with a `test`."""
+        request = self._write("PATCH", address, body, {"fieldManager": manager}, dry_run, subresource)
+        return self._sender.json(replace(request, content_type=_PATCH_TYPES[style]))
+
+    def delete(
+        self,
+        address: Address,
+        *,
+        uid: str,
+        propagation: str = "Background",
+        grace: int | None = None,
+        dry_run: bool = False,
+    ) -> None:
+        """Deletes the object with this UID. It is success if that one is already gone, whatever has its name now."""
+        options: Manifest = {"preconditions": {"uid": uid}, "propagationPolicy": propagation}
+        if grace is not None:
+            options["gracePeriodSeconds"] = grace
+        if dry_run:
+            options["dryRun"] = ["All"]  # With a body, the server ignores the query and would really delete.
+        try:
+            self._sender.send(self._write("DELETE", address, options, {}, dry_run))
+        except ApiError as error:
+            if not _is_gone(error):
+                raise
+
+    def evict(self, namespace: str, name: str, uid: str) -> str | None:
+        """None once the pod is evicted or gone; the server's reason when a disruption budget refuses."""
+        eviction = {
+            "apiVersion": "policy/v1",
+            "kind": "Eviction",
+            "metadata": {"name": name, "namespace": namespace},
+            "deleteOptions": {"preconditions": {"uid": uid}},
+        }
+        pod = Address("v1", "Pod", namespace, name)
+        try:
+            self._sender.send(self._write("POST", pod, eviction, {}, subresource="eviction"))
+        except ApiError as error:
+            if is_budget_refusal(error):
+                return " ".join((error.message, *(cause.message for cause in error.causes)))
+            if not _is_gone(error):
+                raise
+        return None
+
+    def logs(self, namespace: str, pod: str, container: str, *, previous: bool, lines: int) -> str:
+        """Asked once and briefly: the node that holds the log may be the thing that is broken."""
+        query = {"container": container, "previous": str(previous).lower(), "tailLines": str(lines)}
+        path = self._path(Address("v1", "Pod", namespace, pod), "log")
+        request = Request("GET", path, query | {"limitBytes": str(_LOG_BYTES)}, accept="*/*", timeout=_LOG_TIMEOUT)
+        return replace(self._sender, patience=0).send(request).data.decode(errors="replace")
+
+    def allowed(
+        self, verb: str, group: str, plural: str, namespace: str = "", name: str = "", subresource: str = ""
+    ) -> bool:
+        asked = {"verb": verb, "group": group, "resource": plural, "subresource": subresource}
+        review = {
+            "apiVersion": "authorization.k8s.io/v1",
+            "kind": "SelfSubjectAccessReview",
+            "spec": {"resourceAttributes": asked | {"namespace": namespace, "name": name}},
+        }
+        path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
+        return bool(
+            dig(self._sender.json(Request("POST", path, body=review, needs_ready_server=True)), "status", "allowed")
+        )
+
+    def _path(self, address: Address, subresource: str = "") -> str:
+        resource = self._discovery.require(self._sender, address.api_version, address.kind)
+        if not address.name:  # The path would be that of the whole collection, which DELETE would empty.
+            raise ClusterError(f"a {address.kind} without a name cannot be read or written")
+        return resource.path(address.namespace or self.default_namespace, address.name, subresource)
+
+    def _collection(self, address: Address, labels: str = "", fields: str = "") -> Request:
+        path = self._discovery.require(self._sender, address.api_version, address.kind).path(address.namespace)
+        query = _given({"labelSelector": labels, "fieldSelector": fields})
+        return Request("GET", path, query, about_secret=_is_secret(address))
+
+    def _write(
+        self,
+        method: str,
+        address: Address,
+        body: Any,
+        options: dict[str, str],
+        dry_run: bool = False,
+        subresource: str = "",
+    ) -> Request:
+        if method == "POST" and not subresource:
+            path = self._collection(address._replace(namespace=address.namespace or self.default_namespace)).path
+        else:
+            path = self._path(address, subresource)
+        query = options | {"dryRun": "All"} if dry_run else options
+        return Request(method, path, query, body, writes=not dry_run, about_secret=_is_secret(address))
+
+    def _write_once(self, request: Request) -> Manifest:
+        """Sends a write that cannot succeed twice. If a retry collides with our own first attempt, that is success."""
+        retries: builtins.list[str] = []
+
+        def on_retry(reason: str) -> None:
+            retries.append(reason)
+            if self._sender.on_retry:
+                self._sender.on_retry(reason)
+
+        try:
+            return replace(self._sender, on_retry=on_retry).json(request)
+        except (AlreadyExists, Conflict):
+            ours = request.body
+            live = self.get(Address.of(ours)) if retries and request.writes and "name" in ours["metadata"] else None
+            settable = {key: ours["metadata"][key] for key in ("labels", "annotations") if key in ours["metadata"]}
+            if live and _holds(live, ours | {"metadata": settable}):
+                return live
+            raise
+
+
+def _holds(live: Any, written: Any) -> bool:
+    if isinstance(written, dict):
+        return all(_holds(dig(live, key), value) for key, value in written.items())
+    return bool(live == written)
+
+
+def _is_gone(error: ApiError) -> bool:
+    return isinstance(error, NotFound | NotServed) or is_other_uid(error)
+
+
+def _is_secret(address: Address) -> bool:
+    return address.kind == "Secret"
+
+
+def _given(query: dict[str, str]) -> dict[str, str]:
+    return {key: value for key, value in query.items() if value}

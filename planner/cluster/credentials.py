@@ -1,0 +1,177 @@
+"""Turns a kubeconfig's user into a token or a client certificate, and fetches them again when they lapse."""
+
+import base64
+import json
+import math
+import os
+import subprocess
+import sys
+import threading
+import time
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import quote
+
+from kubernetes.config.dateutil import parse_rfc3339
+
+from planner.cluster.errors import Unreachable
+from planner.cluster.kubeconfig import Entry, Target, embedded_or_file
+from planner.model import dig
+
+_TOKEN_FILE_LIFE = 60.0  # The kubelet rotates a pod's token well before it expires.
+_UNATTENDED_PLUGIN_TIMEOUT = 120.0
+
+
+@dataclass(frozen=True, slots=True)
+class Credential:
+    authorization: str = field(default="", repr=False)
+    certificate_and_key: bytes = field(default=b"", repr=False)  # PEM
+    expires: float = math.inf
+
+
+class Credentials:
+    """Thread-safe: many requests that are rejected at once run a plugin once."""
+
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        self._lock = threading.Lock()
+        self._current: Credential | None = None
+
+    def current(self) -> Credential:
+        with self._lock:
+            if self._current is None or self._current.expires <= time.time():
+                try:
+                    self._current = _fetch(self._target)
+                except ValueError as error:
+                    raise refusal(self._target, str(error)) from None
+            return self._current
+
+    def reject(self, credential: Credential) -> None:
+        with self._lock:
+            if self._current is credential:
+                self._current = None
+
+
+def refusal(target: Target, detail: str) -> Unreachable:
+    remedy = "log in to the cluster again, or correct this context's user in the kubeconfig"
+    return Unreachable(target.name, target.server, "credentials", detail, remedy=remedy)
+
+
+def impersonation_headers(user: Entry) -> list[tuple[str, str]]:
+    """The client library ignores these keys, and so acts with more rights than the user asked for."""
+    headers = [(name, user[key]) for key, name in (("as", "User"), ("as-uid", "Uid")) if key in user]
+    headers += [("Group", group) for group in user.get("as-groups", [])]
+    for key, values in user.get("as-user-extra", {}).items():
+        headers += [
+            (f"Extra-{quote(str(key), safe='')}", v) for v in (values if isinstance(values, list) else [values])
+        ]
+    # Python writes headers as Latin-1, and the server reads them as UTF-8.
+    return [(f"Impersonate-{name}", str(value).encode().decode("latin-1")) for name, value in headers]
+
+
+def _fetch(target: Target) -> Credential:
+    user = target.user
+    if not target.server.startswith("https:"):  # As kubectl: credentials never travel in the clear.
+        return Credential()
+    pair = _pair(embedded_or_file(user, "client-certificate"), embedded_or_file(user, "client-key"))
+    if "tokenFile" in user:
+        token = embedded_or_file(user, "tokenFile") or b""
+        return Credential(_bearer(token.decode(errors="replace")), pair, time.time() + _TOKEN_FILE_LIFE)
+    if "token" in user:
+        return Credential(_bearer(user["token"]), pair)
+    if "username" in user:
+        login = f"{user['username']}:{user.get('password', '')}"
+        return Credential(f"Basic {base64.b64encode(login.encode()).decode()}", pair)
+    if "auth-provider" in user:
+        # Refreshing would spend the refresh token, and we never write its successor to the kubeconfig.
+        if not (stored := dig(user, "auth-provider", "config", "id-token")):
+            raise ValueError("its auth-provider holds no OIDC id-token; run kubectl once, or move to an exec plugin")
+        return Credential(_bearer(str(stored)), pair)
+    if "exec" in user and not pair:
+        return _from_plugin(target)
+    return Credential("", pair)
+
+
+def _bearer(token: str) -> str:
+    token = token.strip()
+    if not (token and token.isascii() and token.isprintable()):
+        raise ValueError("the token is empty, or holds a line break or another character that no token has")
+    return f"Bearer {token}"
+
+
+def _pair(certificate: bytes | None, key: bytes | None) -> bytes:
+    if certificate and key:
+        return certificate + b"\n" + key
+    if certificate or key:
+        raise ValueError("a client certificate and its key must be given together")
+    return b""
+
+
+def _from_plugin(target: Target) -> Credential:
+    plugin = target.user["exec"]
+    if not (plugin.get("command") and plugin.get("apiVersion")):
+        raise ValueError("the user's 'exec' needs a command and an apiVersion")
+    who = f"the credential plugin {plugin['command']}"
+    output = _run_plugin(target, who)
+    try:
+        answer = json.loads(output)
+        version, status = answer["apiVersion"], answer["status"]
+        token, expiry = status.get("token", "").strip(), status.get("expirationTimestamp")
+        certificate, key = (status.get(name, "").encode() for name in ("clientCertificateData", "clientKeyData"))
+        expires = parse_rfc3339(expiry).timestamp() if expiry else math.inf
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise ValueError(f"{who} did not print an ExecCredential") from None
+    if version != plugin["apiVersion"]:
+        raise ValueError(f"{who} speaks {version}, but the kubeconfig says {plugin['apiVersion']}")
+    if not (token or certificate):
+        raise ValueError(f"{who} gave neither a token nor a client certificate")
+    # With a fast local clock a new credential looks expired; a plugin run for each request would not help.
+    return Credential(_bearer(token) if token else "", _pair(certificate, key), max(expires, time.time() + 10))
+
+
+def _run_plugin(target: Target, who: str) -> bytes:
+    """Runs it as kubectl does.
+
+    The library's ExecProvider tests stdout for a terminal rather than stdin, ignores `interactiveMode`, changes
+    the working directory, lets the plugin consume piped manifests, and has no time-out.
+    """
+    plugin = target.user["exec"]
+    mode = plugin.get("interactiveMode", "IfAvailable")
+    interactive = mode != "Never" and os.isatty(0)
+    if mode == "Always" and not interactive:
+        raise ValueError(f"{who} needs a terminal (interactiveMode: Always), and standard input is not one")
+    spec: dict[str, Any] = {"interactive": interactive}
+    try:
+        if plugin.get("provideClusterInfo"):
+            spec["cluster"] = _cluster_info(target)
+        info = json.dumps({"apiVersion": plugin["apiVersion"], "kind": "ExecCredential", "spec": spec}, default=str)
+        variables = {str(item["name"]): str(item["value"]) for item in plugin.get("env") or []}
+        done = subprocess.run(
+            [str(word) for word in (plugin["command"], *(plugin.get("args") or []))],
+            env={**os.environ, **variables, "KUBERNETES_EXEC_INFO": info},
+            stdin=None if interactive else subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=None if sys.stderr.isatty() else subprocess.PIPE,  # It may ask the user to open a browser.
+            timeout=None if interactive else _UNATTENDED_PLUGIN_TIMEOUT,
+        )
+    except (KeyError, TypeError):
+        raise ValueError(f"the args, env or extensions of {who} are not laid out as kubectl expects") from None
+    except subprocess.TimeoutExpired:
+        raise ValueError(f"{who} did not finish in {_UNATTENDED_PLUGIN_TIMEOUT:.0f} s") from None
+    except OSError as error:
+        raise ValueError(f"cannot run {who}: {error.strerror}. {plugin.get('installHint') or ''}".strip()) from None
+    if done.returncode:
+        said = " ".join((done.stderr or b"").decode(errors="replace").split())[-500:]
+        raise ValueError(f"{who} exited with {done.returncode}" + (f": {said}" if said else ""))
+    return done.stdout
+
+
+def _cluster_info(target: Target) -> Entry:
+    passed_on = ("server", "tls-server-name", "insecure-skip-tls-verify", "proxy-url", "disable-compression")
+    info = {key: target.cluster[key] for key in passed_on if key in target.cluster}
+    if authority := embedded_or_file(target.cluster, "certificate-authority"):
+        info["certificate-authority-data"] = base64.b64encode(authority).decode()
+    for extension in target.cluster.get("extensions", []):
+        if extension["name"] == "client.authentication.k8s.io/exec":
+            info["config"] = extension["extension"]
+    return info

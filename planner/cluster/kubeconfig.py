@@ -1,0 +1,216 @@
+"""Finds the server and the user that kubectl would use."""
+
+import base64
+import io
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from kubernetes.config import ConfigException, incluster_config
+from kubernetes.config.kube_config import KubeConfigMerger
+
+from planner.cluster.errors import ClusterError
+
+Entry = dict[str, Any]
+
+_FILE_KEYS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
+_COMMAND_KEYS = ("exec", "auth-provider")
+_NOT_TEXT = {
+    "exec": dict,
+    "auth-provider": dict,
+    "as-user-extra": dict,
+    "as-groups": list,
+    "extensions": list,
+    "insecure-skip-tls-verify": bool,
+    "disable-compression": bool,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """One context, with every path in it made absolute."""
+
+    name: str
+    server: str
+    namespace: str
+    cluster: Entry = field(repr=False)
+    user: Entry = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Kubeconfig:
+    source: str
+    current: str
+    contexts: dict[str, Entry]
+    clusters: dict[str, Entry] = field(repr=False)
+    users: dict[str, Entry] = field(repr=False)
+
+    def target(self, context: str | None) -> Target:
+        name = context or self.current
+        if name not in self.contexts:
+            problem = f"has no context '{name}'" if name else "sets no current context"
+            choices = f"pass --context with one of: {', '.join(sorted(self.contexts))}"
+            raise ClusterError(f"{self.source} {problem}", remedy=choices if self.contexts else _GIVE_A_KUBECONFIG)
+        chosen = self.contexts[name]
+        cluster = self._entry(self.clusters, "cluster", name)
+        user = self._entry(self.users, "user", name) if chosen.get("user") else {}
+        return Target(name, self._server(cluster, name), chosen.get("namespace", "default"), cluster, user)
+
+    def _entry(self, entries: dict[str, Entry], noun: str, context: str) -> Entry:
+        wanted = self.contexts[context].get(noun, "")
+        if wanted not in entries:
+            raise ClusterError(
+                f"{self.source}: context '{context}' names the {noun} '{wanted}', which is not defined",
+                remedy=f"add it under '{noun}s', or choose another context",
+            )
+        return entries[wanted]
+
+    def _server(self, cluster: Entry, context: str) -> str:
+        server: str = cluster.get("server", "").rstrip("/")
+        server = server if "://" in server else f"https://{server}"
+        if not is_url(server, "http", "https") or "@" in server:
+            raise ClusterError(
+                f"{self.source}: the server of context '{context}' is not a URL that planner can use",
+                remedy="write it as https://HOST:PORT",
+            )
+        return server
+
+
+_GIVE_A_KUBECONFIG = "pass --kubeconfig, or set KUBECONFIG"
+
+
+def is_url(text: str, *schemes: str) -> bool:
+    try:
+        parts = urlsplit(text)
+        return parts.scheme in schemes and bool(parts.hostname) and parts.port != 0 and " " not in text
+    except ValueError:
+        return False
+
+
+def find_target(kubeconfig: str | None, context: str | None) -> Target:
+    config = load(kubeconfig)
+    if not (kubeconfig or context or config.current) and (target := _in_cluster()):
+        return target
+    return config.target(context)
+
+
+def load(kubeconfig: str | None) -> Kubeconfig:
+    """Merges the files. The first to set a name or the current context wins; the client library takes the last."""
+    if kubeconfig:
+        paths = [Path(kubeconfig).expanduser()]
+        source = f"kubeconfig {kubeconfig}"
+    else:
+        listed = os.environ.get("KUBECONFIG") or "~/.kube/config"
+        named = (Path(path).expanduser() for path in listed.split(os.pathsep) if path)
+        paths = [path for path in named if path.exists()]
+        source = f"kubeconfig {listed}" if paths else f"kubeconfig {listed} does not exist, so it"
+    merged = Kubeconfig(source, "", {}, {}, {})
+    for path in paths:
+        config = _read(path)
+        merged = Kubeconfig(
+            source,
+            merged.current or config.current,
+            merged.contexts | {name: entry for name, entry in config.contexts.items() if name not in merged.contexts},
+            config.clusters | merged.clusters,
+            config.users | merged.users,
+        )
+    return merged
+
+
+def untrusted_target(text: bytes, name: str) -> Target:
+    """The target in a kubeconfig that someone else wrote, which may hold nothing but its own data."""
+    config = _parse(text, f"the kubeconfig for cluster '{name}'")
+    for entry in (*config.clusters.values(), *config.users.values()):
+        for key in (*_COMMAND_KEYS, *_FILE_KEYS):
+            if key in entry:
+                danger = "run a command" if key in _COMMAND_KEYS else "read a local file"
+                raise ClusterError(
+                    f"{config.source} is refused: its '{key}' could {danger}",
+                    remedy="embed a token or certificate data in it, or use a context of your own kubeconfig",
+                )
+    only = next(iter(config.contexts)) if len(config.contexts) == 1 else name
+    found = config.target(config.current or only)
+    return Target(name, found.server, found.namespace, found.cluster, found.user)
+
+
+def embedded_or_file(entry: Mapping[str, Any], key: str) -> bytes | None:
+    """The content of `KEY-data`, else of the file that `KEY` names. A ValueError says what is wrong with it."""
+    if data := entry.get(f"{key}-data"):
+        try:
+            return base64.b64decode("".join(data.split()), validate=True)
+        except ValueError:
+            raise ValueError(f"{key}-data is not base64") from None
+    if key not in entry:
+        return None
+    try:
+        return Path(entry[key]).read_bytes()
+    except OSError as error:
+        raise ValueError(f"cannot read {key} {entry[key]}: {error.strerror}") from None
+
+
+def _read(path: Path) -> Kubeconfig:
+    try:
+        config = _parse(path.read_bytes(), str(path))
+    except OSError as error:
+        raise ClusterError(f"cannot read kubeconfig {path}: {error.strerror}", remedy=_GIVE_A_KUBECONFIG) from None
+    # A path is relative to the file that holds it. The client library goes by the file that holds the cluster.
+    folder = path.absolute().parent
+    for entry in (*config.clusters.values(), *config.users.values()):
+        entry.update({key: str(folder / entry[key]) for key in _FILE_KEYS if key in entry})
+        if os.sep in (command := str(entry.get("exec", {}).get("command", ""))):
+            entry["exec"] = entry["exec"] | {"command": str(folder / command)}
+    return config
+
+
+def _parse(text: bytes, source: str) -> Kubeconfig:
+    remedy = "compare it with the output of `kubectl config view`"
+    try:
+        document = KubeConfigMerger(io.BytesIO(text)).config
+    except ConfigException:  # An empty file, which kubectl accepts.
+        document = {}
+    except Exception as error:  # The YAML parser's own message quotes the line, which may hold a key.
+        mark = getattr(error, "problem_mark", None)
+        raise ClusterError(f"{source}{f':{mark.line + 1}' if mark else ''}: not valid YAML", remedy=remedy) from None
+    try:
+        contexts, clusters, users = (
+            {str(item["name"]): _checked(item.get(noun) or {}) for item in document.get(f"{noun}s") or []}
+            for noun in ("context", "cluster", "user")
+        )
+    except (AttributeError, KeyError, TypeError):
+        raise ClusterError(f"{source}: not laid out as a kubeconfig", remedy=remedy) from None
+    except ValueError as error:
+        raise ClusterError(f"{source}: {error}", remedy=remedy) from None
+    return Kubeconfig(source, str(document.get("current-context") or ""), contexts, clusters, users)
+
+
+def _checked(entry: Entry) -> Entry:
+    """The keys that are set, each with a value of the right type."""
+    checked = {}
+    for key, value in entry.items():
+        if value is None or value == "":
+            continue
+        wanted = _NOT_TEXT.get(key)
+        if wanted and not isinstance(value, wanted):
+            raise ValueError(f"'{key}' must be {({dict: 'a mapping', list: 'a list', bool: 'true or false'})[wanted]}")
+        checked[key] = value if wanted else "" if isinstance(value, dict | list) else str(value)
+    return checked
+
+
+def _in_cluster() -> Target | None:
+    host = os.environ.get(incluster_config.SERVICE_HOST_ENV_NAME)
+    port = os.environ.get(incluster_config.SERVICE_PORT_ENV_NAME)
+    token = Path(incluster_config.SERVICE_TOKEN_FILENAME)
+    if not (host and port and token.is_file()):
+        return None
+    namespace_file = token.with_name("namespace")
+    namespace = os.environ.get("POD_NAMESPACE") or (namespace_file.is_file() and namespace_file.read_text().strip())
+    return Target(
+        "in-cluster",
+        f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}",
+        namespace or "default",
+        {"certificate-authority": incluster_config.SERVICE_CERT_FILENAME},
+        {"tokenFile": str(token)},
+    )

@@ -1,0 +1,48 @@
+"""One watch stream."""
+
+import json
+from collections.abc import Iterator
+
+from urllib3.exceptions import HTTPError
+
+from planner.cluster.errors import ClusterError
+from planner.cluster.refusals import refusal_of
+from planner.cluster.retry import Sender
+from planner.cluster.transport import Request, hang_up
+from planner.model import Manifest
+
+_CHUNK = 1 << 16
+
+
+class Watch:
+    """Iterate for (type, object) until the server ends the stream. Any other ending is a ClusterError."""
+
+    def __init__(self, sender: Sender, request: Request) -> None:
+        self._request = request
+        self._transport = sender.transport
+        self._response = sender.send(request)
+
+    def __iter__(self) -> Iterator[tuple[str, Manifest]]:
+        try:
+            for line in self._lines():
+                event = json.loads(line)
+                if event["type"] == "ERROR":
+                    raise refusal_of(self._request, event["object"].get("code", 500), event["object"])
+                yield event["type"], event["object"]
+        except (HTTPError, KeyError, TypeError, ValueError):
+            self._transport.note_break()
+            raise ClusterError(f"the watch of {self._request.path} broke off") from None
+        finally:
+            self._response.close()
+
+    def interrupt(self) -> None:
+        """Ends the iteration from another thread."""
+        hang_up(getattr(self._response.connection, "sock", None))
+
+    def _lines(self) -> Iterator[bytes]:
+        partial = b""
+        while chunk := self._response.read1(_CHUNK, decode_content=True):
+            *lines, partial = (partial + chunk).split(b"\n")
+            yield from filter(None, lines)
+        if partial:
+            yield partial
