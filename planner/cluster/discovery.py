@@ -1,4 +1,4 @@
-"""Which kinds a cluster serves, and under which paths. Kept in memory only, so it is never stale from an earlier run."""
+"""Which kinds a cluster serves, and under which paths. Kept in memory only: no earlier run can make it stale."""
 
 import threading
 from collections.abc import Callable
