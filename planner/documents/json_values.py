@@ -67,7 +67,7 @@ def _integer(text: str) -> int | float:
 
 
 def _is_too_deep(value: Any) -> bool:
-    level = [[value]]
+    level: list[Any] = [[value]]
     for _ in range(MAX_DEPTH + 1):
         level = [
             child.values() if type(child) is dict else child

@@ -38,7 +38,8 @@ def unpack(document: Document) -> Iterator[Document]:
     if not (isinstance(kind, str) and kind.endswith("List") and (items is None or isinstance(items, list))):
         yield document
         return
-    for index, item in enumerate(items or ()):
+    items = items or []
+    for index, item in enumerate(items):
         if kind != "List" and isinstance(item, dict) and not item.keys() & {"apiVersion", "kind"}:
             # The API server leaves these out of a typed list's items.
             items[index] = {"apiVersion": document.content.get("apiVersion"), "kind": kind.removesuffix("List"), **item}

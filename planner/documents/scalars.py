@@ -55,7 +55,7 @@ def key_text(text: str) -> str | None:
     if isinstance(value, bool):
         return str(value).lower()
     number = _number(text)
-    return str(number) if isinstance(number, int) else _float_key(value)
+    return str(number) if isinstance(number, int) else _float_key(value if number is None else number)
 
 
 def _number(text: str) -> int | float | None:

@@ -90,10 +90,9 @@ class _Builder:
         return value
 
     def _scalar(self, event: Any) -> Scalar:
-        if event.ctag is not None:
-            value = self._tagged(event)
-        else:
-            value = event.value if event.style else resolve(event.value)
+        if event.ctag is None and event.style:
+            return str(event.value)
+        value = resolve(event.value) if event.ctag is None else self._tagged(event)
         if type(value) is float and not math.isfinite(value):
             raise refusal(self._source.locate(event), "Kubernetes has no infinite or undefined numbers", QUOTE_IT)
         return value
