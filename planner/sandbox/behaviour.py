@@ -1,0 +1,84 @@
+"""How simulated containers act, and the rules that choose it."""
+
+import random
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, Self, TypeVar
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Behaviour:
+    """The default is a healthy container. Times are in seconds, and may be `math.inf`."""
+
+    start_delay: float = 0
+    jitter: float = 0  # Up to this much more delay, fixed by the seed, the node and the image.
+    seed: int = 0
+    pullable: bool = True
+    ready: bool = True  # False: it runs, but its readiness probe fails.
+    crash_after: float | None = None  # 0: it is never Ready. More: Ready for that long, after every restart.
+    exit_code: int = 1  # Of a crash.
+    backoff: float = 1  # The first CrashLoopBackOff. It doubles three times.
+    run_for: float = 0.2  # Until it completes, in a pod whose restartPolicy is Never or OnFailure.
+    stop_delay: float = 0
+    registers: bool = True  # False: its pod's CSI driver stays out of the CSINode.
+    log: str = ""  # Printed after the start, and so the last words before a crash.
+
+    def delay_on(self, node: str, image: str) -> float:
+        if not self.jitter:
+            return self.start_delay
+        return self.start_delay + random.Random(f"{self.seed} {node} {image}").uniform(0, self.jitter)
+
+
+HEALTHY = Behaviour()
+BY_TAG = {
+    "unpullable": Behaviour(pullable=False),
+    "flaky": Behaviour(crash_after=4),
+    "crash": Behaviour(crash_after=0),
+    "unready": Behaviour(ready=False),
+    "slow": Behaviour(start_delay=5),
+}
+
+
+def behaviour_by_tag(image: str) -> Behaviour:
+    tag = image.partition("@")[0].rpartition("/")[2].partition(":")[2]
+    return next((behaviour for word, behaviour in BY_TAG.items() if word in tag), HEALTHY)
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """In force until it is cleared, or until the end of a `with` block."""
+
+    clear: Callable[[], None]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.clear()
+
+
+T = TypeVar("T")
+
+
+class Rules(Generic[T]):
+    """Newest first. The dict is replaced, never changed, so that other threads can read it at any time."""
+
+    def __init__(self, on_change: Callable[[], None]) -> None:
+        self._on_change = on_change
+        self._rules: dict[object, T] = {}
+
+    def add(self, rule: T) -> Rule:
+        key = object()
+        self._set({key: rule, **self._rules})
+        return Rule(lambda: self._set({other: kept for other, kept in self._rules.items() if other is not key}))
+
+    def clear(self) -> None:
+        if self._rules:
+            self._set({})
+
+    def first(self, matches: Callable[[T], bool]) -> T | None:
+        return next(filter(matches, self._rules.values()), None)
+
+    def _set(self, rules: dict[object, T]) -> None:
+        self._rules = rules
+        self._on_change()

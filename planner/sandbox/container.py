@@ -1,0 +1,217 @@
+"""One simulated container over time. Pure: the caller brings the clock."""
+
+import hashlib
+import math
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from planner.model import Manifest
+from planner.sandbox.behaviour import HEALTHY, Behaviour
+
+NEVER = math.inf
+RECHECK_SECONDS = 0.25
+_NOTICE_SECONDS = 0.5  # How long a kubelet shows an exit or a failed pull before it acts on it.
+
+
+def timestamp(moment: float) -> str:
+    return datetime.fromtimestamp(moment, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+class Notice(NamedTuple):
+    """What becomes an Event."""
+
+    type: str
+    reason: str
+    message: str
+
+
+@dataclass(slots=True)
+class Run:
+    number: int
+    image: str
+    started: float
+    behaviour: Behaviour
+    finished: float | None = None
+    exit_code: int = 0
+
+    def log(self) -> list[tuple[float, str]]:
+        lines = [(self.started, line) for line in (f"starting {self.image}", *self.behaviour.log.splitlines())]
+        if self.finished is not None:
+            last = f"fatal: simulated crash, exit code {self.exit_code}" if self.exit_code else "done"
+            lines.append((self.finished, last))
+        return lines
+
+
+class Container:
+    def __init__(self, spec: Manifest, pod: Manifest, *, init: bool) -> None:
+        self.spec = spec
+        self.name: str = spec["name"]
+        self.init = init
+        self.sidecar = init and spec.get("restartPolicy") == "Always"
+        self._policy = "Always" if self.sidecar else pod["spec"]["restartPolicy"]
+        self._node = pod["spec"]["nodeName"]
+        self._where = "{name}_{namespace}({uid})".format_map(pod["metadata"])
+        self._waiting: Manifest | None = {
+            "reason": "PodInitializing" if pod["spec"].get("initContainers") else "ContainerCreating"
+        }
+        self._first_tried: float | None = None
+        self._pull_failed = NEVER
+        self._earlier: Run | None = None
+        self.run: Run | None = None
+        self.behaviour = HEALTHY
+        self.notices: list[Notice] = []
+
+    @property
+    def running(self) -> bool:
+        return self.run is not None and self.run.finished is None
+
+    @property
+    def ended(self) -> bool:
+        """Exited, and never to be restarted."""
+        if self.run is None or self.running:
+            return False
+        return self._policy == "Never" or (self._completes and self.run.exit_code == 0)
+
+    @property
+    def failed(self) -> bool:
+        return self.ended and self.run is not None and self.run.exit_code != 0
+
+    @property
+    def ready(self) -> bool:
+        if self.init and not self.sidecar:
+            return self.ended and not self.failed
+        return self.running and self.behaviour.ready
+
+    @property
+    def last_run(self) -> Run | None:
+        """What `lastState` and `logs --previous` show."""
+        return self.run if self._waiting else self._earlier
+
+    @property
+    def waiting_reason(self) -> str:
+        return str(self._waiting["reason"]) if self._waiting else ""
+
+    @property
+    def _completes(self) -> bool:
+        return self._policy != "Always" or (self.init and not self.sidecar)
+
+    def advance(self, behaviour: Behaviour, now: float, missing: str | None) -> float:
+        """Takes the steps that are due, and returns when the next is. `missing` says what its env vars lack."""
+        self.behaviour = behaviour
+        if self.ended:
+            return NEVER
+        if self.run and self.running and self.run.image != self.spec["image"]:
+            self.stop(now)
+        if not self.running and (due := self._try_to_start(now, missing)) is not None:
+            return due
+        return self._keep_running(now)
+
+    def stop(self, now: float, exit_code: int = 0) -> None:
+        if self.run and self.running:
+            self.run.finished, self.run.exit_code, self.run.behaviour = now, exit_code, self.behaviour
+
+    def status(self) -> Manifest:
+        image = self.run.image if self.run else self.spec["image"]
+        status = {
+            "name": self.name,
+            "image": image,
+            "imageID": f"{image.partition('@')[0]}@sha256:{_digest(image)}" if self.run else "",
+            "ready": self.ready,
+            "started": self.running,
+            "restartCount": self.run.number if self.run else 0,
+            "state": self._state(self.run) if self.run and not self._waiting else {"waiting": self._waiting},
+            "lastState": self._state(self.last_run) if self.last_run else {},
+        }
+        return status | ({"containerID": self._id(self.run)} if self.run else {})
+
+    def _try_to_start(self, now: float, missing: str | None) -> float | None:
+        """Returns when to try again, or None once started."""
+        if self.run and (due := self._back_off(self.run, now)) is not None:
+            return due
+        image = self.spec["image"]
+        if self._first_tried is None:
+            self._first_tried = now
+        pulled = self._first_tried + self.behaviour.delay_on(self._node, image)
+        if now < pulled or not self.behaviour.pullable:
+            self.notices.append(Notice("Normal", "Pulling", f'Pulling image "{image}"'))
+            return pulled if now < pulled else self._fail_to_pull(image, now)
+        if missing:
+            self._waiting = {"reason": "CreateContainerConfigError", "message": missing}
+            self.notices.append(Notice("Warning", "Failed", f"Error: {missing}"))
+            return now + RECHECK_SECONDS
+        self._earlier, self._waiting, self._pull_failed = self.run, None, NEVER
+        self.run = Run(self.run.number + 1 if self.run else 0, image, now, self.behaviour)
+        return None
+
+    def _back_off(self, run: Run, now: float) -> float | None:
+        if run.finished is None or run.behaviour != self.behaviour or run.image != self.spec["image"]:
+            return None  # Someone has changed the cause, and need not wait to see the effect.
+        noticed = run.finished + _NOTICE_SECONDS
+        if now < noticed:
+            return noticed
+        # As on a real node, the first restart is not held back.
+        pause = self.behaviour.backoff * (1 << min(run.number - 1, 3)) if run.number else 0
+        if now >= noticed + pause:
+            return None
+        message = f"back-off {pause:g}s restarting failed container={self.name} pod={self._where}"
+        self._waiting = {"reason": "CrashLoopBackOff", "message": message}
+        message = f"Back-off restarting failed container {self.name} in pod {self._where}"
+        self.notices.append(Notice("Warning", "BackOff", message))
+        return noticed + pause
+
+    def _fail_to_pull(self, image: str, now: float) -> float:
+        self._pull_failed = min(self._pull_failed, now)
+        if now >= self._pull_failed + _NOTICE_SECONDS:
+            message = f'Back-off pulling image "{image}"'
+            self._waiting = {"reason": "ImagePullBackOff", "message": message}
+            self.notices += [
+                Notice("Normal", "BackOff", message),
+                Notice("Warning", "Failed", "Error: ImagePullBackOff"),
+            ]
+            return NEVER
+        cause = f'failed to resolve reference "{image}": not found'
+        self._waiting = {"reason": "ErrImagePull", "message": cause}
+        self.notices += [
+            Notice("Warning", "Failed", f'Failed to pull image "{image}": {cause}'),
+            Notice("Warning", "Failed", "Error: ErrImagePull"),
+        ]
+        return self._pull_failed + _NOTICE_SECONDS
+
+    def _keep_running(self, now: float) -> float:
+        assert self.run
+        crash_after = self.behaviour.crash_after
+        if self.init and not self.sidecar:
+            # It is over at once, before a later crash could come.
+            lifetime, exit_code = 0.0, self.behaviour.exit_code if crash_after == 0 else 0
+        elif crash_after is not None:
+            lifetime, exit_code = crash_after, self.behaviour.exit_code
+        else:
+            lifetime, exit_code = self.behaviour.run_for if self._completes else NEVER, 0
+        if now >= self.run.started + lifetime:
+            self.stop(now, exit_code)
+            return NEVER if self.ended else now + _NOTICE_SECONDS
+        if not self.behaviour.ready:
+            message = "Readiness probe failed: HTTP probe failed with statuscode: 503"
+            self.notices.append(Notice("Warning", "Unhealthy", message))
+        return self.run.started + lifetime
+
+    def _state(self, run: Run) -> Manifest:
+        if run.finished is None:
+            return {"running": {"startedAt": timestamp(run.started)}}
+        return {
+            "terminated": {
+                "exitCode": run.exit_code,
+                "reason": "Error" if run.exit_code else "Completed",
+                "startedAt": timestamp(run.started),
+                "finishedAt": timestamp(run.finished),
+                "containerID": self._id(run),
+            }
+        }
+
+    def _id(self, run: Run) -> str:
+        return "simulated://" + _digest(f"{self._where} {self.name} {run.number}")
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()

@@ -1,0 +1,204 @@
+"""Acts as the kubelet of every simulated node, from one watch of all pods."""
+
+import itertools
+import time
+from dataclasses import dataclass
+from functools import partial
+from ipaddress import IPv4Address
+
+from planner.cluster.client import Cluster
+from planner.cluster.mirror import Mirror
+from planner.model import Address, Manifest, dig, is_deleting, name_of, uid_of
+from planner.sandbox.behaviour import Behaviour, Rules, behaviour_by_tag
+from planner.sandbox.configuration import Configuration
+from planner.sandbox.container import NEVER, RECHECK_SECONDS, Container, Notice, timestamp
+from planner.sandbox.events import PodEvents
+from planner.sandbox.nodes import Node
+from planner.sandbox.pod import Pod
+from planner.sandbox.registration import driver_for, socket_folder
+from planner.sandbox.volumes import Attacher
+from planner.sandbox.work import WorkQueue
+
+_REGISTER_SECONDS = 0.1
+_FIRST_POD_ADDRESS = IPv4Address("127.64.0.1")
+_TERMINATED = 143  # By SIGTERM.
+
+
+@dataclass(frozen=True, slots=True)
+class BehaviourRule:
+    behaviour: Behaviour
+    image: str
+    node: str | None
+    namespace: str | None
+
+    def matches(self, pod: Pod, image: str) -> bool:
+        namespace = pod.manifest["metadata"]["namespace"]
+        return self.image in image and self.node in (None, pod.node) and self.namespace in (None, namespace)
+
+
+@dataclass(slots=True)
+class _Admitted:
+    """What a kubelet remembers of a pod."""
+
+    pod: Pod
+    events: PodEvents
+    socket_folder: str | None
+    attachments: dict[str, str] | None = None
+    reported: Manifest | None = None
+    stopping_since: float = NEVER
+
+
+class Kubelets:
+    def __init__(self, cluster: Cluster, queue: WorkQueue, attacher: Attacher) -> None:
+        self._cluster = cluster
+        self._queue = queue
+        self._attacher = attacher
+        self._configuration = Configuration(cluster)
+        self._bound: dict[str, Manifest] = {}  # By UID, as the API server has them.
+        self._admitted: dict[str, _Admitted] = {}
+        self._addresses = itertools.count(int(_FIRST_POD_ADDRESS))
+        self._drivers = Mirror(cluster, "storage.k8s.io/v1", "CSIDriver", on_change=lambda *_: self._sync_all())
+        pods = Mirror(cluster, "v1", "Pod", fields="spec.nodeName!=", on_change=self._pod_changed)
+        self.mirrors = [*self._configuration.mirrors.values(), self._drivers, pods]
+        self.nodes: dict[str, Node] = {}
+        self.rules = Rules[BehaviourRule](self._sync_all)
+
+    def find_container(self, namespace: str, pod_name: str, name: str) -> Container | None:
+        for uid, admitted in self._admitted.copy().items():
+            pod = admitted.pod
+            wanted = uid in self._bound and Address.of(pod.manifest)[2:] == (namespace, pod_name)
+            if wanted and pod.node in self.nodes and self.nodes[pod.node].alive:
+                return next((container for container in pod.containers if container.name == name), None)
+        return None
+
+    def pods_on(self, node: Node) -> list[Manifest]:
+        return self._cluster.list("v1", "Pod", fields=f"spec.nodeName={node.name}")
+
+    def set_alive(self, node: Node, *, alive: bool) -> None:
+        with node.lock:
+            if node.alive == alive:
+                return
+            node.alive = alive
+            node.report(ready=alive)
+            if not alive:
+                for pod in self.pods_on(node):
+                    self._mark_unready(pod)
+        self._sync_all()
+
+    def _mark_unready(self, pod: Manifest) -> None:
+        now = time.time()
+        if admitted := self._admitted.get(uid_of(pod)):
+            admitted.pod.lose_contact(now)
+            admitted.reported = None
+        if any(c["type"] == "Ready" and c["status"] == "True" for c in dig(pod, "status", "conditions", default=[])):
+            unready = {"type": "Ready", "status": "False", "lastTransitionTime": timestamp(now)}
+            self._patch_status(pod, {"conditions": [unready]})
+
+    def _pod_changed(self, change: str, pod: Manifest) -> None:
+        if change == "DELETED":
+            self._bound.pop(uid_of(pod), None)
+        else:
+            self._bound[uid_of(pod)] = pod
+        self._queue.add(self._sync, uid_of(pod))
+
+    def _sync_all(self) -> None:
+        for uid in self._bound.copy() | self._admitted.copy():
+            self._queue.add(self._sync, uid)
+
+    def _sync(self, uid: str) -> float:
+        manifest = self._bound.get(uid)
+        if manifest and uid not in self._admitted:
+            pod = Pod(manifest, str(IPv4Address(next(self._addresses))), time.time())
+            self._admitted[uid] = _Admitted(pod, PodEvents(self._cluster), socket_folder(manifest))
+        admitted = self._admitted.get(uid)
+        node = self.nodes.get(admitted.pod.node) if admitted else None
+        if admitted is None or node is None:
+            self._admitted.pop(uid, None)
+            return NEVER
+        with node.lock:
+            if not node.alive:
+                return NEVER
+            if manifest is None:
+                self._release(node, uid)
+                del self._admitted[uid]
+                return NEVER
+            admitted.pod.update(manifest)
+            act = self._terminate if is_deleting(manifest) else self._run
+            return act(node, admitted, time.time())
+
+    def _run(self, node: Node, admitted: _Admitted, now: float) -> float:
+        pod = admitted.pod
+        pod.mounted = pod.mounted or self._mount(node, admitted)
+        due = now + RECHECK_SECONDS
+        if pod.mounted:
+            missing = partial(self._configuration.missing_for_env, pod.manifest["metadata"]["namespace"])
+            due = pod.advance(now, partial(self._behaviour, pod), missing)
+        if pod.finished:
+            self._release(node, uid_of(pod.manifest))
+        due = min(due, self._register(node, admitted, now))
+        self._report(admitted, now)
+        return due
+
+    def _mount(self, node: Node, admitted: _Admitted) -> bool:
+        manifest = admitted.pod.manifest
+        if admitted.attachments is None:
+            admitted.attachments = self._attacher.needed_by(manifest)
+        node.set_volumes(uid_of(manifest), frozenset(admitted.attachments))
+        if problem := self._configuration.missing_for_volumes(manifest):
+            admitted.events.record(manifest, Notice("Warning", "FailedMount", problem))
+            return False
+        return all(map(self._attacher.is_attached, admitted.attachments.values()))
+
+    def _register(self, node: Node, admitted: _Admitted, now: float) -> float:
+        if admitted.socket_folder is None:
+            return NEVER
+        main = admitted.pod.main
+        due = NEVER
+        if all(container.running and container.behaviour.registers for container in main):
+            due = max(container.run.started for container in main if container.run) + _REGISTER_SECONDS
+        known = [name_of(driver) for driver in self._drivers.items()]
+        node.set_driver(
+            uid_of(admitted.pod.manifest), driver_for(admitted.socket_folder, known) if now >= due else None
+        )
+        return NEVER if now >= due else due
+
+    def _terminate(self, node: Node, admitted: _Admitted, now: float) -> float:
+        pod = admitted.pod
+        admitted.stopping_since = min(admitted.stopping_since, now)
+        delays = [self._behaviour(pod, c.spec["image"]).stop_delay for c in pod.containers if c.running]
+        due = admitted.stopping_since + max(delays, default=0)
+        if now < due:
+            return due
+        self._release(node, uid_of(pod.manifest))
+        if pod.manifest["metadata"].get("finalizers"):  # It will linger, and a Job waits for its last phase.
+            pod.stop(now, _TERMINATED)
+            self._report(admitted, now)
+        if pod.manifest["metadata"].get("deletionGracePeriodSeconds"):
+            self._cluster.delete(Address.of(pod.manifest), uid=uid_of(pod.manifest), grace=0)
+        return NEVER
+
+    def _release(self, node: Node, uid: str) -> None:
+        node.set_driver(uid, None)
+        node.set_volumes(uid, frozenset())
+
+    def _behaviour(self, pod: Pod, image: str) -> Behaviour:
+        rule = self.rules.first(lambda rule: rule.matches(pod, image))
+        return rule.behaviour if rule else behaviour_by_tag(image)
+
+    def _report(self, admitted: _Admitted, now: float) -> None:
+        pod = admitted.pod
+        # Events go first, so that whoever sees the status finds its explanation.
+        for container in pod.containers:
+            path = f"spec.{'initContainers' if container.init else 'containers'}{{{container.name}}}"
+            for notice in container.notices:
+                admitted.events.record(pod.manifest, notice, path, container.run.number if container.run else 0)
+            container.notices.clear()
+        status = pod.status(now)
+        if status != admitted.reported:
+            self._patch_status(pod.manifest, status)
+            admitted.reported = status
+
+    def _patch_status(self, pod: Manifest, status: Manifest) -> None:
+        # The UID keeps this from a newer pod with the same name.
+        body = {"metadata": {"uid": uid_of(pod)}, "status": status}
+        self._cluster.patch(Address.of(pod), body, style="strategic", subresource="status", manager="kubelet")

@@ -1,0 +1,101 @@
+"""A simulated node's Node and CSINode objects."""
+
+import threading
+import time
+from collections.abc import Mapping
+
+from planner.cluster.client import Cluster
+from planner.model import Address, Manifest, dig, uid_of
+from planner.sandbox.container import timestamp
+from planner.sandbox.processes import LOOPBACK
+
+ZONES = ("zone-a", "zone-b", "zone-c")
+_UNREACHABLE = "node.kubernetes.io/unreachable"
+_ROOM = {"cpu": "1000", "memory": "4Ti", "ephemeral-storage": "16Ti", "pods": "5000"}
+
+
+class Node:
+    """Whoever acts as its kubelet holds `lock`, so a node that has died writes nothing more."""
+
+    def __init__(self, cluster: Cluster, name: str) -> None:
+        self._cluster = cluster
+        self.name = name
+        self.address = Address("v1", "Node", "", name)
+        self._csi_address = Address("storage.k8s.io/v1", "CSINode", "", name)
+        self.lock = threading.Lock()
+        self.alive = True
+        self._drivers: dict[str, str] = {}  # By pod UID.
+        self._volumes: dict[str, frozenset[str]] = {}
+
+    def create(self, labels: Mapping[str, str], *, log_port: int, version: str) -> None:
+        standard = {"kubernetes.io/hostname": self.name, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
+        metadata = {
+            "name": self.name,
+            "labels": standard | dict(labels),
+            "annotations": {"volumes.kubernetes.io/controller-managed-attach-detach": "true"},
+        }
+        status = {
+            "capacity": _ROOM,
+            "allocatable": _ROOM,
+            "conditions": [_ready_condition(ready=True)],
+            "addresses": [{"type": "InternalIP", "address": LOOPBACK}],
+            "daemonEndpoints": {"kubeletEndpoint": {"Port": log_port}},
+            "nodeInfo": {"kubeletVersion": version, "operatingSystem": "linux", "architecture": "amd64"},
+        }
+        node = self._cluster.create({"apiVersion": "v1", "kind": "Node", "metadata": metadata, "status": status})
+        owner = {"apiVersion": "v1", "kind": "Node", "name": self.name, "uid": uid_of(node)}
+        self._cluster.create(
+            {
+                "apiVersion": "storage.k8s.io/v1",
+                "kind": "CSINode",
+                "metadata": {"name": self.name, "ownerReferences": [owner]},
+                "spec": {"drivers": []},
+            }
+        )
+
+    def delete(self) -> None:
+        for address in (self.address, self._csi_address):
+            if found := self._cluster.get(address):
+                self._cluster.delete(address, uid=uid_of(found))
+
+    def report(self, *, ready: bool) -> None:
+        """Writes the condition and the taints, as the node lifecycle controller does."""
+        self._patch_status({"conditions": [_ready_condition(ready=ready)]})
+        taints = dig(self._cluster.get(self.address), "spec", "taints", default=[])
+        taints = [taint for taint in taints if taint["key"] != _UNREACHABLE]
+        if not ready:
+            since = timestamp(time.time())
+            taints += [{"key": _UNREACHABLE, "effect": e, "timeAdded": since} for e in ("NoSchedule", "NoExecute")]
+        self._cluster.patch(self.address, {"spec": {"taints": taints}}, style="merge")
+
+    def set_driver(self, pod: str, driver: str | None) -> None:
+        """Lists in the CSINode the driver that this pod serves, and unlists one that no pod serves any more."""
+        drivers = {uid: name for uid, name in (self._drivers | {pod: driver}).items() if name}
+        before, after = set(self._drivers.values()), set(drivers.values())
+        changes = [{"name": name, "nodeID": self.name} for name in after - before]
+        changes += [{"name": name, "$patch": "delete"} for name in before - after]
+        if changes:
+            self._cluster.patch(self._csi_address, {"spec": {"drivers": changes}}, style="strategic")
+        self._drivers = drivers
+
+    def set_volumes(self, pod: str, names: frozenset[str]) -> None:
+        """Reports the volumes in use, which the attach-detach controller will not detach."""
+        volumes = {uid: used for uid, used in (self._volumes | {pod: names}).items() if used}
+        if volumes != self._volumes:
+            self._patch_status({"volumesInUse": sorted(frozenset().union(*volumes.values()))})
+        self._volumes = volumes
+
+    def _patch_status(self, status: Manifest) -> None:
+        self._cluster.patch(self.address, {"status": status}, style="strategic", subresource="status")
+
+
+def _ready_condition(*, ready: bool) -> Manifest:
+    now = timestamp(time.time())
+    return {
+        "type": "Ready",
+        "status": "True" if ready else "Unknown",
+        "reason": "KubeletReady" if ready else "NodeStatusUnknown",
+        "message": "kubelet is posting ready status" if ready else "Kubelet stopped posting node status.",
+        "lastHeartbeatTime": now,
+        "lastTransitionTime": now,
+    }

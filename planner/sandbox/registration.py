@@ -1,0 +1,42 @@
+"""Which CSI driver a pod would register. No plugin runs that could be asked, so its socket's path must tell."""
+
+import re
+from collections.abc import Collection
+from pathlib import PurePosixPath
+
+from planner.model import Manifest
+from planner.render.pods import containers, entries
+
+_FLAG = re.compile(r"--?kubelet-registration-path[= ](\S+)")
+_DRIVER_NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,61}[a-z0-9])?", re.IGNORECASE)
+
+
+def socket_folder(pod: Manifest) -> str | None:
+    """The name of the folder in the registrar's --kubelet-registration-path."""
+    for container in containers(pod):
+        if found := _FLAG.search(" ".join([*container.get("command", []), *container.get("args", [])])):
+            variables: dict[str, str] = {}
+            for variable in entries(container, "env"):
+                variables[variable["name"]] = _expand(variable.get("value", ""), variables)
+            return PurePosixPath(_expand(found[1], variables)).parent.name
+    return None
+
+
+def driver_for(folder: str, drivers: Collection[str]) -> str | None:
+    """The CSIDriver that the folder is named after, even loosely: `disk.example.com` finds `csi-disk.example.io`."""
+    if folder in drivers:
+        return folder
+    alike = sorted(driver for driver in drivers if _stem(driver) == _stem(folder))
+    # Names that differ only in their domain are different drivers, unless one spells out `csi` as well.
+    for driver in alike:
+        if "." not in folder or driver.partition(".")[0] != folder.partition(".")[0]:
+            return driver
+    return folder if _DRIVER_NAME.fullmatch(folder) else None
+
+
+def _stem(name: str) -> str:
+    return name.partition(".")[0].removeprefix("csi-").removesuffix("-csi")
+
+
+def _expand(text: str, variables: dict[str, str]) -> str:
+    return re.sub(r"\$\(([^)]+)\)", lambda match: variables.get(match[1], match[0]), text)

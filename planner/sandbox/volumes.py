@@ -1,0 +1,99 @@
+"""A CSI attacher for every driver. The real attach-detach controller creates and deletes the VolumeAttachments."""
+
+import hashlib
+import time
+from dataclasses import dataclass
+
+from planner.cluster.client import Cluster
+from planner.cluster.mirror import Mirror
+from planner.model import Address, Manifest, dig, is_deleting, name_of
+from planner.render.pods import entries
+from planner.sandbox.behaviour import Rules
+from planner.sandbox.container import NEVER, timestamp
+from planner.sandbox.work import WorkQueue
+
+_STORAGE = "storage.k8s.io/v1"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Hold:
+    attaching: bool
+    detaching: bool
+    error: str | None
+    node: str | None
+    driver: str | None
+
+    def stops(self, attachment: Manifest) -> bool:
+        spec = attachment["spec"]
+        in_step = self.detaching if is_deleting(attachment) else self.attaching
+        return in_step and self.node in (None, spec["nodeName"]) and self.driver in (None, spec["attacher"])
+
+
+class Attacher:
+    def __init__(self, cluster: Cluster, queue: WorkQueue) -> None:
+        self._cluster = cluster
+        self._queue = queue
+        self.holds = Rules[Hold](self._sync_all)
+        self.mirror = Mirror(
+            cluster, _STORAGE, "VolumeAttachment", on_change=lambda _, found: queue.add(self._sync, name_of(found))
+        )
+
+    def needed_by(self, pod: Manifest) -> dict[str, str]:
+        """The name of the VolumeAttachment that each volume needs, by the name that a Node's status gives it."""
+        needed = {}
+        for volume in entries(pod, "spec", "volumes"):
+            claim = dig(volume, "persistentVolumeClaim", "claimName")
+            if claim and (csi := self._csi_source(pod["metadata"]["namespace"], claim)):
+                driver = self._cluster.get(Address(_STORAGE, "CSIDriver", "", csi["driver"]))
+                if dig(driver, "spec", "attachRequired", default=True):
+                    digest = hashlib.sha256((csi["volumeHandle"] + csi["driver"] + pod["spec"]["nodeName"]).encode())
+                    needed[f"kubernetes.io/csi/{csi['driver']}^{csi['volumeHandle']}"] = f"csi-{digest.hexdigest()}"
+        return needed
+
+    def is_attached(self, name: str) -> bool:
+        found = self.mirror.get("", name)
+        return found is not None and dig(found, "status", "attached", default=False) and not is_deleting(found)
+
+    def _csi_source(self, namespace: str, claim: str) -> Manifest | None:
+        bound = dig(self._cluster.get(Address("v1", "PersistentVolumeClaim", namespace, claim)), "spec", "volumeName")
+        volume = self._cluster.get(Address("v1", "PersistentVolume", "", bound)) if bound else None
+        source: Manifest | None = dig(volume, "spec", "csi")
+        return source
+
+    def _sync_all(self) -> None:
+        for attachment in self.mirror.items():
+            self._queue.add(self._sync, name_of(attachment))
+
+    def _sync(self, name: str) -> float:
+        attachment = self.mirror.get("", name)
+        if attachment is None:
+            return NEVER
+        ours = "external-attacher/" + attachment["spec"]["attacher"].replace(".", "-")
+        finalizers = dig(attachment, "metadata", "finalizers", default=[])
+        hold = self.holds.first(lambda hold: hold.stops(attachment))
+        if is_deleting(attachment):
+            if hold:
+                self._report(attachment, "detachError", hold.error)
+            elif ours in finalizers:
+                self._patch(attachment, metadata={"finalizers": [other for other in finalizers if other != ours]})
+        elif ours not in finalizers:
+            self._patch(attachment, metadata={"finalizers": [*finalizers, ours]})
+        elif not dig(attachment, "status", "attached"):
+            if hold:
+                self._report(attachment, "attachError", hold.error)
+            else:
+                self._patch(attachment, status={"attached": True, "attachError": None})
+        return NEVER
+
+    def _report(self, attachment: Manifest, field: str, error: str | None) -> None:
+        if error and dig(attachment, "status", field, "message") != error:
+            self._patch(attachment, status={field: {"message": error, "time": timestamp(time.time())}})
+
+    def _patch(self, attachment: Manifest, metadata: Manifest | None = None, status: Manifest | None = None) -> None:
+        # With the version, a decision made on a stale copy is refused.
+        body = {"metadata": {"resourceVersion": attachment["metadata"]["resourceVersion"], **(metadata or {})}}
+        address = Address.of(attachment)
+        if status:
+            self._cluster.patch(address, body | {"status": status}, style="merge", subresource="status")
+        else:
+            self._cluster.patch(address, body, style="merge")

@@ -1,0 +1,158 @@
+"""Fixtures for every test. docs/sandbox.md describes them."""
+
+import os
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from planner.sandbox.programs import DEFAULT_KUBERNETES
+from tests.support.command import Planner
+from tests.support.kind import kind_cluster
+from tests.support.namespaces import temporary_namespace
+from tests.support.tools import Tools
+
+settings.register_profile(
+    "planner", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("planner")
+
+_GIVEN_CLUSTER = pytest.StashKey[Path | None]()
+_HIDDEN = ("KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT", "KUBERNETES_MASTER", "FORCE_COLOR", "NO_COLOR")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--cluster", metavar="KUBECONFIG|kind", help="run only the real_kubelets tests, on this cluster")
+    parser.addoption("--kubernetes", default=DEFAULT_KUBERNETES, help="the sandboxes' Kubernetes version")
+
+
+def pytest_configure(config):
+    given = config.workerinput["cluster"] if hasattr(config, "workerinput") else config.getoption("--cluster")
+    if given == "kind":
+        stack = ExitStack()
+        config.add_cleanup(stack.close)
+        given = stack.enter_context(kind_cluster())
+    if given and not Path(given).expanduser().is_file():
+        raise pytest.UsageError(f"--cluster takes a kubeconfig file or `kind`, and there is no file {given}")
+    config.stash[_GIVEN_CLUSTER] = Path(given).expanduser().resolve() if given else None
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node):
+    """xdist's workers share the one cluster."""
+    node.workerinput["cluster"] = str(node.config.stash[_GIVEN_CLUSTER] or "")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.stash[_GIVEN_CLUSTER]:
+        config.hook.pytest_deselected(items=[item for item in items if not item.get_closest_marker("real_kubelets")])
+        items[:] = [item for item in items if item.get_closest_marker("real_kubelets")]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _hide_the_developers_cluster():
+    """No test, and no program that one starts, finds credentials that it was not given."""
+    with tempfile.TemporaryDirectory(prefix="planner-home-") as home, pytest.MonkeyPatch.context() as patch:
+        # Downloads stay cached, and pip keeps its settings.
+        for variable, folder in (("XDG_CACHE_HOME", ".cache"), ("XDG_CONFIG_HOME", ".config")):
+            patch.setenv(variable, os.environ.get(variable) or str(Path.home() / folder))
+        patch.setenv("HOME", home)
+        patch.setenv("XDG_STATE_HOME", f"{home}/state")
+        patch.setenv("KUBECONFIG", f"{home}/no-kubeconfig")
+        for variable in _HIDDEN:
+            patch.delenv(variable, raising=False)
+        yield
+
+
+def _sandbox(config, *arguments, **options):
+    from planner.sandbox.sandbox import Sandbox  # Slow to import, and most tests need none.
+
+    return Sandbox(*arguments, **{"kubernetes": config.getoption("--kubernetes"), **options})
+
+
+def _lend(sandbox):
+    nodes = sandbox.nodes
+    yield sandbox
+    sandbox.clear_behaviours()
+    for name in sandbox.nodes:
+        if name in nodes:
+            sandbox.set_node_ready(name, True)
+        else:
+            sandbox.remove_node(name)
+    assert sandbox.nodes == nodes, "a test that removes a node needs a sandbox of its own: use new_sandbox"
+
+
+@pytest.fixture(scope="session")
+def session_sandbox(pytestconfig):
+    """For fixtures that outlive one test. Tests take `sandbox`, which tidies up after them."""
+    with _sandbox(pytestconfig, 3) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def session_fleet(pytestconfig):
+    with _sandbox(pytestconfig, 20) as started:
+        yield started
+
+
+@pytest.fixture
+def sandbox(session_sandbox):
+    yield from _lend(session_sandbox)
+
+
+@pytest.fixture
+def fleet(session_fleet):
+    yield from _lend(session_fleet)
+
+
+@pytest.fixture
+def new_sandbox(pytestconfig):
+    """Takes the arguments of `Sandbox`, and starts one for this test alone."""
+    with ExitStack() as stack:
+        yield lambda *arguments, **options: stack.enter_context(_sandbox(pytestconfig, *arguments, **options))
+
+
+@pytest.fixture
+def kubeconfig(request):
+    return request.config.stash[_GIVEN_CLUSTER] or request.getfixturevalue("sandbox").kubeconfig
+
+
+@pytest.fixture
+def cluster(request):
+    from planner.cluster.connect import connect
+
+    given = request.config.stash[_GIVEN_CLUSTER]
+    return connect(str(given)) if given else request.getfixturevalue("sandbox").cluster
+
+
+@pytest.fixture
+def namespace(cluster):
+    with temporary_namespace(cluster) as name:
+        yield name
+
+
+@pytest.fixture
+def fleet_namespace(fleet):
+    with temporary_namespace(fleet.cluster) as name:
+        yield name
+
+
+@pytest.fixture(scope="session")
+def tools():
+    return Tools()
+
+
+@pytest.fixture(scope="session")
+def shared(pytestconfig):
+    folder = pytestconfig.rootpath.parent / "shared"
+    if not (folder / "vendors").is_dir():
+        pytest.skip("the vendors' own files, which are not ours to ship, are not in ../shared")
+    return folder
+
+
+@pytest.fixture
+def planner():
+    with Planner() as run:
+        yield run
