@@ -10,40 +10,49 @@ from planner.render.pods import entries
 _Need = tuple[str, str, str | None]  # Kind, name and key.
 
 
-class Configuration:
-    def __init__(self, cluster: Cluster) -> None:
-        self._cluster = cluster
-        self.mirrors = {kind: Mirror(cluster, "v1", kind, keep=_keys_only) for kind in ("ConfigMap", "Secret")}
+def mirror_configuration(cluster: Cluster) -> dict[str, Mirror]:
+    return {kind: Mirror(cluster, "v1", kind, keep=_keys_only) for kind in ("ConfigMap", "Secret")}
 
-    def missing_for_volumes(self, pod: Manifest) -> str | None:
-        for volume in entries(pod, "spec", "volumes"):
-            # The CA in this one reaches a new namespace within moments, which a real kubelet would not notice.
-            if volume["name"].startswith("kube-api-access-"):
-                continue
+
+class PodConfiguration:
+    def __init__(self, cluster: Cluster, mirrors: dict[str, Mirror], pod: Manifest) -> None:
+        self._cluster = cluster
+        self._mirrors = mirrors
+        self._namespace = pod["metadata"]["namespace"]
+        # The CA in the token's volume reaches a new namespace within moments, which a real kubelet would not notice.
+        self._volumes = [v for v in entries(pod, "spec", "volumes") if not v["name"].startswith("kube-api-access-")]
+        self._confirmed: set[str] = set()
+
+    def missing_for_volumes(self) -> str | None:
+        for volume in self._volumes:
             for need in _volume_needs(volume):
-                if problem := self._missing(pod["metadata"]["namespace"], *need):
+                if problem := self._missing(*need):
                     return f'MountVolume.SetUp failed for volume "{volume["name"]}" : {problem}'
         return None
 
-    def missing_for_env(self, namespace: str, container: Manifest) -> str | None:
-        return next(filter(None, (self._missing(namespace, *need) for need in _env_needs(container))), None)
+    def missing_for_env(self, container: Manifest) -> str | None:
+        return next(filter(None, (self._missing(*need) for need in _env_needs(container))), None)
 
-    def _missing(self, namespace: str, kind: str, name: str, key: str | None) -> str | None:
-        found = self.mirrors[kind].get(namespace, name)
-        if found is None or (key and key not in found["data"]):
-            # The mirror may only be behind, and a false alarm would fail somebody's test.
-            live = self._cluster.get(Address("v1", kind, namespace, name))
-            if live is None:
+    def _missing(self, kind: str, name: str, key: str | None) -> str | None:
+        def problem_with(found: Manifest | None) -> str | None:
+            if found is None:
                 return f'{kind.lower()} "{name}" not found'
-            if key and key not in _keys_only(live)["data"]:
-                return f"couldn't find key {key} in {kind} {namespace}/{name}"
-        return None
+            if key and key not in _keys_only(found)["data"]:
+                return f"couldn't find key {key} in {kind} {self._namespace}/{name}"
+            return None
+
+        problem = problem_with(self._mirrors[kind].get(self._namespace, name))
+        if problem and problem not in self._confirmed:
+            # The mirror may only be behind, and that must not raise a false alarm.
+            problem = problem_with(self._cluster.get(Address("v1", kind, self._namespace, name)))
+            if problem:
+                self._confirmed.add(problem)
+        return problem
 
 
 def _keys_only(manifest: Manifest) -> Manifest:
-    metadata = {field: manifest["metadata"][field] for field in ("name", "namespace", "uid", "resourceVersion")}
     keys = [*dig(manifest, "data", default=()), *dig(manifest, "binaryData", default=())]
-    return {"metadata": metadata, "data": dict.fromkeys(keys)}
+    return {"data": dict.fromkeys(keys)}
 
 
 def _required(parent: object, kinds: dict[str, str]) -> Iterator[tuple[str, Manifest]]:

@@ -155,6 +155,7 @@ class ControlPlane:
             "controllers": ",-".join(["*", *_CONTROLLERS_LEFT_OUT]),
             "service-account-private-key-file": self._signing.key,
             "root-ca-file": self.authority.certificate,
+            "pvclaimbinder-sync-period": "1s",  # A claim that is seen before its volume waits this long.
             "flex-volume-plugin-dir": self._folder / "flex",  # It creates this folder, by default under /usr.
         }
         self._processes.start("kube-controller-manager", common | manager)

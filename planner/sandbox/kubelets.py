@@ -2,15 +2,17 @@
 
 import itertools
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from ipaddress import IPv4Address
 
 from planner.cluster.client import Cluster
+from planner.cluster.errors import NotFound
 from planner.cluster.mirror import Mirror
 from planner.model import Address, Manifest, dig, is_deleting, name_of, uid_of
 from planner.sandbox.behaviour import Behaviour, Rules, behaviour_by_tag
-from planner.sandbox.configuration import Configuration
+from planner.sandbox.configuration import PodConfiguration, mirror_configuration
 from planner.sandbox.container import NEVER, RECHECK_SECONDS, Container, Notice, timestamp
 from planner.sandbox.events import PodEvents
 from planner.sandbox.nodes import Node
@@ -42,6 +44,7 @@ class _Admitted:
 
     pod: Pod
     events: PodEvents
+    configuration: PodConfiguration
     socket_folder: str | None
     attachments: dict[str, str] | None = None
     reported: Manifest | None = None
@@ -53,15 +56,15 @@ class Kubelets:
         self._cluster = cluster
         self._queue = queue
         self._attacher = attacher
-        self._configuration = Configuration(cluster)
+        self._configuration = mirror_configuration(cluster)
         self._bound: dict[str, Manifest] = {}  # By UID, as the API server has them.
         self._admitted: dict[str, _Admitted] = {}
         self._addresses = itertools.count(int(_FIRST_POD_ADDRESS))
-        self._drivers = Mirror(cluster, "storage.k8s.io/v1", "CSIDriver", on_change=lambda *_: self._sync_all())
+        self._drivers = Mirror(cluster, "storage.k8s.io/v1", "CSIDriver", on_change=lambda *_: self.sync_all())
         pods = Mirror(cluster, "v1", "Pod", fields="spec.nodeName!=", on_change=self._pod_changed)
-        self.mirrors = [*self._configuration.mirrors.values(), self._drivers, pods]
+        self.mirrors = [*self._configuration.values(), self._drivers, pods]
         self.nodes: dict[str, Node] = {}
-        self.rules = Rules[BehaviourRule](self._sync_all)
+        self.rules = Rules[BehaviourRule](self.sync_all)
 
     def find_container(self, namespace: str, pod_name: str, name: str) -> Container | None:
         for uid, admitted in self._admitted.copy().items():
@@ -83,7 +86,7 @@ class Kubelets:
             if not alive:
                 for pod in self.pods_on(node):
                     self._mark_unready(pod)
-        self._sync_all()
+        self.sync_all()
 
     def _mark_unready(self, pod: Manifest) -> None:
         now = time.time()
@@ -92,7 +95,8 @@ class Kubelets:
             admitted.reported = None
         if any(c["type"] == "Ready" and c["status"] == "True" for c in dig(pod, "status", "conditions", default=[])):
             unready = {"type": "Ready", "status": "False", "lastTransitionTime": timestamp(now)}
-            self._patch_status(pod, {"conditions": [unready]})
+            with suppress(NotFound):
+                self._patch_status(pod, {"conditions": [unready]})
 
     def _pod_changed(self, change: str, pod: Manifest) -> None:
         if change == "DELETED":
@@ -101,7 +105,7 @@ class Kubelets:
             self._bound[uid_of(pod)] = pod
         self._queue.add(self._sync, uid_of(pod))
 
-    def _sync_all(self) -> None:
+    def sync_all(self) -> None:
         for uid in self._bound.copy() | self._admitted.copy():
             self._queue.add(self._sync, uid)
 
@@ -109,7 +113,8 @@ class Kubelets:
         manifest = self._bound.get(uid)
         if manifest and uid not in self._admitted:
             pod = Pod(manifest, str(IPv4Address(next(self._addresses))), time.time())
-            self._admitted[uid] = _Admitted(pod, PodEvents(self._cluster), socket_folder(manifest))
+            configuration = PodConfiguration(self._cluster, self._configuration, manifest)
+            self._admitted[uid] = _Admitted(pod, PodEvents(self._cluster), configuration, socket_folder(manifest))
         admitted = self._admitted.get(uid)
         node = self.nodes.get(admitted.pod.node) if admitted else None
         if admitted is None or node is None:
@@ -131,8 +136,7 @@ class Kubelets:
         pod.mounted = pod.mounted or self._mount(node, admitted)
         due = now + RECHECK_SECONDS
         if pod.mounted:
-            missing = partial(self._configuration.missing_for_env, pod.manifest["metadata"]["namespace"])
-            due = pod.advance(now, partial(self._behaviour, pod), missing)
+            due = pod.advance(now, partial(self._behaviour, pod), admitted.configuration.missing_for_env)
         if pod.finished:
             self._release(node, uid_of(pod.manifest))
         due = min(due, self._register(node, admitted, now))
@@ -144,7 +148,7 @@ class Kubelets:
         if admitted.attachments is None:
             admitted.attachments = self._attacher.needed_by(manifest)
         node.set_volumes(uid_of(manifest), frozenset(admitted.attachments))
-        if problem := self._configuration.missing_for_volumes(manifest):
+        if problem := admitted.configuration.missing_for_volumes():
             admitted.events.record(manifest, Notice("Warning", "FailedMount", problem))
             return False
         return all(map(self._attacher.is_attached, admitted.attachments.values()))

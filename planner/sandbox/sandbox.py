@@ -124,6 +124,7 @@ class Sandbox:
             except PlannerError:
                 del self._kubelets.nodes[name]
                 raise
+        self._kubelets.sync_all()  # A pod may have named this node before it existed.
 
     def remove_node(self, name: str, *, keep_pods: bool = False) -> None:
         """With `keep_pods`, they stay until the real garbage collector takes them, about a minute later."""
