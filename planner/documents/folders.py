@@ -44,7 +44,7 @@ def _check_only_lists_files(kustomization: Path, root: Path) -> None:
     for document in documents:
         settings = document.content if isinstance(document.content, dict) else {}
         for key, value in settings.items():
-            if value and key not in ("apiVersion", "kind", "metadata", "resources"):
+            if value and key not in ("apiVersion", "kind", "metadata", "resources", "sortOptions"):
                 message = f"this folder needs kustomize: its kustomization has {key!r}"
                 raise refusal(document.locate((key,)), message, KUSTOMIZE_REMEDY)
         resources = settings.get("resources")

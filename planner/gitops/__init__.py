@@ -1,0 +1,1 @@
+"""A release in the forms that Argo CD, Flux and kustomize take."""

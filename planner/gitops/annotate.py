@@ -1,0 +1,40 @@
+"""A release's objects as the tool that applies them receives them."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from planner.desired import Release
+from planner.errors import PlannerError
+from planner.gitops.argocd import argocd_objects, argocd_warnings
+from planner.gitops.flux import flux_stages, flux_warnings
+from planner.gitops.phases import in_apply_order
+from planner.model import Manifest
+
+Tool = Literal["argocd", "flux"]
+TOOLS: tuple[Tool, ...] = ("argocd", "flux")
+
+
+def for_tool(release: Release, tool: Tool | None) -> list[Manifest]:
+    """In apply order. With no tool, the objects are unchanged."""
+    if tool == "argocd":
+        objects = argocd_objects(release)
+    elif tool == "flux":
+        objects = [manifest for stage in flux_stages(release) for manifest in stage.objects]
+    else:
+        objects = in_apply_order(release)
+    if not objects:
+        raise PlannerError(
+            "there is nothing to render, and empty output could make a GitOps tool delete everything",
+            remedy="check that the input holds a custom resource or manifests",
+        )
+    return objects
+
+
+def warnings_for(release: Release, tool: Tool | None) -> Iterator[str]:
+    """What `planner apply` would see to, and the user now must."""
+    yield from release.warnings
+    yield from (blocker.message for blocker in release.blockers)
+    if tool is not None:
+        yield from argocd_warnings(release) if tool == "argocd" else flux_warnings(release)
+        for ref in sorted(release.rules.drain):
+            yield f"restarting the pods of {ref} breaks their mounts, and only `planner apply` waits for drained nodes"
