@@ -7,11 +7,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
 from planner.cluster.discovery import Discovery, Resource
-from planner.cluster.errors import AlreadyExists, ApiError, ClusterError, Conflict, NotFound, NotServed
+from planner.cluster.errors import ApiError, ClusterError, NotFound, NotServed
 from planner.cluster.refusals import is_budget_refusal, is_other_uid
 from planner.cluster.retry import Sender
 from planner.cluster.transport import Request
 from planner.cluster.watch import Watch
+from planner.cluster.write_once import write_once
 from planner.model import FIELD_MANAGER, Address, Manifest, dig
 
 PAGE_SIZE = 500
@@ -180,10 +181,12 @@ class Cluster:
     def create(self, manifest: Manifest, *, dry_run: bool = False) -> Manifest:
         metadata = manifest["metadata"]
         collection = Address(manifest["apiVersion"], manifest["kind"], metadata.get("namespace") or "", "")
-        return self._write_once(self._write("POST", collection, manifest, {"fieldManager": FIELD_MANAGER}, dry_run))
+        request = self._write("POST", collection, manifest, {"fieldManager": FIELD_MANAGER}, dry_run)
+        return write_once(self._sender, request, self.get)
 
     def replace(self, manifest: Manifest) -> Manifest:
-        return self._write_once(self._write("PUT", Address.of(manifest), manifest, {"fieldManager": FIELD_MANAGER}))
+        request = self._write("PUT", Address.of(manifest), manifest, {"fieldManager": FIELD_MANAGER})
+        return write_once(self._sender, request, self.get)
 
     def patch(
         self,
@@ -209,7 +212,7 @@ class Cluster:
         dry_run: bool = False,
     ) -> None:
         """Deletes the object with this UID. It is success if that one is already gone, whatever has its name now."""
-        options: Manifest = {"preconditions": {"uid": uid}, "propagationPolicy": propagation}
+        options: Manifest = {"preconditions": _only(uid), "propagationPolicy": propagation}
         if grace is not None:
             options["gracePeriodSeconds"] = grace
         if dry_run:
@@ -226,7 +229,7 @@ class Cluster:
             "apiVersion": "policy/v1",
             "kind": "Eviction",
             "metadata": {"name": name, "namespace": namespace},
-            "deleteOptions": {"preconditions": {"uid": uid}},
+            "deleteOptions": {"preconditions": _only(uid)},
         }
         pod = Address("v1", "Pod", namespace, name)
         try:
@@ -286,30 +289,11 @@ class Cluster:
         query = options | {"dryRun": "All"} if dry_run else options
         return Request(method, path, query, body, writes=not dry_run, about_secret=_is_secret(address))
 
-    def _write_once(self, request: Request) -> Manifest:
-        """Sends a write that cannot succeed twice. If a retry collides with our own first attempt, that is success."""
-        retries: builtins.list[str] = []
 
-        def on_retry(reason: str) -> None:
-            retries.append(reason)
-            if self._sender.on_retry:
-                self._sender.on_retry(reason)
-
-        try:
-            return replace(self._sender, on_retry=on_retry).json(request)
-        except (AlreadyExists, Conflict):
-            ours = request.body
-            live = self.get(Address.of(ours)) if retries and request.writes and "name" in ours["metadata"] else None
-            settable = {key: ours["metadata"][key] for key in ("labels", "annotations") if key in ours["metadata"]}
-            if live and _holds(live, ours | {"metadata": settable}):
-                return live
-            raise
-
-
-def _holds(live: Any, written: Any) -> bool:
-    if isinstance(written, dict):
-        return all(_holds(dig(live, key), value) for key, value in written.items())
-    return bool(live == written)
+def _only(uid: str) -> Manifest:
+    if not uid:  # It would match no object, and that would read as "already gone".
+        raise ValueError("deleting needs the object's UID")
+    return {"uid": uid}
 
 
 def _is_gone(error: ApiError) -> bool:

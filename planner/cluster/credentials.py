@@ -20,6 +20,7 @@ from planner.model import dig
 
 _TOKEN_FILE_LIFE = 60.0  # The kubelet rotates a pod's token well before it expires.
 _UNATTENDED_PLUGIN_TIMEOUT = 120.0
+_REST = 1.0  # Between two tries that fail: each may prompt the user, or count against an account.
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,20 +37,25 @@ class Credentials:
         self._target = target
         self._lock = threading.Lock()
         self._current: Credential | None = None
+        self._failure = ""
+        self._failed_at = self._rejected_at = -math.inf
 
     def current(self) -> Credential:
         with self._lock:
-            if self._current is None or self._current.expires <= time.time():
+            if self._current and self._current.expires > time.time():
+                return self._current
+            if time.monotonic() - self._failed_at > _REST:
                 try:
                     self._current = _fetch(self._target)
+                    return self._current
                 except ValueError as error:
-                    raise refusal(self._target, str(error)) from None
-            return self._current
+                    self._failure, self._failed_at = str(error), time.monotonic()
+            raise refusal(self._target, self._failure)
 
     def reject(self, credential: Credential) -> None:
         with self._lock:
-            if self._current is credential:
-                self._current = None
+            if self._current is credential and time.monotonic() - self._rejected_at > _REST:
+                self._current, self._rejected_at = None, time.monotonic()
 
 
 def refusal(target: Target, detail: str) -> Unreachable:
@@ -62,11 +68,10 @@ def impersonation_headers(user: Entry) -> list[tuple[str, str]]:
     headers = [(name, user[key]) for key, name in (("as", "User"), ("as-uid", "Uid")) if key in user]
     headers += [("Group", group) for group in user.get("as-groups", [])]
     for key, values in user.get("as-user-extra", {}).items():
-        headers += [
-            (f"Extra-{quote(str(key), safe='')}", v) for v in (values if isinstance(values, list) else [values])
-        ]
+        name = f"Extra-{quote(str(key), safe='', errors='replace')}"
+        headers += [(name, value) for value in (values if isinstance(values, list) else [values])]
     # Python writes headers as Latin-1, and the server reads them as UTF-8.
-    return [(f"Impersonate-{name}", str(value).encode().decode("latin-1")) for name, value in headers]
+    return [(f"Impersonate-{name}", str(value).encode(errors="replace").decode("latin-1")) for name, value in headers]
 
 
 def _fetch(target: Target) -> Credential:

@@ -18,7 +18,9 @@ Entry = dict[str, Any]
 
 _FILE_KEYS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 _COMMAND_KEYS = ("exec", "auth-provider")
-_NOT_TEXT = {
+_GIVE_A_KUBECONFIG = "pass --kubeconfig, or set KUBECONFIG"
+_TYPE_NAMES = {str: "text", dict: "a mapping", list: "a list", bool: "true or false"}
+_NOT_TEXT: dict[str, type] = {
     "exec": dict,
     "auth-provider": dict,
     "as-user-extra": dict,
@@ -77,9 +79,6 @@ class Kubeconfig:
                 remedy="write it as https://HOST:PORT",
             )
         return server
-
-
-_GIVE_A_KUBECONFIG = "pass --kubeconfig, or set KUBECONFIG"
 
 
 def is_url(text: str, *schemes: str) -> bool:
@@ -192,10 +191,10 @@ def _checked(entry: Entry) -> Entry:
     for key, value in entry.items():
         if value is None or value == "":
             continue
-        wanted = _NOT_TEXT.get(key)
-        if wanted and not isinstance(value, wanted):
-            raise ValueError(f"'{key}' must be {({dict: 'a mapping', list: 'a list', bool: 'true or false'})[wanted]}")
-        checked[key] = value if wanted else "" if isinstance(value, dict | list) else str(value)
+        wanted = _NOT_TEXT.get(key, str)
+        checked[key] = str(value) if wanted is str and not isinstance(value, dict | list) else value
+        if not isinstance(checked[key], wanted):
+            raise ValueError(f"'{key}' must be {_TYPE_NAMES[wanted]}")
     return checked
 
 

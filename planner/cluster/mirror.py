@@ -57,6 +57,7 @@ class Mirror:
         self._version = ""
         self._stream: Watch | None = None
         self._lock = threading.Lock()
+        self._started = False
         self._stopped = threading.Event()
 
     def __enter__(self) -> Self:
@@ -67,8 +68,9 @@ class Mirror:
 
     def start(self) -> Self:
         """Returns once the first list is in, or raises why it is not. Starting again does nothing."""
-        if not self.live and not self._version:
+        if not self._started:
             self._list(self._cluster)
+            self._started = True
             threading.Thread(target=self._run, name=f"mirror of {self._subject[1]}", daemon=True).start()
         return self
 
@@ -100,8 +102,7 @@ class Mirror:
                 except ClusterError as error:
                     self.live = False
                     self.error = error if _is_lasting(error) else None
-                    failures = failures + 1 if time.monotonic() - started < 1 and self._stream is None else 1
-                    self._stream = None
+                    failures = failures + 1 if time.monotonic() - started < 1 else 1
                     self._stopped.wait(pause_before(failures))
         except Exception as bug:
             self.error = ClusterError(f"a bug in planner ({type(bug).__name__}) ended the watch of {self._subject[1]}")

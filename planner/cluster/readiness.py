@@ -1,5 +1,6 @@
 """Knows when an answer can be believed: a server that is starting says 401, 403 and 404 where it should not."""
 
+import math
 import time
 
 from planner.cluster.transport import Request, Transport
@@ -14,8 +15,7 @@ class Readiness:
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
         self._ready_after_breaks = -1
-        self._refused_since: float | None = None
-        self._refused_after_breaks = -1
+        self._first_refusal = self._last_refusal = -math.inf
 
     @property
     def known(self) -> bool:
@@ -26,17 +26,18 @@ class Readiness:
         breaks = self._transport.breaks
         status = self._transport.send(_PROBE).status
         if status in (401, 403):
-            ready = self._refused_for(breaks) >= (_REFUSED_AFTER_BREAK if breaks else _REFUSED_AT_FIRST_CONTACT)
+            ready = self._refused_for() >= (_REFUSED_AFTER_BREAK if breaks else _REFUSED_AT_FIRST_CONTACT)
         else:
-            self._refused_since = None
+            self._last_refusal = -math.inf
             ready = status < 500 and status != 429
         if ready:
             self._ready_after_breaks = breaks
         return ready
 
-    def _refused_for(self, breaks: int) -> float:
-        since = self._refused_since
-        if since is None or self._ready_after_breaks >= self._refused_after_breaks != breaks:
-            since = self._refused_since = time.monotonic()
-        self._refused_after_breaks = breaks
-        return time.monotonic() - since
+    def _refused_for(self) -> float:
+        """Seconds since this run of refusals began."""
+        now = time.monotonic()
+        if now - self._last_refusal > _REFUSED_AFTER_BREAK:
+            self._first_refusal = now
+        self._last_refusal = now
+        return now - self._first_refusal

@@ -13,7 +13,7 @@ _SHORT = 6  # A shorter value is hidden only where it stands alone, or "a" would
 
 # The server also quotes whole objects, with live values that the request never held.
 _QUOTED_OBJECT = re.compile(r'"(?:[^"\\]|\\.)*"', re.DOTALL)
-_DUMPED_OBJECT = re.compile(r"(?:&?[\w.\[\]]*\{|map\[).*[}\]]", re.DOTALL)
+_DUMPED_OBJECT = re.compile(r"(?:&?[\w.\[\]]{0,80}\{|map\[).*[}\]]", re.DOTALL)
 _QUOTED_CHARACTER = re.compile(r"(?<=invalid character )'(?:[^'\\]|\\.[^']*)'")
 
 

@@ -24,6 +24,7 @@ DEFAULT_PATIENCE = 20.0
 _FIRST_PAUSE = 0.05
 _LONGEST_PAUSE = 2.0
 _HANG_UPS_AT_FIRST_CONTACT = 4
+_UNSAFE_IN_YAML = re.compile(r"[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
 _WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
 
 
@@ -59,7 +60,7 @@ class Sender:
 
     def send(self, request: Request) -> Response:
         """A successful answer, or a ClusterError."""
-        body = None if request.body is None else json.dumps(request.body, separators=(",", ":")).encode()
+        body = None if request.body is None else _encode(request.body)
         deadline = None
         attempt = 0
         while True:
@@ -141,6 +142,12 @@ class Sender:
 def pause_before(attempt: int) -> float:
     """Seconds to wait after that many failures in a row, jittered so that threads do not return together."""
     return min(_LONGEST_PAUSE, _FIRST_PAUSE * 2.0 ** min(attempt - 1, 10)) * random.uniform(0.5, 1)
+
+
+def _encode(body: Any) -> bytes:
+    """JSON that also reads as YAML, as the server parses an apply: there an emoji may not be escaped as a pair."""
+    text = json.dumps(body, separators=(",", ":"), ensure_ascii=False)
+    return _UNSAFE_IN_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode()
 
 
 def _may_pass(request: Request, error: ApiError) -> bool:

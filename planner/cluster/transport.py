@@ -96,7 +96,7 @@ class Transport:
             self.note_break()
             raise
         except ValueError:  # Its text would quote the header.
-            raise refusal(self.route.target, "a user or group to impersonate holds a line break") from None
+            raise refusal(self.route.target, "a name in the context holds a line break or cannot be encoded") from None
         self.has_answered = True
         if response.status == 401:
             self._credentials.reject(credential)

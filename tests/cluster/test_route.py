@@ -1,0 +1,133 @@
+import select
+import socket
+
+import pytest
+
+from planner.cluster import transport
+from planner.cluster.errors import ClusterError, Unreachable
+from planner.cluster.kubeconfig import Target
+from planner.cluster.route import Route
+from planner.sandbox.certificates import Authority
+from tests.support.fake_server import FakeServer, ok
+from tests.support.proxy import Handler, LoopbackServer
+
+
+def failure_of(cluster):
+    with pytest.raises(Unreachable) as caught:
+        cluster.with_policy(patience=3600).api_versions()  # A server that never answered gets none of it.
+    assert f"'test' at {cluster.server}: {caught.value.stage} failed" in str(caught.value)
+    return caught.value
+
+
+def test_an_unknown_name_suggests_resolve(reach, monkeypatch):
+    def unknown(*_):
+        raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
+
+    monkeypatch.setattr(socket, "getaddrinfo", unknown)
+    failure = failure_of(reach("https://api.test:6443"))
+    assert failure.stage == "DNS"
+    assert "--resolve api.test=IP" in failure.remedy
+
+
+def test_a_closed_port(reach, closed_port):
+    failure = failure_of(reach(f"https://127.0.0.1:{closed_port}"))
+    assert (failure.stage, failure.detail) == ("TCP", "Connection refused")
+
+
+@pytest.mark.parametrize(("scheme", "stage"), [("https", "TLS"), ("http", "TCP")])
+def test_a_server_that_says_nothing(reach, monkeypatch, scheme, stage):
+    monkeypatch.setattr(transport, "CONNECT_TIMEOUT", 0.2)
+    monkeypatch.setattr(transport, "FIRST_ANSWER_TIMEOUT", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        failure = failure_of(reach(f"{scheme}://127.0.0.1:{silent.getsockname()[1]}"))
+    assert (failure.stage, failure.detail) == (stage, "no answer in time")
+
+
+def test_another_authority_is_not_trusted(secure, reach, tmp_path):
+    other = {"certificate-authority": str(Authority(tmp_path, "other").certificate)}
+    assert failure_of(reach(secure.url, cluster=other)).stage == "TLS"
+    assert failure_of(reach(secure.url)).stage == "TLS"
+    assert "not PEM" in failure_of(reach(secure.url, cluster={"certificate-authority-data": "eA=="})).detail
+    assert reach(secure.url, cluster={"insecure-skip-tls-verify": True}).version()
+
+
+def test_a_client_certificate_is_shown_in_the_handshake(authority, reach, trust):
+    certificate, key = authority.issue("ann")
+    with FakeServer(authority.issue("server", hosts=["127.0.0.1"]), authority.certificate) as server:
+        user = {"client-certificate": str(certificate), "client-key": str(key)}
+        assert reach(server.url, cluster=trust, user=user).version()
+
+
+def test_resolve_still_verifies_the_name(secure, reach, trust):
+    names = {"API.test": "127.0.0.1", "other.test": "127.0.0.1"}
+    reach(f"https://api.test:{secure.server_port}", cluster=trust, resolve=names).version()
+    assert secure.seen[0].headers["Host"] == f"api.test:{secure.server_port}"
+    other = f"https://other.test:{secure.server_port}"
+    assert "other.test" in failure_of(reach(other, cluster=trust, resolve=names)).detail
+    assert reach(other, cluster=trust | {"tls-server-name": "api.test"}, resolve=names).version()
+
+
+def test_resolve_takes_only_addresses(reach):
+    with pytest.raises(ClusterError, match="not an IP address"):
+        reach("https://api.test", resolve={"api.test": "elsewhere"})
+
+
+def test_a_server_may_live_under_a_path(fake, reach):
+    fake.script("/k8s/clusters/c-1/version", ok({"gitVersion": "behind a gateway"}))
+    assert reach(f"{fake.url}/k8s/clusters/c-1/").version() == {"gitVersion": "behind a gateway"}
+
+
+PROXY = "http://proxy.test:3128"
+PROXIES = {
+    "from the environment": ("https://api.test", {"HTTPS_PROXY": PROXY}, {}, PROXY),
+    "lower case, no scheme": ("https://api.test", {"https_proxy": "proxy.test:3128"}, {}, PROXY),
+    "other scheme": ("https://api.test", {"HTTP_PROXY": PROXY}, {}, None),
+    "exempt domain": ("https://api.test", {"HTTPS_PROXY": PROXY, "NO_PROXY": "x, *.test"}, {}, None),
+    "exempt range": ("https://192.0.2.1", {"HTTPS_PROXY": PROXY, "no_proxy": "192.0.2.0/24"}, {}, None),
+    "loopback": ("https://127.0.0.1", {"HTTPS_PROXY": PROXY}, {}, None),
+    "loopback v6": ("https://[::1]", {"HTTPS_PROXY": PROXY}, {}, None),
+    "localhost": ("https://localhost", {"HTTPS_PROXY": PROXY}, {}, None),
+    "proxy-url always holds": ("https://localhost", {"NO_PROXY": "*"}, {"proxy-url": PROXY}, PROXY),
+}
+
+
+@pytest.mark.parametrize(("server", "variables", "entry", "expected"), PROXIES.values(), ids=PROXIES)
+def test_which_proxy_is_chosen(monkeypatch, server, variables, entry, expected):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    assert Route.to(Target("test", server, "default", entry, {}), {}).proxy == expected
+
+
+@pytest.fixture
+def tunnel(secure):
+    """A proxy for ann:p@ss that leads to the fake server, whatever name is asked for."""
+
+    class Tunnel(Handler):
+        def do_CONNECT(self):  # noqa: N802
+            self.close_connection = True
+            if self.headers["Proxy-Authorization"] != "Basic YW5uOnBAc3M=":
+                self.answer(407, b"")
+                return
+            with socket.create_connection(secure.server_address) as server:
+                self.answer(200, b"")
+                other = {server: self.connection, self.connection: server}
+                while data := (source := select.select(list(other), [], [])[0][0]).recv(65536):
+                    other[source].sendall(data)
+
+    with LoopbackServer(Tunnel) as proxy:
+        yield f"127.0.0.1:{proxy.server_port}"
+
+
+def test_a_proxy_with_a_password(tunnel, reach, trust, monkeypatch):
+    monkeypatch.setenv("HTTPS_PROXY", f"http://ann:p%40ss@{tunnel}")
+    assert reach("https://api.test", cluster=trust).version()
+    failure = failure_of(reach("https://api.test", cluster=trust | {"proxy-url": f"http://ann:hunter2@{tunnel}"}))
+    assert "proxy" in failure.detail
+    assert "407" in failure.detail
+    assert "hunter2" not in str(failure)
+
+
+def test_loopback_ignores_the_environments_proxy(secure, reach, trust, closed_port, monkeypatch):
+    monkeypatch.setenv("HTTPS_PROXY", f"http://127.0.0.1:{closed_port}")
+    assert reach(secure.url, cluster=trust).version()
+    assert "the proxy 127.0.0.1" in failure_of(reach("https://api.test", cluster=trust)).detail
