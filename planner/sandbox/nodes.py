@@ -27,13 +27,14 @@ class Node:
         self._drivers: dict[str, str] = {}  # By pod UID.
         self._volumes: dict[str, frozenset[str]] = {}
 
-    def create(self, labels: Mapping[str, str], *, log_port: int, version: str) -> None:
+    def create(self, labels: Mapping[str, str], *, log_port: int) -> None:
         standard = {"kubernetes.io/hostname": self.name, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
         metadata = {
             "name": self.name,
             "labels": standard | dict(labels),
             "annotations": {"volumes.kubernetes.io/controller-managed-attach-detach": "true"},
         }
+        version = self._cluster.version()["gitVersion"]
         status = {
             "capacity": _ROOM,
             "allocatable": _ROOM,

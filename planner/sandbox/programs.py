@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 
 from planner.errors import PlannerError
-from planner.report.terminal import printable, say
 
 DEFAULT_KUBERNETES = "1.34"
 
@@ -75,11 +74,11 @@ def _install(packages: tuple[str, ...], prefix: Path, cache: Path) -> None:
             virtual_packages=rattler.VirtualPackage.detect(),
         )
         megabytes = sum(record.size or 0 for record in records) / 1e6
-        say(printable(f"Downloading {megabytes:.0f} MB into {prefix}"), err=True)
+        print(f"Downloading {megabytes:.0f} MB into {prefix}", file=sys.stderr)
         await rattler.install(records, prefix, cache_dir=cache / "packages", show_progress=sys.stderr.isatty())
 
     names = " and ".join(packages)
-    say(printable(f"Fetching {names} from conda-forge (first use only)"), err=True)
+    print(f"Fetching {names} from conda-forge (first use only)", file=sys.stderr)
     try:
         asyncio.run(download())
     except Exception as error:  # rattler's errors share no base class.

@@ -120,7 +120,7 @@ class Sandbox:
         with node.lock:  # Pods can be bound to it before its CSINode exists.
             self._kubelets.nodes[name] = node
             try:
-                node.create(every_label, log_port=self._logs.server_port, version=f"v{self._kubernetes}")
+                node.create(every_label, log_port=self._logs.server_port)
             except PlannerError:
                 del self._kubelets.nodes[name]
                 raise

@@ -15,7 +15,11 @@ from planner.sandbox.programs import fetch
 _CONFIG = """
 kind: Cluster
 apiVersion: kind.x-k8s.io/v1alpha4
-nodes: [{role: control-plane}, {role: worker}, {role: worker}, {role: worker}]
+nodes:
+- {role: control-plane}
+- {role: worker, labels: {scale: "true"}}
+- {role: worker, labels: {scale: "true"}}
+- {role: worker, labels: {scale: "true"}}
 """
 
 
