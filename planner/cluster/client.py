@@ -4,7 +4,7 @@ import builtins
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from planner.cluster.discovery import Discovery, Resource
 from planner.cluster.errors import ApiError, ClusterError, NotFound, NotServed
@@ -26,6 +26,16 @@ _PATCH_TYPES = {
     "json": "application/json-patch+json",
     "strategic": "application/strategic-merge-patch+json",
 }
+
+
+class Selection(NamedTuple):
+    """What to list or watch."""
+
+    api_version: str
+    kind: str
+    namespace: str = ""
+    labels: str = ""
+    fields: str = ""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -126,21 +136,13 @@ class Cluster:
         fields: str = "",
         metadata_only: bool = False,
     ) -> builtins.list[Manifest]:
-        return self.snapshot(api_version, kind, namespace, labels=labels, fields=fields, metadata_only=metadata_only)[0]
+        return self.snapshot(Selection(api_version, kind, namespace, labels, fields), metadata_only=metadata_only)[0]
 
     def snapshot(
-        self,
-        api_version: str,
-        kind: str,
-        namespace: str = "",
-        *,
-        labels: str = "",
-        fields: str = "",
-        metadata_only: bool = False,
-        convert: Callable[[Manifest], Any] | None = None,
+        self, selection: Selection, *, metadata_only: bool = False, convert: Callable[[Manifest], Any] | None = None
     ) -> tuple[builtins.list[Any], str]:
         """A list, each item converted as its page arrives, and the resourceVersion from which to watch."""
-        request = self._collection(Address(api_version, kind, namespace, ""), labels, fields)
+        request = self._collection(selection)
         if metadata_only:
             request = replace(request, accept=_METADATA_ONLY)
         items: builtins.list[Any] = []
@@ -156,16 +158,14 @@ class Cluster:
                 items, token, restarts = [], "", restarts + 1
                 continue
             for item in page.get("items") or []:
-                item.update(apiVersion=api_version, kind=kind)
+                item.update(apiVersion=selection.api_version, kind=selection.kind)
                 items.append(convert(item) if convert else item)
             if not (token := dig(page, "metadata", "continue")):
                 return items, dig(page, "metadata", "resourceVersion", default="")
 
-    def watch(
-        self, api_version: str, kind: str, namespace: str, *, labels: str, fields: str, since: str, seconds: int
-    ) -> Watch:
+    def watch(self, selection: Selection, *, since: str, seconds: int) -> Watch:
         """One stream that the server ends after `seconds`. Mirror keeps them coming."""
-        request = self._collection(Address(api_version, kind, namespace, ""), labels, fields)
+        request = self._collection(selection)
         query = {"watch": "1", "allowWatchBookmarks": "true", "resourceVersion": since, "timeoutSeconds": str(seconds)}
         request = replace(request, query={**request.query, **query}, stream=True, timeout=seconds + _SILENCE_MARGIN)
         return Watch(self._sender, request)
@@ -268,10 +268,10 @@ class Cluster:
             raise ClusterError(f"a {address.kind} without a name cannot be read or written")
         return resource.path(address.namespace or self.default_namespace, address.name, subresource)
 
-    def _collection(self, address: Address, labels: str = "", fields: str = "") -> Request:
-        path = self._discovery.require(self._sender, address.api_version, address.kind).path(address.namespace)
-        query = _given({"labelSelector": labels, "fieldSelector": fields})
-        return Request("GET", path, query, about_secret=_is_secret(address))
+    def _collection(self, selection: Selection) -> Request:
+        path = self._discovery.require(self._sender, selection.api_version, selection.kind).path(selection.namespace)
+        query = _given({"labelSelector": selection.labels, "fieldSelector": selection.fields})
+        return Request("GET", path, query, about_secret=_is_secret(selection))
 
     def _write(
         self,
@@ -283,7 +283,8 @@ class Cluster:
         subresource: str = "",
     ) -> Request:
         if method == "POST" and not subresource:
-            path = self._collection(address._replace(namespace=address.namespace or self.default_namespace)).path
+            namespace = address.namespace or self.default_namespace
+            path = self._collection(Selection(address.api_version, address.kind, namespace)).path
         else:
             path = self._path(address, subresource)
         query = options | {"dryRun": "All"} if dry_run else options
@@ -300,8 +301,8 @@ def _is_gone(error: ApiError) -> bool:
     return isinstance(error, NotFound | NotServed) or is_other_uid(error)
 
 
-def _is_secret(address: Address) -> bool:
-    return address.kind == "Secret"
+def _is_secret(subject: Address | Selection) -> bool:
+    return subject.kind == "Secret"
 
 
 def _given(query: dict[str, str]) -> dict[str, str]:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple, Self
 
-from planner.cluster.client import Cluster
+from planner.cluster.client import Cluster, Selection
 from planner.cluster.errors import ApiError, ClusterError, Forbidden, Invalid, NotServed, Unreachable
 from planner.cluster.retry import DEFAULT_PATIENCE, pause_before
 from planner.cluster.watch import Watch
@@ -47,9 +47,7 @@ class Mirror:
         self.live = False
         self.error: ClusterError | None = None
         self._cluster = cluster
-        self._subject = (api_version, kind, namespace)
-        self._labels = labels
-        self._fields = fields
+        self._selection = Selection(api_version, kind, namespace, labels, fields)
         self._on_change = on_change
         self._keep = keep
         self._resync = resync or math.inf
@@ -71,7 +69,7 @@ class Mirror:
         if not self._started:
             self._list(self._cluster)
             self._started = True
-            threading.Thread(target=self._run, name=f"mirror of {self._subject[1]}", daemon=True).start()
+            threading.Thread(target=self._run, name=f"mirror of {self._selection.kind}", daemon=True).start()
         return self
 
     def stop(self) -> None:
@@ -105,7 +103,9 @@ class Mirror:
                     failures = failures + 1 if time.monotonic() - started < 1 else 1
                     self._stopped.wait(pause_before(failures))
         except Exception as bug:
-            self.error = ClusterError(f"a bug in planner ({type(bug).__name__}) ended the watch of {self._subject[1]}")
+            self.error = ClusterError(
+                f"a bug in planner ({type(bug).__name__}) ended the watch of {self._selection.kind}"
+            )
             raise
         finally:
             self.live = False
@@ -116,7 +116,7 @@ class Mirror:
             raise ClusterError("the mirror was stopped")
 
     def _list(self, cluster: Cluster) -> None:
-        listed, version = cluster.snapshot(*self._subject, labels=self._labels, fields=self._fields, convert=self._hold)
+        listed, version = cluster.snapshot(self._selection, convert=self._hold)
         fresh: dict[tuple[str, str], _Held] = {held.key: held for held in listed}
         with self._lock:
             before, self._store, self._version = self._store, fresh, version
@@ -148,9 +148,7 @@ class Mirror:
     def _open(self, seconds: int) -> Watch | None:
         """None if this kind may be listed but not watched."""
         try:
-            stream = self._cluster.with_policy(patience=0).watch(
-                *self._subject, labels=self._labels, fields=self._fields, since=self._version, seconds=seconds
-            )
+            stream = self._cluster.with_policy(patience=0).watch(self._selection, since=self._version, seconds=seconds)
         except ApiError as error:
             if error.status in (403, 405):
                 return None

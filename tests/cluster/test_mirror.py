@@ -107,7 +107,8 @@ def test_silence_ends_in_a_new_list(fake, client, monkeypatch):
         handler.send_chunk(event[9:] + b"\n")
         stall(handler)
 
-    fake.script(CONFIG_MAPS, ok({"items": []}), bookmark_then_silence, ok({"items": [{"metadata": {"name": "a"}}]}))
+    later = ok({"items": [{"metadata": {"name": "a"}}]})
+    fake.script(CONFIG_MAPS, ok({"items": []}), lambda h: (bookmark_then_silence if "watch=" in h.path else later)(h))
     changes = []
     with mirror_of(client, "default", changes):
         assert eventually(lambda: changes) == [("ADDED", "a")]

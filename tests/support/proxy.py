@@ -200,8 +200,8 @@ class FaultProxy(LoopbackServer):
         return http.client.HTTPSConnection(self._upstream.hostname, self._upstream.port, context=self._tls)
 
     def dice_for(self, method, path):
-        """Seeded by the request and its count, so that the order in which threads arrive does not matter."""
-        key = (method, path.partition("?")[0], "watch=" in path)
+        """Seeded by the name asked for and its count, so neither the order of threads nor the namespace matters."""
+        key = (method, path.partition("?")[0].rpartition("/")[2], "watch=" in path)
         with self._lock:
             self.requests.append((method, path))
             self._seen[key] += 1
