@@ -1,0 +1,23 @@
+"""`planner images`."""
+
+from pathlib import Path
+
+import click
+
+from planner.cli.inputs import Inputs, facts_option, input_options, render_offline
+from planner.render.render import images
+from planner.report.terminal import printable, say
+
+
+@click.command("images")
+@input_options
+@facts_option
+def command(inputs: Inputs, facts_file: Path | None) -> None:
+    """List every image of a release, one a line, for mirroring. Needs no cluster.
+
+    \b
+    Example:
+      planner images -f driver.yaml --version 2.10.0
+    """
+    for image in images(render_offline(inputs, facts_file)):
+        say(printable(image))

@@ -1,0 +1,115 @@
+"""The part of a release that its bundle gives: objects, rules, prerequisites and notices."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from planner.desired import HealthRule, Prerequisite, Release, Rules, Target
+from planner.documents.document import Document
+from planner.documents.objects import faults
+from planner.errors import InputError, Location, PlannerError, Problem
+from planner.model import Address, Blocker, Manifest, Ref
+from planner.render.claim import Claim, check_output
+from planner.render.facts import Facts
+from planner.render.request import Request, identity
+from planner.render.scope import declared_scopes, place
+from planner.render.situation import installed_for, move_for, situation
+from planner.render.versions import objection
+
+_MARKS = "planner"  # The key on a template's object that holds its own rules.
+
+
+def bundled(request: Request, claim: Claim, facts: Facts, cluster: str | None) -> Release:
+    variables = situation(request, claim, facts, cluster)
+    objects, marks = _objects(claim, variables)
+    rules = claim.ask("rules", **variables) or {}
+    targets = tuple(
+        Target(id=entry["id"], secret=Address("v1", "Secret", entry["namespace"], entry["secret"]), key=entry["key"])
+        for entry in rules.get("targets", ())
+    )
+    return Release(
+        name=request.name,
+        namespace=request.namespace,
+        objects=objects,
+        bundle=claim.bundle.name,
+        version=claim.version.name,
+        resource=claim.address,
+        rules=_rules(rules, marks),
+        prerequisites=tuple(dict.fromkeys(map(_prerequisite, rules.get("prerequisites", ())))),
+        blockers=(
+            *_upgrade_blockers(claim, facts),
+            *(Blocker(entry.get("id"), entry["message"]) for entry in rules.get("blockers", ())),
+        ),
+        warnings=tuple(rules.get("warnings", ())),
+        one_way=move_for(claim, facts).one_way,
+        takeover=claim.bundle.takeover,
+        targets=targets,
+    )
+
+
+def _objects(claim: Claim, variables: dict[str, Any]) -> tuple[tuple[Manifest, ...], dict[Ref, Manifest]]:
+    given = [
+        (item, origin)
+        for value, origin in claim.evaluate(claim.bundle.templates, **variables)
+        for item in (value if isinstance(value, list) else [value])
+    ]
+    problems = [
+        Problem(origin, f"in what this gives, {fault.message}", fault.remedy)
+        for item, origin in given
+        for fault in faults(Document(item, origin.file))
+    ]
+    if problems:
+        raise InputError(problems)
+    if not given:
+        remedy = "check the resource; `planner uninstall` removes a release"
+        raise PlannerError(f"the bundle {claim.bundle.name} gives no objects for {claim.address.ref}", remedy=remedy)
+
+    declared = declared_scopes(item for item, _ in given)
+    objects, marks = [], {}
+    origins: dict[Ref, Location] = {}
+    for item, origin in given:
+        manifest = place({key: part for key, part in item.items() if key != _MARKS}, claim.address.namespace, declared)
+        ref = identity(manifest, declared)
+        if ref in origins:
+            problems.append(Problem(origin, f"{ref} is also rendered at {origins[ref]}", "give one another name"))
+        origins[ref] = origin
+        if _MARKS in item:
+            check_output(item[_MARKS], "marks", origin)
+            marks[ref] = item[_MARKS]
+        objects.append(manifest)
+    if problems:
+        raise InputError(problems)
+    return tuple(objects), marks
+
+
+def _rules(rules: Manifest, marks: dict[Ref, Manifest]) -> Rules:
+    return Rules(
+        waves={ref: mark["wave"] for ref, mark in marks.items() if "wave" in mark},
+        drain=frozenset(ref for ref, mark in marks.items() if mark.get("drain")),
+        create_only=frozenset(ref for ref, mark in marks.items() if mark.get("createOnly")),
+        health=tuple(
+            HealthRule(
+                group=entry["group"],
+                kind=entry["kind"],
+                path=tuple(entry["path"].split(".")),
+                ready=tuple(entry["ready"]),
+                failed=tuple(entry.get("failed", ())),
+            )
+            for entry in rules.get("health", ())
+        ),
+        soak=rules.get("soak"),
+        secret_env=frozenset(rules.get("secretEnv", ())),
+    )
+
+
+def _prerequisite(entry: Manifest) -> Prerequisite:
+    address = Address(entry["apiVersion"], entry["kind"], entry.get("namespace", ""), entry["name"])
+    return Prerequisite(address=address, keys=tuple(entry.get("keys", ())), remedy=entry["fix"])
+
+
+def _upgrade_blockers(claim: Claim, facts: Facts) -> Iterator[Blocker]:
+    installed = installed_for(claim, facts)
+    if installed and installed.unreadable:
+        names = ", ".join(installed.unreadable)
+        yield Blocker(None, f"these credentials cannot read {names}, so what is installed could not be checked")
+    if message := objection(move_for(claim, facts), claim.version, may_skip=claim.bundle.may_skip):
+        yield Blocker(None, message)

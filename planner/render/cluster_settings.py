@@ -1,0 +1,66 @@
+"""The objects that hold a cluster's identity and OpenShift's cluster-wide settings, and how to read them."""
+
+from dataclasses import dataclass
+
+from planner.model import Address, Manifest, dig
+
+OPENSHIFT_CONFIG = "config.openshift.io/v1"
+
+SYSTEM_NAMESPACE = Address("v1", "Namespace", "", "kube-system")
+CLUSTER_VERSION = Address(OPENSHIFT_CONFIG, "ClusterVersion", "", "version")
+API_SERVER = Address(OPENSHIFT_CONFIG, "APIServer", "", "cluster")
+PROXY = Address(OPENSHIFT_CONFIG, "Proxy", "", "cluster")
+SOURCES = (SYSTEM_NAMESPACE, CLUSTER_VERSION, API_SERVER, PROXY)
+
+# OpenSSL's names to IANA's, for the suites that Go has. Those of TLS 1.3 are absent: Go lets nobody choose them.
+_INTERMEDIATE = {
+    "ECDHE-ECDSA-AES128-GCM-SHA256": "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256",
+    "ECDHE-RSA-AES128-GCM-SHA256": "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256",
+    "ECDHE-ECDSA-AES256-GCM-SHA384": "TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384",
+    "ECDHE-RSA-AES256-GCM-SHA384": "TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384",
+    "ECDHE-ECDSA-CHACHA20-POLY1305": "TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305_SHA256",
+    "ECDHE-RSA-CHACHA20-POLY1305": "TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305_SHA256",
+}
+_OLD = _INTERMEDIATE | {
+    "ECDHE-ECDSA-AES128-SHA256": "TLS_ECDHE_ECDSA_WITH_AES_128_CBC_SHA256",
+    "ECDHE-RSA-AES128-SHA256": "TLS_ECDHE_RSA_WITH_AES_128_CBC_SHA256",
+    "ECDHE-ECDSA-AES128-SHA": "TLS_ECDHE_ECDSA_WITH_AES_128_CBC_SHA",
+    "ECDHE-RSA-AES128-SHA": "TLS_ECDHE_RSA_WITH_AES_128_CBC_SHA",
+    "ECDHE-ECDSA-AES256-SHA": "TLS_ECDHE_ECDSA_WITH_AES_256_CBC_SHA",
+    "ECDHE-RSA-AES256-SHA": "TLS_ECDHE_RSA_WITH_AES_256_CBC_SHA",
+    "AES128-GCM-SHA256": "TLS_RSA_WITH_AES_128_GCM_SHA256",
+    "AES256-GCM-SHA384": "TLS_RSA_WITH_AES_256_GCM_SHA384",
+    "AES128-SHA256": "TLS_RSA_WITH_AES_128_CBC_SHA256",
+    "AES128-SHA": "TLS_RSA_WITH_AES_128_CBC_SHA",
+    "AES256-SHA": "TLS_RSA_WITH_AES_256_CBC_SHA",
+    "DES-CBC3-SHA": "TLS_RSA_WITH_3DES_EDE_CBC_SHA",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class TlsProfile:
+    min_version: str  # As Go's flags spell it: VersionTLS12.
+    ciphers: tuple[str, ...] = ()  # IANA's names.
+
+
+_PROFILES = {
+    "Old": TlsProfile("VersionTLS10", tuple(_OLD.values())),
+    "Intermediate": TlsProfile("VersionTLS12", tuple(_INTERMEDIATE.values())),
+    "Modern": TlsProfile("VersionTLS13"),
+}
+
+
+def tls_profile(api_server: Manifest | None) -> TlsProfile:
+    profile = dig(api_server, "spec", "tlsSecurityProfile")
+    custom = dig(profile, "custom")
+    if dig(profile, "type") != "Custom" or not custom:
+        return _PROFILES.get(dig(profile, "type"), _PROFILES["Intermediate"])
+    version = dig(custom, "minTLSVersion") or "VersionTLS12"
+    names = (_OLD.get(name, name) for name in dig(custom, "ciphers", default=()))
+    return TlsProfile(version, () if version == "VersionTLS13" else tuple(n for n in names if n in _OLD.values()))
+
+
+def proxy_variables(proxy: Manifest | None) -> dict[str, str]:
+    """From the status, where OpenShift has added the cluster's own networks to noProxy."""
+    fields = {"HTTP_PROXY": "httpProxy", "HTTPS_PROXY": "httpsProxy", "NO_PROXY": "noProxy"}
+    return {name: value for name, field in fields.items() if (value := dig(proxy, "status", field))}

@@ -1,0 +1,175 @@
+"""What rendering knows about a cluster: worked out from live objects, or read from a file."""
+
+import base64
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from planner.documents.limits import MAX_INPUT_BYTES, refusal
+from planner.documents.parse import parse
+from planner.documents.validate import load_schema, validate
+from planner.errors import InputError, Location
+from planner.model import Manifest, Ref, dig
+from planner.render.claim import Claim, is_secret
+from planner.render.cluster_settings import (
+    API_SERVER,
+    CLUSTER_VERSION,
+    OPENSHIFT_CONFIG,
+    PROXY,
+    SOURCES,
+    SYSTEM_NAMESPACE,
+    TlsProfile,
+    proxy_variables,
+    tls_profile,
+)
+from planner.render.request import Request
+from planner.render.versions import is_version, rank
+
+FACT_SOURCES = SOURCES
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Installed:
+    """What the live objects of one custom resource show, by its bundle's rule."""
+
+    resource: str
+    versions: tuple[str, ...] = ()  # More than one while an upgrade is half done.
+    values: Manifest = field(default_factory=dict)
+    unreadable: tuple[str, ...] = ()  # With any of these, nothing is known.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Facts:
+    kubernetes_version: str | None = None
+    api_versions: frozenset[str] = frozenset()
+    openshift: bool = False
+    cluster_id: str | None = None
+    tls: TlsProfile | None = None
+    proxy: Mapping[str, str] = field(default_factory=dict)
+    unreadable: frozenset[str] = frozenset()  # Of "tls" and "proxy".
+    recorded_version: str | None = None
+    installed: Installed | None = None
+    # The decoded data of the Secrets that a built-in bundle looks up. Never written anywhere.
+    secrets: Mapping[str, Mapping[str, str]] = field(default_factory=dict, repr=False)
+
+    @property
+    def installed_version(self) -> str | None:
+        """While an upgrade is half done, the version that it started from."""
+        return min(self.installed.versions if self.installed else (), key=rank, default=self.recorded_version)
+
+
+def derive_facts(
+    request: Request | None,
+    *,
+    server_version: Manifest,
+    api_versions: frozenset[str],
+    found: Mapping[Ref, Manifest],
+    unreadable: frozenset[Ref],
+    recorded_version: str | None,
+) -> Facts:
+    """A lookup that is neither in `found` nor in `unreadable` is absent from the cluster."""
+    configured = OPENSHIFT_CONFIG in api_versions
+    # Where the API is not served, a refusal to read it hides nothing.
+    hidden = {source for source in (CLUSTER_VERSION, API_SERVER, PROXY) if configured and source.ref in unreadable}
+    cluster_id = dig(found.get(CLUSTER_VERSION.ref), "spec", "clusterID")
+    if not cluster_id and CLUSTER_VERSION not in hidden:
+        cluster_id = dig(found.get(SYSTEM_NAMESPACE.ref), "metadata", "uid")
+    claim = request.claim if request else None
+    lookups = claim.lookups if claim else {}
+    return Facts(
+        kubernetes_version=_kubernetes_version(server_version),
+        api_versions=api_versions,
+        openshift=configured or "route.openshift.io/v1" in api_versions,
+        cluster_id=cluster_id,
+        tls=tls_profile(found.get(API_SERVER.ref)) if configured and API_SERVER not in hidden else None,
+        proxy=proxy_variables(found.get(PROXY.ref)),
+        unreadable=frozenset(name for name, source in (("tls", API_SERVER), ("proxy", PROXY)) if source in hidden),
+        recorded_version=recorded_version,
+        installed=_observe(claim, found, unreadable) if claim else None,
+        secrets={name: secret_data(found[at.ref]) for name, at in lookups.items() if is_secret(at) and at.ref in found},
+    )
+
+
+def secret_data(secret: Manifest) -> dict[str, str]:
+    """As text. A value that is not base64 is left for the server to reject."""
+    decoded = {}
+    for key, value in dict(dig(secret, "data", default={})).items():
+        try:
+            decoded[key] = base64.b64decode(str(value)).decode(errors="replace")
+        except ValueError:
+            continue
+    return decoded | {key: str(value) for key, value in dict(dig(secret, "stringData", default={})).items()}
+
+
+def _kubernetes_version(server: Manifest) -> str | None:
+    match = re.match(r"v?([0-9]+\.[0-9]+(\.[0-9]+)?)", server.get("gitVersion") or "") or re.match(
+        r"([0-9]+\.[0-9]+)", f"{server.get('major')}.{server.get('minor')}"
+    )
+    return match[1] if match else None
+
+
+def _observe(claim: Claim, found: Mapping[Ref, Manifest], unreadable: frozenset[Ref]) -> Installed:
+    resource = str(claim.address.ref)
+    lookups = {name: address.ref for name, address in claim.lookups.items() if not is_secret(address)}
+    if hidden := tuple(str(ref) for ref in lookups.values() if ref in unreadable):
+        return Installed(resource=resource, unreadable=hidden)
+    seen = claim.ask("observe", live={name: found.get(ref) for name, ref in lookups.items()}) or {}
+    versions = tuple(dict.fromkeys(filter(is_version, seen.get("versions", ()))))
+    return Installed(resource=resource, versions=versions, values=seen.get("values", {}))
+
+
+def facts_document(facts: Facts) -> Manifest:
+    installed = facts.installed
+    document = {
+        "apiVersion": "planner.dev/v1",
+        "kind": "Facts",
+        "kubernetesVersion": facts.kubernetes_version,
+        "openshift": facts.openshift,
+        "clusterId": facts.cluster_id,
+        "tls": facts.tls and {"minVersion": facts.tls.min_version, "ciphers": list(facts.tls.ciphers)},
+        "proxy": dict(facts.proxy),
+        "unreadable": sorted(facts.unreadable),
+        "recordedVersion": facts.recorded_version,
+        "installed": installed
+        and {
+            "resource": installed.resource,
+            "versions": list(installed.versions),
+            "values": installed.values,
+            **({"unreadable": list(installed.unreadable)} if installed.unreadable else {}),
+        },
+        "apiVersions": sorted(facts.api_versions),
+    }
+    return {key: value for key, value in document.items() if value or value is False}
+
+
+def read_facts(path: Path | str) -> Facts:
+    file = str(path)
+    try:
+        with Path(path).open("rb") as stream:
+            documents = parse(stream.read(MAX_INPUT_BYTES + 1), file)
+    except OSError as error:
+        raise refusal(Location(file), f"cannot read it: {error.strerror}", "check the path") from None
+    if len(documents) != 1 or dig(documents[0].content, "kind") != "Facts":
+        raise refusal(Location(file), "this is not a file of facts", "make one with `planner facts`")
+    if problems := validate(documents[0], load_schema("facts.json")):
+        raise InputError(problems)
+    content = documents[0].content
+    tls, installed = content.get("tls"), content.get("installed")
+    return Facts(
+        kubernetes_version=content.get("kubernetesVersion", "").removeprefix("v") or None,
+        api_versions=frozenset(content.get("apiVersions", ())),
+        openshift=content.get("openshift", False),
+        cluster_id=content.get("clusterId"),
+        tls=tls and TlsProfile(tls["minVersion"], tuple(tls.get("ciphers", ()))),
+        proxy=content.get("proxy", {}),
+        unreadable=frozenset(content.get("unreadable", ())),
+        recorded_version=content.get("recordedVersion"),
+        installed=installed
+        and Installed(
+            resource=installed["resource"],
+            versions=tuple(filter(is_version, installed.get("versions", ()))),
+            values=installed.get("values", {}),
+            unreadable=tuple(installed.get("unreadable", ())),
+        ),
+    )

@@ -1,0 +1,111 @@
+"""Merge patches in which lists merge by their Kubernetes keys, as in a strategic merge patch."""
+
+from typing import Any
+
+from planner.documents.document import KeyPath, path_text
+from planner.model import Manifest
+
+DIRECTIVE = "$patch"
+
+_BY_NAME = (
+    "containers",
+    "env",
+    "ephemeralContainers",
+    "imagePullSecrets",
+    "initContainers",
+    "matchConditions",
+    "resourceClaims",
+    "schedulingGates",
+    "secrets",
+    "volumes",
+    "webhooks",
+)
+_KEYS = {
+    **dict.fromkeys(_BY_NAME, "name"),
+    "hostAliases": "ip",
+    "ownerReferences": "uid",
+    "topologySpreadConstraints": "topologyKey",
+    "volumeDevices": "devicePath",
+    "volumeMounts": "mountPath",
+}
+
+
+class MergeError(ValueError):
+    """Names a place in the patch, and never a value."""
+
+    def __init__(self, path: KeyPath, problem: str) -> None:
+        super().__init__(f"{path_text(path) or 'the patch'} {problem}")
+
+
+def merge(base: Any, patch: Any, path: KeyPath = ()) -> Any:
+    """A new value; neither argument is changed. Null removes a key."""
+    if isinstance(patch, list):
+        return _merge_lists(base if isinstance(base, list) else [], patch, path)
+    if not isinstance(patch, dict):
+        return patch
+    directive = patch.get(DIRECTIVE, "merge")
+    if directive not in ("merge", "replace"):
+        raise MergeError(path, f"has a {DIRECTIVE} that is neither replace nor, on something that exists, delete")
+    merged = dict(base) if isinstance(base, dict) and directive == "merge" else {}
+    for key, value in patch.items():
+        if value is None or (_deletes(value) and key in merged):
+            merged.pop(key, None)
+        elif key != DIRECTIVE:
+            merged[key] = merge(merged.get(key), value, (*path, key))
+    return merged
+
+
+def _deletes(patch: Any) -> bool:
+    return isinstance(patch, dict) and patch.get(DIRECTIVE) == "delete"
+
+
+def _merge_lists(base: list[Any], patch: list[Any], path: KeyPath) -> list[Any]:
+    items = [item for item in patch if item != {DIRECTIVE: "replace"}]
+    key = _list_key(base, items, path)
+    if key is None or len(items) < len(patch):
+        return [merge(None, item, (*path, index)) for index, item in enumerate(items)]
+    merged = list(base)
+    for index, item in enumerate(items):
+        here = (*path, index)
+        if key not in item:
+            raise MergeError(here, f"needs {key!r}, by which this list is merged")
+        matches = [at for at, old in enumerate(merged) if _is_same(old, item, key)]
+        if not matches and _deletes(item):
+            raise MergeError(here, f"deletes an entry that is not there; the list has {_names(merged, key)}")
+        if not matches and path[-1] in ("containers", "initContainers") and "image" not in item:
+            raise MergeError(here, f"has no image, and is none of the containers {_names(merged, key)}")
+        if _deletes(item):
+            merged = [old for at, old in enumerate(merged) if at not in matches]
+            continue
+        for at in matches:
+            merged[at] = merge(None if _replaces(merged[at], item, path) else merged[at], item, here)
+        if not matches:
+            merged.append(merge(None, item, here))
+    return merged
+
+
+def _list_key(base: list[Any], items: list[Any], path: KeyPath) -> str | None:
+    """A custom resource may use one of these field names for a list of another shape."""
+    if not path or not items or not all(isinstance(item, dict) for item in (*base, *items)):
+        return None
+    key = _KEYS.get(str(path[-1]))
+    if path[-1] == "ports":
+        in_container = len(path) >= 3 and path[-3] in ("containers", "initContainers")
+        key = "containerPort" if in_container else "port" if tuple(path) == ("spec", "ports") else None
+    return key if key and all(key in item for item in base) else None
+
+
+def _is_same(old: Manifest, item: Manifest, key: str) -> bool:
+    protocol = old.get("protocol", "TCP")
+    return bool(old[key] == item[key] and item.get("protocol", protocol) == protocol)
+
+
+def _replaces(old: Manifest, item: Manifest, path: KeyPath) -> bool:
+    """An env var has one value and a volume one source, so a new one drives out the old."""
+    if path[-1] == "env":
+        return len(item) > 1
+    return path[-1] == "volumes" and not item.keys() <= old.keys()
+
+
+def _names(items: list[Manifest], key: str) -> str:
+    return ", ".join(str(item[key]) for item in items) or "(none)"

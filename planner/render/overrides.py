@@ -1,0 +1,126 @@
+"""Planner's own override ConfigMap, which works on any release."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field
+
+from planner.documents.document import Document
+from planner.documents.validate import load_schema
+from planner.errors import InputError
+from planner.model import Manifest, Ref, dig
+from planner.render.patches import Patch, read_patches
+from planner.render.pods import containers, entries, is_daemonset, pod_template
+from planner.render.settings import embedded, read_settings
+
+SCHEMA = "planner.overrides.json"
+PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Overrides:
+    max_unavailable: int | str | None = None
+    image_registry: str | None = None
+    host_aliases: Sequence[Manifest] = ()
+    cluster_proxy: bool = False
+    patches: Sequence[Patch] = ()
+    warnings: Sequence[str] = field(default=(), compare=False)
+
+
+def overrides_name(release: str) -> str:
+    return f"{release}-planner"
+
+
+def read_overrides(document: Document | None) -> Overrides:
+    if document is None:
+        return Overrides()
+    settings = read_settings(document, load_schema(SCHEMA), None, lenient=False)
+    if settings.problems:
+        raise InputError(settings.problems)
+    values = settings.values
+    budget = values.get("maxUnavailable", "").strip()
+    return Overrides(
+        max_unavailable=int(budget) if budget.isdecimal() else budget or None,
+        image_registry=values.get("imageRegistry", "").strip().rstrip("/") or None,
+        host_aliases=values.get("hostAliases", ()),
+        cluster_proxy=values.get("clusterProxy") == "true",
+        patches=read_patches(embedded(document, "patches")) if "patches" in values else (),
+        warnings=settings.warnings,
+    )
+
+
+def adjust(
+    objects: Sequence[Manifest], overrides: Overrides, proxy: Mapping[str, str], drivers: Sequence[str]
+) -> tuple[list[Manifest], list[str]]:
+    """The objects with every override but the patches, and warnings. `drivers` names containers."""
+    if overrides == Overrides(patches=overrides.patches):
+        return list(objects), []
+    adjusted = [deepcopy(manifest) if dig(pod_template(manifest), "spec") else manifest for manifest in objects]
+    warnings: list[str] = []
+    if overrides.max_unavailable:
+        warnings += _set_budget(adjusted, overrides.max_unavailable)
+    if overrides.cluster_proxy and proxy:
+        warnings += _set_proxy(adjusted, proxy, drivers)
+    for manifest in adjusted:
+        if overrides.host_aliases and isinstance(pod := dig(pod_template(manifest), "spec"), dict):
+            pod["hostAliases"] = _with_aliases(entries(pod, "hostAliases"), overrides.host_aliases)
+        for container in containers(manifest):
+            if overrides.image_registry and isinstance(container.get("image"), str):
+                container["image"] = mirrored(container["image"], overrides.image_registry)
+    return adjusted, warnings
+
+
+def mirrored(image: str, registry: str) -> str:
+    """Only the host changes, so that images from different projects cannot collide in the mirror."""
+    if image.startswith(f"{registry}/"):
+        return image
+    host, slash, path = image.partition("/")
+    if not slash or not ("." in host or ":" in host or host == "localhost"):
+        host, path = "docker.io", image
+    return f"{registry}/library/{path}" if host == "docker.io" and "/" not in path else f"{registry}/{path}"
+
+
+def _with_aliases(present: Sequence[Manifest], added: Sequence[Manifest]) -> list[Manifest]:
+    """One entry for each address, as server-side apply demands. A name that is given anew leaves its old address."""
+    moved = {name for alias in added for name in alias["hostnames"]}
+    names: dict[object, list[str]] = {}
+    for alias in present:
+        names.setdefault(alias.get("ip"), []).extend(name for name in alias.get("hostnames") or () if name not in moved)
+    for alias in added:
+        names.setdefault(alias["ip"], []).extend(alias["hostnames"])
+    return [{"ip": ip, "hostnames": list(dict.fromkeys(hosts))} for ip, hosts in names.items() if hosts]
+
+
+def _set_budget(objects: Sequence[Manifest], budget: int | str) -> Iterator[str]:
+    daemonsets = [manifest for manifest in objects if is_daemonset(Ref.of(manifest)) and pod_template(manifest)]
+    if not daemonsets:
+        yield "maxUnavailable has no effect: the release has no DaemonSet"
+    for manifest in daemonsets:
+        surge = dig(manifest, "spec", "updateStrategy", "rollingUpdate", "maxSurge")
+        if dig(manifest, "spec", "updateStrategy", "type") == "OnDelete":
+            yield f"maxUnavailable leaves {Ref.of(manifest)} as it is, since it declares OnDelete"
+        elif surge not in (None, 0, "0%"):
+            yield f"maxUnavailable leaves {Ref.of(manifest)} as it is, since it declares maxSurge"
+        else:
+            rolling = {"maxUnavailable": budget} | ({} if surge is None else {"maxSurge": surge})
+            manifest["spec"]["updateStrategy"] = {"type": "RollingUpdate", "rollingUpdate": rolling}
+
+
+def _set_proxy(objects: Sequence[Manifest], proxy: Mapping[str, str], drivers: Sequence[str]) -> Iterator[str]:
+    found = [(manifest, container) for manifest in objects for container in _drivers(manifest, drivers)]
+    if not found:
+        yield "clusterProxy has no effect: the release has no CSI driver container"
+    for manifest, container in found:
+        env = entries(container, "env")
+        if any(variable.get("name") in PROXY_VARIABLES for variable in env):
+            yield f"container {container.get('name')} of {Ref.of(manifest)} keeps its own proxy settings"
+        else:
+            container["env"] = env + [{"name": name, "value": proxy[name]} for name in PROXY_VARIABLES if name in proxy]
+
+
+def _drivers(manifest: Manifest, names: Sequence[str]) -> list[Manifest]:
+    """Where no bundle names them: the containers that share a pod with a CSI sidecar and are none themselves."""
+    present = entries(pod_template(manifest), "spec", "containers")
+    if names:
+        return [container for container in present if container.get("name") in names]
+    others = [container for container in present if "-csi-address" not in str(container.get("args"))]
+    return others if len(others) < len(present) else []

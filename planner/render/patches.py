@@ -1,0 +1,120 @@
+"""The `patches` of planner's override ConfigMap."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any
+
+from planner.documents.document import Document
+from planner.documents.limits import refusal
+from planner.documents.objects import faults
+from planner.documents.parse import parse
+from planner.documents.validate import load_schema, nearest, validate
+from planner.errors import InputError, Location, Problem
+from planner.model import Manifest, Ref, dig
+from planner.render.merge import DIRECTIVE, MergeError, merge
+
+_MOST_COPIES = 8  # Each may double the object.
+
+
+@dataclass(frozen=True, slots=True)
+class Patch:
+    target: Manifest
+    change: Manifest | list[Manifest]
+    location: Location
+
+    def matches(self, manifest: Manifest) -> bool:
+        ref = Ref.of(manifest)
+        return (
+            ref.kind == self.target["kind"]
+            and fnmatchcase(ref.name, self.target.get("name", "*"))
+            and ref.namespace in ("", self.target.get("namespace", ref.namespace))
+            and manifest["apiVersion"] == self.target.get("apiVersion", manifest["apiVersion"])
+        )
+
+
+def read_patches(document: Document) -> list[Patch]:
+    """For a list that its schema has passed."""
+    patches = []
+    entries: Any = document.content
+    for index, entry in enumerate(entries):
+        location, change = document.locate((index,)), entry["patch"]
+        patches.append(
+            Patch(entry["target"], _parsed(change, location) if isinstance(change, str) else change, location)
+        )
+    return patches
+
+
+def _parsed(text: str, location: Location) -> Any:
+    """A patch written as text, which is how kustomize has it."""
+    schema = dig(load_schema("planner.overrides.json"), "properties", "patches", "contentSchema", "items", "properties")
+    try:
+        documents = parse(text, location.file)
+    except InputError as error:
+        raise InputError(Problem(location, each.message, each.remedy) for each in error.problems) from None
+    if len(documents) != 1 or validate(documents[0], {**schema["patch"], "type": ["object", "array"]}):
+        raise refusal(location, "this text is not a patch", "write one mapping, or one list of op, path and value")
+    return documents[0].content
+
+
+def apply_patches(objects: Sequence[Manifest], patches: Sequence[Patch], *, must_match: bool) -> list[Manifest]:
+    """The patched objects, less any that a patch deletes. Raises with every patch that does not fit."""
+    current = list(objects)
+    problems: list[Problem] = []
+    for patch in patches:
+        if must_match and not any(map(patch.matches, current)):
+            problems.append(_unmatched(patch, current))
+        try:
+            results = [_patched(manifest, patch) if patch.matches(manifest) else manifest for manifest in current]
+        except InputError as error:
+            problems += error.problems
+        else:
+            current = [manifest for manifest in results if manifest is not None]
+    if problems:
+        raise InputError(problems)
+    return current
+
+
+def _unmatched(patch: Patch, objects: Sequence[Manifest]) -> Problem:
+    wanted = f"{patch.target['kind']}/{patch.target.get('name', '*')}"
+    meant = nearest(wanted, {Ref.of(manifest).id for manifest in objects})
+    remedy = f"did you mean {meant}?" if meant else "name an object that `planner render` prints, or remove the patch"
+    if meant == wanted:
+        remedy = "check the target's namespace and apiVersion"
+    return Problem(patch.location, f"the patch for {wanted} matches no object of the release", remedy)
+
+
+def _patched(manifest: Manifest, patch: Patch) -> Manifest | None:
+    ref = Ref.of(manifest)
+    if isinstance(patch.change, list):
+        result = _json_patched(manifest, patch.change, patch.location)
+    elif patch.change.get(DIRECTIVE) == "delete":
+        return None
+    else:
+        try:
+            result = merge(manifest, patch.change)
+        except MergeError as error:
+            raise refusal(patch.location, f"for {ref}, {error}", "compare it with `planner render`") from None
+    if broken := faults(Document(result, patch.location.file)):
+        raise refusal(patch.location, f"after this patch to {ref}, {broken[0].message}", broken[0].remedy)
+    if Ref.of(result) != ref:
+        raise refusal(patch.location, f"this patch would turn {ref} into another object", "leave its kind and names")
+    return result
+
+
+def _json_patched(manifest: Manifest, operations: list[Manifest], location: Location) -> Manifest:
+    from jsonpatch import JsonPatchException, apply_patch
+    from jsonpointer import JsonPointerException
+
+    if sum(operation["op"] == "copy" for operation in operations) > _MOST_COPIES:
+        raise refusal(location, f"a patch may copy {_MOST_COPIES} times", "use add")
+    result = deepcopy(manifest)
+    for operation in operations:
+        try:
+            result = apply_patch(result, [deepcopy(operation)], in_place=True)
+        except (JsonPatchException, JsonPointerException, TypeError, ValueError):
+            # The library's own message prints the object, which may be a Secret.
+            message = f"'{operation['op']} {operation['path']}' does not fit {Ref.of(manifest)}"
+            raise refusal(location, message, "compare its path and value with `planner render`") from None
+    return result

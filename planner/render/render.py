@@ -1,0 +1,95 @@
+"""A request and facts in, a release out."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from planner.desired import Release
+from planner.documents.document import Document
+from planner.errors import InputError, PlannerError, Problem
+from planner.model import Ref
+from planner.render.cluster_settings import PROXY
+from planner.render.facts import Facts
+from planner.render.overrides import adjust
+from planner.render.patches import apply_patches
+from planner.render.pods import containers
+from planner.render.request import Request, identity
+from planner.render.restarts import stamped
+from planner.render.scope import declared_scopes
+
+_NO_CLUSTER = Facts()
+
+
+def render(request: Request, facts: Facts = _NO_CLUSTER, *, for_cluster: str | None = None) -> Release:
+    """`for_cluster` picks one of the release's targets instead of its source cluster."""
+    release = _from_bundle(request, facts, None)
+    documents = request.documents
+    if for_cluster is not None:
+        release = _for_target(request, facts, release, for_cluster)
+        # The rest, such as the targets' kubeconfigs, is meant for the source alone.
+        needed = {prerequisite.address.ref for prerequisite in release.prerequisites}
+        documents = tuple(document for document in documents if Ref.of(document.content) in needed)
+    _refuse_clashes(release, documents)
+
+    overrides = request.overrides
+    drivers = request.claim.bundle.driver_containers if request.claim else ()
+    objects = [*release.objects, *(document.content for document in documents)]
+    objects, warnings = adjust(objects, overrides, facts.proxy, drivers)
+    # A target has only some of the source's objects.
+    objects = apply_patches(objects, overrides.patches, must_match=for_cluster is None)
+    if not objects:
+        raise PlannerError("the patches delete every object", remedy="`planner uninstall` removes a release")
+    if release.objects:
+        objects = stamped(objects, {Ref.of(manifest) for manifest in release.objects})
+    release = replace(
+        release,
+        objects=tuple(objects),
+        warnings=(*request.warnings, *release.warnings, *warnings),
+        origins={Ref.of(document.content): document.location for document in documents},
+    )
+    return _minding_proxy(release, facts) if overrides.cluster_proxy else release
+
+
+def images(release: Release) -> list[str]:
+    """Every image that the release's pods run, once each, sorted."""
+    found = {str(container.get("image") or "") for manifest in release.objects for container in containers(manifest)}
+    return sorted(found - {""})
+
+
+def _from_bundle(request: Request, facts: Facts, cluster: str | None) -> Release:
+    if request.claim is None:
+        return Release(name=request.name, namespace=request.namespace, objects=())
+    from planner.render.bundled import bundled  # Brings in Jinja, which plain manifests do without.
+
+    return bundled(request, request.claim, facts, cluster)
+
+
+def _for_target(request: Request, facts: Facts, source: Release, cluster: str) -> Release:
+    known = [target.id for target in source.targets]
+    if cluster not in known:
+        remedy = f"name one of {', '.join(known)}" if known else "leave it out: this release has one cluster"
+        raise PlannerError(f"the release has no target cluster {cluster!r}", remedy=remedy)
+    return replace(_from_bundle(request, facts, cluster), targets=())
+
+
+def _refuse_clashes(release: Release, documents: Sequence[Document]) -> None:
+    declared = declared_scopes(release.objects)
+    rendered = {identity(manifest, declared) for manifest in release.objects}
+    remedy = f"remove it, and make your changes with patches in the ConfigMap {release.name}-planner"
+    problems = [
+        Problem(document.location, f"the bundle {release.bundle} renders {Ref.of(document.content)} too", remedy)
+        for document in documents
+        if rendered and identity(document.content, declared) in rendered
+    ]
+    if problems:
+        raise InputError(problems)
+
+
+def _minding_proxy(release: Release, facts: Facts) -> Release:
+    if "proxy" in facts.unreadable:
+        problem = f"clusterProxy needs {PROXY.ref}, which these credentials cannot read"
+        raise PlannerError(problem, remedy="grant them get on it")
+    if not facts.openshift:
+        warning = "clusterProxy has no effect without an OpenShift cluster, or its --facts"
+        return replace(release, warnings=(*release.warnings, warning))
+    with_password = {name for name, value in facts.proxy.items() if "@" in value}
+    return replace(release, rules=replace(release.rules, secret_env=release.rules.secret_env | with_password))

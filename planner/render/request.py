@@ -1,0 +1,207 @@
+"""Sorts the user's documents into a custom resource, its overrides and everything else."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from planner.documents.document import Document
+from planner.documents.limits import refusal
+from planner.errors import InputError, PlannerError, Problem
+from planner.model import Address, Manifest, Ref, name_of
+from planner.render.bundle import Bundle, available_bundles
+from planner.render.claim import Claim, read_claim
+from planner.render.cluster_settings import SOURCES
+from planner.render.overrides import Overrides, overrides_name, read_overrides
+from planner.render.scope import Scopes, declared_scopes, is_built_in, is_namespaced, place
+
+_RELEASE_NAME = re.compile(r"(?=.{1,53}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
+_NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+_OWN_KEYS = {"maxUnavailable", "imageRegistry", "hostAliases", "clusterProxy", "patches"}
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    release: str | None = None
+    namespace: str | None = None
+    version: str | None = None
+    bundle: Path | None = None
+    default_namespace: str | None = None
+    resolve: tuple[tuple[str, str], ...] = ()  # Host names and their addresses, for templates that render hostAliases.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Request:
+    name: str
+    namespace: str
+    claim: Claim | None = None
+    documents: tuple[Document, ...] = ()  # Those that join the release as they are, with namespaces filled in.
+    overrides: Overrides = field(default_factory=Overrides)
+    resolve: tuple[tuple[str, str], ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def resource(self) -> Address | None:
+        return self.claim.address if self.claim else None
+
+    @property
+    def lookups(self) -> tuple[Address, ...]:
+        """Every object in the cluster that rendering wants to see."""
+        if self.claim:
+            return tuple(dict.fromkeys((*SOURCES, *self.claim.lookups.values())))
+        return SOURCES if self.overrides.cluster_proxy else ()
+
+
+def read_request(documents: Sequence[Document], options: Options) -> Request:
+    if not documents:
+        remedy = "check the paths given with -f, or the command that feeds them; `planner uninstall` removes a release"
+        raise PlannerError("the input holds no objects", remedy=remedy)
+    bundle, resource = _claimed(documents, options)
+    rest = [document for document in documents if document is not resource]
+    if bundle and resource:
+        resource = _in_namespace(resource, bundle, options)
+    name, namespace = _release(resource.content if resource else None, options)
+    home = Ref.of(resource.content).namespace if resource else namespace
+
+    problems: list[Problem] = []
+    homes = {overrides_name(name): (namespace, home)}
+    homes |= {entry.name: () if entry.namespaces else (home,) for entry in (bundle.overrides if bundle else ())}
+    maps, rest = _split_overrides(rest, homes, problems)
+    declared = declared_scopes(document.content for document in rest)
+    rest = [replace(document, content=place(document.content, namespace, declared)) for document in rest]
+    problems += _repeated(rest)
+
+    claim, overrides = None, Overrides()
+    try:
+        if bundle and resource:
+            claim = read_claim(bundle, resource, maps, release=name, version=options.version)
+    except InputError as error:
+        problems += error.problems
+    try:
+        overrides = read_overrides(maps.get(overrides_name(name)))
+    except InputError as error:
+        problems += error.problems
+    if problems:
+        raise InputError(problems)
+    if not claim and not rest:
+        raise PlannerError("the input holds only overrides", remedy="add the manifests that they are for with -f")
+    return Request(
+        name=name,
+        namespace=namespace,
+        claim=claim,
+        documents=tuple(rest),
+        overrides=overrides,
+        resolve=options.resolve,
+        warnings=(*(claim.warnings if claim else ()), *overrides.warnings, *_strays(rest, name)),
+    )
+
+
+def override_addresses(resource: Manifest, options: Options) -> list[Address]:
+    """Where a cluster would hold the override ConfigMaps of this custom resource."""
+    ref = Ref.of(resource)
+    bundle = next((bundle for bundle in available_bundles(options.bundle) if bundle.claims(resource)), None)
+    if bundle is None:
+        raise PlannerError(f"no bundle claims {ref}", remedy="see `planner bundles`, or give your own with --bundle")
+    name, namespace = _release(resource, options)
+    places = [(home, entry.name) for entry in bundle.overrides for home in (ref.namespace, *entry.namespaces)]
+    places.append((namespace, overrides_name(name)))
+    return [Address("v1", "ConfigMap", *where) for where in dict.fromkeys(places)]
+
+
+def _claimed(documents: Sequence[Document], options: Options) -> tuple[Bundle, Document] | tuple[None, None]:
+    custom = [document for document in documents if not is_built_in(Ref.of(document.content).group)]
+    bundles = available_bundles(options.bundle) if custom or options.bundle else ()
+    claims = [
+        (bundle, document)
+        for document in custom
+        if (bundle := next((bundle for bundle in bundles if bundle.claims(document.content)), None))
+    ]
+    if len(claims) > 1:
+        first = claims[0][1]
+        message = f"a release has one custom resource, and {Ref.of(first.content)} is at {first.location}"
+        raise InputError(Problem(other.location, message, "give each to a run of its own") for _, other in claims[1:])
+    if options.bundle and not (claims and claims[0][0] is bundles[0]):
+        own = bundles[0]
+        remedy = "add one with -f, or leave out --bundle"
+        raise PlannerError(f"the input has no {own.kind} ({own.api_version}) for the bundle {own.name}", remedy=remedy)
+    if options.version and not claims:
+        remedy = "leave it out, or check the resource's apiVersion and kind against `planner bundles`"
+        raise PlannerError("--version needs a custom resource that a bundle claims, and there is none", remedy=remedy)
+    return claims[0] if claims else (None, None)
+
+
+def _in_namespace(resource: Document, bundle: Bundle, options: Options) -> Document:
+    metadata = resource.content["metadata"]
+    namespace = metadata.get("namespace") or options.namespace or bundle.namespace or options.default_namespace
+    if not namespace:
+        where = resource.locate(("metadata",))
+        raise refusal(where, f"{bundle.kind} has no namespace", "set metadata.namespace, or pass -n")
+    return replace(resource, content={**resource.content, "metadata": {**metadata, "namespace": namespace}})
+
+
+def _release(resource: Manifest | None, options: Options) -> tuple[str, str]:
+    name = options.release if options.release is not None else name_of(resource) if resource else None
+    if name is None:
+        remedy = "name the release with --release NAME; `planner bundles` lists the kinds that need no name"
+        raise PlannerError("--release is needed, since no bundle claims any of these objects", remedy=remedy)
+    if not _RELEASE_NAME.fullmatch(name):
+        remedy = "pass --release with at most 53 lower-case letters, digits, '-' and '.', a letter or digit at each end"
+        raise PlannerError(f"{name!r} cannot name a release", remedy=remedy)
+    namespace = options.namespace or (resource and Ref.of(resource).namespace) or options.default_namespace or ""
+    if namespace and not _NAMESPACE.fullmatch(namespace):
+        remedy = "use at most 63 lower-case letters, digits and '-', with a letter or digit at each end"
+        raise PlannerError(f"{namespace!r} cannot name a namespace", remedy=remedy)
+    return name, namespace
+
+
+def _is_config_map(ref: Ref) -> bool:
+    return (ref.group, ref.kind) == ("", "ConfigMap")
+
+
+def _split_overrides(
+    documents: Sequence[Document], homes: dict[str, tuple[str, ...]], problems: list[Problem]
+) -> tuple[dict[str, Document], list[Document]]:
+    """`homes` has the namespaces that each override ConfigMap may be in; none means any."""
+    maps: dict[str, Document] = {}
+    rest = []
+    for document in documents:
+        ref = Ref.of(document.content)
+        if not _is_config_map(ref) or ref.name not in homes:
+            rest.append(document)
+            continue
+        allowed = [namespace for namespace in homes[ref.name] if namespace]
+        if ref.name in maps:
+            problems.append(_given_twice(document, maps[ref.name]))
+        elif ref.namespace and allowed and ref.namespace not in allowed:
+            message = f"the overrides {ref.name} are in namespace {ref.namespace}, but are read in {allowed[0]}"
+            problems.append(Problem(document.locate(("metadata", "namespace")), message, f"change it to {allowed[0]}"))
+        maps.setdefault(ref.name, document)
+    return maps, rest
+
+
+def _repeated(documents: Sequence[Document]) -> Iterator[Problem]:
+    declared = declared_scopes(document.content for document in documents)
+    seen: dict[Ref, Document] = {}
+    for document in documents:
+        first = seen.setdefault(identity(document.content, declared), document)
+        if first is not document:
+            yield _given_twice(document, first)
+
+
+def _given_twice(second: Document, first: Document) -> Problem:
+    message = f"{Ref.of(second.content)} is given twice: here and at {first.location}"
+    return Problem(second.location, message, "keep one of the two")
+
+
+def _strays(documents: Sequence[Document], release: str) -> Iterator[str]:
+    """ConfigMaps that look like overrides for a release of another name."""
+    for document in documents:
+        ref, data = Ref.of(document.content), document.content.get("data")
+        if _is_config_map(ref) and ref.name.endswith("-planner") and isinstance(data, dict) and _OWN_KEYS & {*data}:
+            yield f"{document.location}: {ref} overrides nothing; this release reads {overrides_name(release)}"
+
+
+def identity(manifest: Manifest, declared: Scopes) -> Ref:
+    """The server ignores a namespace on a cluster-scoped object, so that does not make it another one."""
+    ref = Ref.of(manifest)
+    return ref if is_namespaced(ref, declared) else ref._replace(namespace="")

@@ -1,0 +1,31 @@
+"""Makes a change of configuration a change of the pods that read it."""
+
+import hashlib
+import json
+from collections.abc import Collection, Sequence
+from copy import deepcopy
+
+from planner.desired import CONFIG_HASH
+from planner.model import Manifest, Ref, dig
+from planner.render.pods import configuration_read, is_rolling, pod_template
+
+
+def stamped(objects: Sequence[Manifest], rendered: Collection[Ref]) -> list[Manifest]:
+    """Each rendered workload gets a hash of the ConfigMaps that it reads. A Secret's hash could be guessed from."""
+    maps = {Ref.of(manifest): manifest for manifest in objects if manifest["kind"] == "ConfigMap"}
+    result = []
+    for manifest in objects:
+        ref = Ref.of(manifest)
+        read = sorted(configuration_read(manifest) & maps.keys()) if ref in rendered and is_rolling(ref) else []
+        if read:
+            manifest = deepcopy(manifest)
+            contents = [(each.name, maps[each].get("data") or {}, maps[each].get("binaryData") or {}) for each in read]
+            _annotate(manifest, hashlib.sha256(json.dumps(contents, sort_keys=True).encode()).hexdigest()[:32])
+        result.append(manifest)
+    return result
+
+
+def _annotate(workload: Manifest, digest: str) -> None:
+    template = pod_template(workload)
+    if template is not None and isinstance(metadata := template.setdefault("metadata", {}), dict):
+        metadata["annotations"] = {**dig(metadata, "annotations", default={}), CONFIG_HASH: digest}

@@ -1,0 +1,140 @@
+"""Reads an override ConfigMap's data against its schema."""
+
+import re
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from planner.documents.document import Document
+from planner.documents.parse import parse
+from planner.documents.quantity import parse_quantity
+from planner.documents.validate import Schema, nearest, validate
+from planner.errors import InputError, Location, Problem
+from planner.render.schema import described_keys, exists_in, for_version
+
+_CONFIG_MAP = {
+    "additionalProperties": False,
+    "properties": {
+        **{key: {} for key in ("apiVersion", "kind", "metadata", "immutable")},
+        "data": {"type": ["object", "null"]},
+        "binaryData": {},
+    },
+}
+
+
+@dataclass(slots=True)
+class Settings:
+    values: dict[str, Any] = field(default_factory=dict)  # Text, but for keys whose schema has a contentSchema.
+    locations: dict[str, Location] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def read_settings(document: Document | None, schema: Schema, version: str | None, lenient: bool) -> Settings:
+    """`lenient` is how some operators read theirs: case is ignored, and what is wrong gives way to the default."""
+    settings = Settings()
+    current = for_version(schema, version)
+    if document is not None:
+        settings.problems += validate(document, _CONFIG_MAP)
+    if document is not None and not settings.problems:
+        if document.content.get("binaryData"):
+            settings.warnings.append(f"{document.locate(('binaryData',))}: binaryData is ignored; use data")
+        if lenient:
+            _read_leniently(settings, document, schema, version)
+        else:
+            _read_strictly(settings, document, current)
+    defaults = {key: part["default"] for key, part in described_keys(current) if "default" in part}
+    settings.values = defaults | settings.values
+    return settings
+
+
+def embedded(document: Document, key: str) -> Document:
+    """The YAML that a key's text holds. In a `|` block, its lines are those of the file."""
+    text = document.at(("data", key))
+    if not isinstance(text, str):
+        part = document.part(("data", key))
+        return part if text is not None else replace(part, content=None)  # type: ignore[arg-type]
+    line = document.locate(("data", key)).line
+    padding = "\n" * (line - ("\n" not in text)) if line else ""
+    documents = parse(padding + text, document.file if line else f"{document.file} ({key})")
+    if len(documents) > 1:
+        raise InputError([Problem(documents[1].location, f"{key} holds a second document", "remove the '---'")])
+    return documents[0] if documents else Document(None, document.file, line)  # type: ignore[arg-type]
+
+
+def _texts(document: Document) -> dict[str, Any]:
+    """An unquoted number or boolean counts as the text that was typed."""
+    data = document.content.get("data") or {}
+    return {
+        key: value if isinstance(value, dict | list) else "" if value is None else document.written(("data", key))
+        for key, value in data.items()
+    }
+
+
+def _read_strictly(settings: Settings, document: Document, schema: Schema) -> None:
+    texts = _texts(document)
+    for key in texts:
+        settings.locations[key] = document.locate(("data", key))
+        inner = schema.get("properties", {}).get(key)
+        if not isinstance(inner, dict) or "contentSchema" not in inner:
+            settings.values[key] = texts[key]
+            continue
+        texts[key] = ""
+        try:
+            content = embedded(document, key)
+        except InputError as error:
+            settings.problems += error.problems
+            continue
+        if content.content is not None:
+            problems = validate(content, {"$defs": schema.get("$defs", {}), **inner["contentSchema"]})
+            settings.problems += (replace(problem, message=f"in {key}, {problem.message}") for problem in problems)
+            settings.values[key] = content.content
+    settings.problems += validate(replace(document, content={"data": texts}), schema, path=("data",))
+
+
+def _read_leniently(settings: Settings, document: Document, schema: Schema, version: str | None) -> None:
+    current = for_version(schema, version)
+    typed: dict[str, str] = {}
+    for written, text in _texts(document).items():
+        key, where = written.upper(), document.locate(("data", written))
+        rule = _rule(current, key)
+        if not isinstance(text, str):
+            settings.problems.append(Problem(where, f"{written} must be text", "write one value after the colon"))
+        elif typed.setdefault(key, text) != text:
+            message = f"{written} is also set at {settings.locations[key]}, and case does not count"
+            settings.problems.append(Problem(where, message, "keep one of the two"))
+        elif rule is None:
+            settings.warnings.append(f"{where}: {written} is ignored: {_why_unknown(key, schema, version)}")
+        elif wanted := _unmet(rule, text):
+            instead = f"{rule['default']} is" if "default" in rule else "the default is"
+            settings.warnings.append(f"{where}: {written} is {text!r}, so {instead} used instead; {wanted}")
+        else:
+            settings.values[key] = text
+        settings.locations[key] = where
+
+
+def _rule(schema: Schema, key: str) -> Schema | None:
+    patterns = (part for pattern, part in schema.get("patternProperties", {}).items() if re.search(pattern, key))
+    found = schema.get("properties", {}).get(key, next(patterns, None))
+    return found if isinstance(found, dict) else None
+
+
+def _why_unknown(key: str, schema: Schema, version: str | None) -> str:
+    rule = schema.get("properties", {}).get(key)
+    if isinstance(rule, dict) and not exists_in(rule, version):
+        span = [f"{word} {rule[f'x-{word}']}" for word in ("since", "before") if f"x-{word}" in rule]
+        return f"it exists {' and '.join(span)}, not in {version}"
+    meant = nearest(key, dict(described_keys(for_version(schema, version))))
+    return f"{version} has no such key" + (f"; did you mean {meant}?" if meant else "")
+
+
+def _unmet(rule: Schema, text: str) -> str | None:
+    """What the value should have been, if it is not."""
+    if "enum" in rule and text.upper() not in (str(choice).upper() for choice in rule["enum"]):
+        return f"write one of {', '.join(map(str, rule['enum']))}"
+    if least := rule.get("x-minQuantity"):
+        amount = parse_quantity(text) if text == text.strip() else None
+        if amount is None or amount < (parse_quantity(least) or 0):
+            return f"write a quantity of at least {least}"
+    if "pattern" in rule and not re.search(rule["pattern"], text):
+        return str(rule.get("x-remedy", f"it must match {rule['pattern']}"))
+    return None
