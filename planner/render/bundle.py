@@ -60,7 +60,7 @@ class Bundle:
         return manifest["kind"] == self.kind and str(manifest["apiVersion"]).startswith(f"{group}/")
 
     def read_schema(self, name: str) -> Schema:
-        return load_schema(name) if self.built_in else dict(parse(self.files[name], self.path(name))[0].content)
+        return parse(self.files[name], self.path(name))[0].content if name in self.files else load_schema(name)
 
     def path(self, name: str) -> str:
         """How an error names one of its files."""
@@ -157,6 +157,8 @@ def _faults(document: Document, folder: Path, files: Mapping[str, str]) -> Itera
     for path in (*schemas, *(("templates", index) for index in range(len(content["templates"])))):
         name = document.at(path)
         if name not in files:
+            if path in schemas and name in (shipped_schema.name for shipped_schema in shipped("schemas").iterdir()):
+                continue  # So that a copy of a built-in bundle works.
             yield Problem(document.locate(path), f"the bundle has no file {name}", "name a file inside its folder")
         elif path in schemas:
             yield from _schema_faults(files[name], str(folder / name))

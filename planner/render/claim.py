@@ -62,8 +62,9 @@ def read_claim(
         entry.name: bundle.run(_checked_settings, bundle, entry, _sendable(bundle, maps.get(entry.name)), name)
         for entry in bundle.overrides
     }
-    # A version that could not be worked out from a broken resource is not a second mistake.
-    problems = [problem for problem in problems if not found or problem.location.file == document.file] + found
+    # A resource that breaks its schema may also trip version.yaml.j2, which is no second mistake.
+    tripped = bundle.path("version.yaml.j2")
+    problems = [problem for problem in problems if not found or problem.location.file != tripped] + found
     problems += (problem for each in settings.values() for problem in each.problems)
     if problems or chosen is None:
         raise InputError(problems)
@@ -93,7 +94,7 @@ def read_claim(
 
 
 def is_secret(address: Address) -> bool:
-    return (address.ref.group, address.kind.lower()) == ("", "secret")
+    return not address.ref.group and address.kind.lower().startswith("secret")
 
 
 def check_output(value: Any, step: str, origin: Location) -> None:

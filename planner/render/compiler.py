@@ -17,7 +17,7 @@ from planner.render.slots import mark_lines
 AS_DATA = "_as_data"  # The filter that reads a `set` block as YAML.
 
 # Each of these would put text into the output past the slots.
-_UNSUPPORTED = {
+_UNSUPPORTED: dict[type[nodes.Node], str] = {
     nodes.Block: "block",
     nodes.CallBlock: "call",
     nodes.EvalContextModifier: "autoescape",

@@ -14,7 +14,7 @@ from jinja2.utils import Namespace, pass_context
 
 from planner.documents.limits import refusal
 from planner.documents.shipped import shipped
-from planner.errors import InputError, Location, PlannerError
+from planner.errors import InputError, Location, PlannerError, Problem
 from planner.render.bundle import Bundle
 from planner.render.compiler import AS_DATA, compiled
 from planner.render.filters import FILTERS, TESTS
@@ -64,7 +64,7 @@ def evaluate(bundle: Bundle, templates: Sequence[str], variables: Mapping[str, A
 def check_syntax(bundle: Bundle) -> None:
     """Compiles every template, those that no example reaches included."""
     sandbox = _Sandbox(bundle, {})
-    problems = []
+    problems: list[Problem] = []
     for name in (name for name in bundle.files if name.endswith(".j2")):
         try:
             sandbox.get_template(name)
@@ -138,7 +138,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         values = [value for value, _ in self.slots.documents(text, str(context.name))]
         return values if len(values) > 1 else values[0] if values else None
 
-    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         result = super().call(context, function, *args, **kwargs)
         return self._as_data(result, context) if isinstance(function, Macro) else result
 

@@ -64,7 +64,7 @@ def read_request(documents: Sequence[Document], options: Options) -> Request:
     home = Ref.of(resource.content).namespace if resource else namespace
 
     problems: list[Problem] = []
-    homes = {overrides_name(name): (namespace, home)}
+    homes: dict[str, tuple[str, ...]] = {overrides_name(name): (namespace, home)}
     homes |= {entry.name: () if entry.namespaces else (home,) for entry in (bundle.overrides if bundle else ())}
     maps, rest = _split_overrides(rest, homes, problems)
     declared = declared_scopes(document.content for document in rest)

@@ -43,7 +43,9 @@ class Move:
 def plan_move(versions: Sequence[Version], target: Version, running: Sequence[str], recorded: str | None) -> Move:
     """`running` has each live workload's version. They differ while an upgrade is half done."""
     line = [version for version in versions if version.track == target.track]
-    known = [name for name in (*running, recorded) if name and is_version(name) and _track(versions, name, target)]
+    known = [
+        name for name in (*running, recorded) if name and is_version(name) and _shares_track(versions, name, target)
+    ]
     current = [name for name in running if name in known] or ([recorded] if recorded in known else [])
     if not current:
         return Move()
@@ -56,8 +58,8 @@ def plan_move(versions: Sequence[Version], target: Version, running: Sequence[st
         return Move(start=oldest, hops=_hops_up(line, oldest, target), one_way=one_way)
     if _crosses_one_way(line, target.name, newest):
         return Move(start=newest, down=True)
-    if goal == rank(oldest):
-        return Move()  # Giving up an upgrade that never finished.
+    if goal == rank(min(known, key=rank)):
+        return Move()  # Giving up an upgrade that never finished, or was never recorded.
     return Move(start=newest, hops=_hops_down(line, newest, target), down=True)
 
 
@@ -67,7 +69,7 @@ def _nearest(versions: Sequence[Version], name: str) -> Version | None:
     return max(older, key=lambda version: rank(version.name), default=None)
 
 
-def _track(versions: Sequence[Version], name: str, target: Version) -> bool:
+def _shares_track(versions: Sequence[Version], name: str, target: Version) -> bool:
     return (_nearest(versions, name) or target).track == target.track
 
 

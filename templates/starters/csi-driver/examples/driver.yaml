@@ -1,0 +1,8 @@
+apiVersion: storage.example.com/v1
+kind: MyDriver
+metadata:
+  name: my-driver
+  namespace: my-driver
+spec:
+  version: 1.1.0
+  logLevel: 4
