@@ -26,6 +26,7 @@ COMMANDS = (
     "images",
     "facts",
     "bundles",
+    "plugin",
     "sandbox",
     "demo",
 )

@@ -30,11 +30,10 @@ def for_tool(release: Release, tool: Tool | None) -> list[Manifest]:
     return objects
 
 
-def warnings_for(release: Release, tool: Tool | None) -> Iterator[str]:
-    """What `planner apply` would see to, and the user now must."""
-    yield from release.warnings
-    yield from (blocker.message for blocker in release.blockers)
-    if tool is not None:
-        yield from argocd_warnings(release) if tool == "argocd" else flux_warnings(release)
-        for ref in sorted(release.rules.drain):
-            yield f"restarting the pods of {ref} breaks their mounts, and only `planner apply` waits for drained nodes"
+def tool_warnings(release: Release, tool: Tool | None) -> Iterator[str]:
+    """What `planner apply` would see to, and the user of this tool must."""
+    if tool is None:
+        return
+    yield from argocd_warnings(release) if tool == "argocd" else flux_warnings(release)
+    for ref in sorted(release.rules.drain):
+        yield f"restarting the pods of {ref} breaks their mounts, and only `planner apply` waits for drained nodes"

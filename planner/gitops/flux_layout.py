@@ -16,12 +16,14 @@ from planner.errors import PlannerError
 from planner.gitops.flux import flux_stages
 from planner.gitops.folder import File, Folder
 from planner.gitops.layout import KUSTOMIZATION, kustomization, object_files, safe_name
-from planner.model import Manifest
+from planner.model import Manifest, Ref
+from planner.render.scope import declared_scopes, is_namespaced
 
 SOURCE_KINDS = ("GitRepository", "OCIRepository", "Bucket")
 
 _UNPRUNED = "-unpruned"
 _LONGEST_NAME = 63  # Flux puts a Kustomization's name into a label.
+_LONGEST_PREFIX = 40  # Leaves room to read the phase.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -34,6 +36,7 @@ class FluxSettings:
 
 def flux_files(release: Release, folder: Folder, settings: FluxSettings) -> tuple[dict[str, File], list[str]]:
     """The files, and warnings about them."""
+    _check_namespaces(release)
     phases = {stage.name: object_files(stage.objects, release) for stage in flux_stages(release)}
     unpruned, warnings = _unpruned_phases(phases, folder)
     base = settings.path or _path_in_repository(folder.root, warnings)
@@ -47,6 +50,13 @@ def flux_files(release: Release, folder: Folder, settings: FluxSettings) -> tupl
         resource = _flux_kustomization(release, settings, phase, after=previous, path=path, prune=phase not in unpruned)
         files[f"{phase}.yaml"] = File(to_yaml(resource))
     return files | {KUSTOMIZATION: kustomization(f"{phase}.yaml" for phase in order)}, warnings
+
+
+def _check_namespaces(release: Release) -> None:
+    declared = declared_scopes(release.objects)
+    for ref in map(Ref.of, release.objects):
+        if not release.namespace and not ref.namespace and is_namespaced(ref, declared):
+            raise PlannerError(f"{ref} has no namespace, and Flux has no default one", remedy="pass -n NAMESPACE")
 
 
 def _unpruned_phases(phases: Mapping[str, Mapping[str, File]], folder: Folder) -> tuple[set[str], list[str]]:
@@ -98,8 +108,10 @@ def _path_in_repository(root: Path, warnings: list[str]) -> str:
 def _flux_kustomization(
     release: Release, settings: FluxSettings, phase: str, *, after: str | None, path: str, prune: bool
 ) -> Manifest:
+    prefix = safe_name([part for part in (release.namespace, release.name) if part], "-", _LONGEST_PREFIX)
+
     def name(of_phase: str) -> str:
-        return safe_name((release.namespace, release.name, of_phase), "-", _LONGEST_NAME)
+        return safe_name((prefix, of_phase), "-", _LONGEST_NAME)
 
     return {
         "apiVersion": "kustomize.toolkit.fluxcd.io/v1",

@@ -31,7 +31,7 @@ class Folder:
 
     def __init__(self, root: Path, release: Release) -> None:
         self.root = root
-        self._owner = f"{release.namespace}/{release.name}"
+        self._owner = f"{release.namespace}/{release.name}".removeprefix("/")
         self.own = {path: text for path in self._yaml_files() if (text := self._own_text(path)) is not None}
 
     def changes(self, files: Mapping[str, File]) -> Changes:

@@ -1,0 +1,55 @@
+"""planner plugin"""
+
+import os
+import sys
+
+import click
+
+from planner.documents.limits import MAX_INPUT_BYTES
+from planner.documents.write import to_yaml, to_yaml_stream
+from planner.gitops import argocd_plugin, krm
+from planner.gitops.annotate import for_tool, tool_warnings
+from planner.gitops.call import Call, answer
+from planner.model import Manifest
+from planner.report.terminal import print_warning
+
+
+@click.group("plugin")
+def command() -> None:
+    """Render for Argo CD or kustomize, which run these commands.
+
+    \b
+    Example:
+      ARGOCD_APP_NAMESPACE=storage planner plugin argocd
+    """
+
+
+@command.command()
+def argocd() -> None:
+    """Render the current folder, as a Config Management Plugin's generate command.
+
+    \b
+    Example:
+      ARGOCD_APP_PARAMETERS='[{"name": "files", "array": ["driver.yaml"]}]' planner plugin argocd
+    """
+    click.echo(to_yaml_stream(_objects(argocd_plugin.read_call(os.environ))).encode(), nl=False)
+
+
+@command.command()
+def kustomize() -> None:
+    """Render the ResourceList on standard input, as a KRM function.
+
+    \b
+    Example:
+      planner plugin kustomize < resource-list.yaml
+    """
+    resource_list = krm.read_resource_list(sys.stdin.buffer.read(MAX_INPUT_BYTES + 1))
+    click.echo(to_yaml(krm.reply(resource_list, _objects(krm.read_call(resource_list)))).encode(), nl=False)
+
+
+def _objects(call: Call) -> list[Manifest]:
+    release = answer(call)
+    notices = (blocker.message for blocker in release.blockers)
+    for warning in (*release.warnings, *notices, *tool_warnings(release, call.tool)):
+        print_warning(warning)
+    return for_tool(release, call.tool)
