@@ -1,5 +1,6 @@
 """Turns documents into Kubernetes objects: unpacks lists, checks identity, and drops what a server added."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -9,6 +10,10 @@ from planner.errors import Problem
 from planner.model import Manifest, dig
 
 KUSTOMIZE_REMEDY = "build it first: kustomize build DIR | planner ... -f -"
+
+_KIND = re.compile("[A-Za-z][A-Za-z0-9-]*")
+# Misspelt, one would stop being an override and the other would stop being masked.
+_KINDS_READ_BY_PLANNER = {"configmap": "ConfigMap", "secret": "Secret"}
 
 _SERVER_METADATA = frozenset(
     {
@@ -65,7 +70,16 @@ def faults(document: Document) -> list[Problem]:
         elif mapping is not None:
             problems.append(Problem(document.locate(path), f"metadata.{field} is not a mapping", "write 'key: value'"))
     problems += [_not_text(document, path) for path in texts if not isinstance(document.at(path), str | None)]
-    return problems
+    return problems or _misspelt_kind(document)
+
+
+def _misspelt_kind(document: Document) -> list[Problem]:
+    kind = document.content["kind"]
+    if not _KIND.fullmatch(kind):
+        return [Problem(document.locate(("kind",)), "kind is not a word", "use only ASCII letters and digits")]
+    if document.content["apiVersion"] == "v1" and (meant := _KINDS_READ_BY_PLANNER.get(kind.lower(), kind)) != kind:
+        return [Problem(document.locate(("kind",)), f"there is no kind {kind}", f"change it to {meant}")]
+    return []
 
 
 def _missing(document: Document, path: KeyPath) -> Problem:

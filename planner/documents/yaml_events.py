@@ -23,6 +23,7 @@ NextEvent = Callable[[], Any]
 QUOTE_IT = "put the value in quotes"
 
 _COLON_IN_BRACKETS = "found unexpected ':'"
+_RUNS_ON = re.compile(rb"^\s*/[/*]|:\xc2\xa0")
 _INNER_COLON = re.compile(rb""":(?<=[^\s"'\[\]{},]:)(?=\S)""")
 
 # What a failing line may hold, the cause in words, and the remedy. The line itself may be secret and is never shown.
@@ -30,6 +31,9 @@ _CAUSES = (
     (r"^(<{7}|={7}|>{7})", "a merge conflict marker", "resolve the conflict"),
     (r"^[ -]*\t", "a tab in the indentation", "indent with spaces"),
     (r"^ *\xa0", "a no-break space in the indentation", "indent with plain spaces"),
+    (r":\xa0", "a no-break space after a colon", "type a plain space there"),
+    (r"^```", "a Markdown code fence", "remove the lines that start with ```"),
+    (r"^\s*(//|/\*)", "a comment in a form that neither YAML nor JSON has", "remove it, or start it with '#'"),
     (r"\{\{|\{%", "template syntax", "render the template first, or put the value in quotes"),
     (r"[:-] +[@`%*&!]", "a value that starts with a character that YAML reserves", QUOTE_IT),
 )
@@ -104,7 +108,9 @@ def _syntax_error(error: MarkedYAMLError, source: Source) -> InputError:
     # An open quote or bracket, or a missing colon, is noticed only on some later line.
     culprit = began if re.search("quoted scalar|flow |simple key", said) else noticed
     lines = source.text.split(b"\n", noticed + 1)
-    for index in (noticed, culprit):
+    # A line that reads as plain text runs on into those below, and fails only there.
+    above = (index for index in range(max(0, noticed - 2), noticed) if _RUNS_ON.search(lines[index]))
+    for index in (noticed, culprit, *above):
         line = b"".join(lines[index : index + 1])[:1000].decode(errors="replace")
         for pattern, cause, remedy in _CAUSES:
             if re.search(pattern, line):

@@ -116,3 +116,9 @@ def test_an_export_reads_like_the_file_that_it_came_from():
 def test_an_object_with_no_text_is_checked_too():
     with pytest.raises(InputError, match=r"cluster: metadata\.name is missing"):
         from_object({"apiVersion": "v1", "kind": "A"}, "cluster")
+
+
+@pytest.mark.parametrize("kind", ["CONFIGMAP", "secret", "ConfigMap."])
+def test_a_misspelt_kind_is_not_taken_for_another(kind):
+    with pytest.raises(InputError, match=r"^f:2: .*kind"):
+        read_bytes(config_map("a").replace("ConfigMap", kind).encode(), "f")
