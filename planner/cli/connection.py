@@ -1,0 +1,64 @@
+"""The options by which commands reach a cluster."""
+
+import functools
+import ipaddress
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from planner.cluster.client import Cluster
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Connection:
+    kubeconfig: str | None
+    context: str | None
+    resolve: Mapping[str, str]
+
+    def open(self, context: str | None = None) -> "Cluster":
+        from planner.cluster.connect import connect
+
+        return connect(self.kubeconfig, context or self.context, resolve=self.resolve)
+
+
+def pairs(_context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    """Reads a repeatable NAME=VALUE option."""
+    split = [text.partition("=") for text in given]
+    for text, (name, _, value) in zip(given, split, strict=True):
+        if not name or not value:
+            raise click.BadParameter(f"{text!r} is not of the form {option.metavar}")
+    return {name: value for name, _, value in split}
+
+
+def _addresses(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    resolved = pairs(context, option, given)
+    try:
+        return {host.lower(): str(ipaddress.ip_address(address.strip("[]"))) for host, address in resolved.items()}
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+def cluster_options(command: Callable[..., T]) -> Callable[..., T]:
+    """Adds the options, and passes them to the command as `connection`."""
+
+    @click.option("--kubeconfig", metavar="FILE", type=click.Path(), help="Default: KUBECONFIG, as kubectl.")
+    @click.option("--context", metavar="NAME", help="The kubeconfig's context. Default: its current one.")
+    @click.option(
+        "--resolve",
+        metavar="HOST=IP",
+        multiple=True,
+        callback=_addresses,
+        help="Reach an API server's name at this address; TLS is still checked against the name. Repeatable.",
+    )
+    @functools.wraps(command)
+    def with_connection(
+        *arguments: Any, kubeconfig: str | None, context: str | None, resolve: dict[str, str], **given: Any
+    ) -> T:
+        return command(*arguments, connection=Connection(kubeconfig, context, resolve), **given)
+
+    return with_connection

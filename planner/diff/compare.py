@@ -1,0 +1,195 @@
+"""One desired object against the live one, with the server's dry run as the judge."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any
+
+from planner.cluster.client import Cluster
+from planner.cluster.errors import AlreadyExists, ApiError, Forbidden, Invalid, NotFound, WebhookUnavailable
+from planner.diff import defaults, fieldsets
+from planner.diff.change import Action, Change, Comparison
+from planner.diff.estimate import as_stored
+from planner.diff.fields import changed_fields, content, created_fields
+from planner.diff.masking import HIDDEN
+from planner.diff.ownership import (
+    Claim,
+    applied_after,
+    editor_of,
+    handover,
+    installers,
+    is_applier,
+    managers,
+)
+from planner.diff.reconcilers import applied_by_tool
+from planner.model import FIELD_MANAGER, Address, Manifest, Ref, is_deleting
+from planner.render.pods import containers, entries
+from planner.render.scope import CRD, is_built_in
+
+_IMMUTABLE = re.compile(r"immutable|cannot change|may not (be )?change|updates to .* are forbidden", re.IGNORECASE)
+_MISSING = re.compile(r"not found|was found|does not exist")
+_LONGEST_REASON = 600
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Outlook:
+    """What the same plan will have done by the time that the object is written. A dry run sees none of it."""
+
+    new_namespaces: Collection[str] = ()
+    new_names: Collection[str] = ()
+    unserved: Collection[tuple[str, str]] = ()  # The apiVersion and kind of what a CRD or APIService will add.
+    changed_definitions: Collection[tuple[str, str]] = ()  # The group and kind of CRDs that change.
+    secret_env: Collection[str] = ()
+
+
+def is_denied(error: ApiError) -> bool:
+    """Whether RBAC refused the verb, as against admission refusing the object."""
+    return isinstance(error, Forbidden) and bool(re.search(r'User ".*" cannot \w+ resource', error.message))
+
+
+def compare(cluster: Cluster, desired: Manifest, live: Manifest | None, claim: Claim, outlook: Outlook) -> Comparison:
+    if live is None:
+        return _creation(cluster, desired, outlook)
+    base = Comparison(desired=desired, live=live, claim=claim)
+    if is_deleting(live):
+        change = Change(action=Action.REPLACE, address=Address.of(desired), unchecked="it is being deleted")
+        return replace(base, change=change)
+
+    handed = None if claim.manager != FIELD_MANAGER else handover(live, desired, claim)
+    if handed is None and _is_settled(desired, live, claim.manager):
+        return replace(base, predicted=live)
+    by_apply = any(is_applier(entry, claim.manager) for entry in managers(live)) or claim.manager == FIELD_MANAGER
+
+    def merged() -> Manifest:
+        if claim.manager == FIELD_MANAGER:
+            return applied_after(live, desired, handed)
+        return applied_by_tool(live, desired, claim.manager)
+
+    try:
+        if handed is None and by_apply:
+            return _update(base, cluster.apply(desired, dry_run=True, manager=claim.manager), outlook)
+        # A dry run cannot see a change of ownership. Merge here, and let the server default and check the result.
+        _check_schema(cluster, desired)
+        patch = _merge_patch(content(live), content(merged()))
+        return _update(base, cluster.patch(Address.of(live), patch, dry_run=True), outlook)
+    except ApiError as error:
+        guess = _update(base, as_stored(live, merged(), _schema_defaults(cluster, live)), outlook)
+        return _refused_update(cluster, guess, error, outlook)
+
+
+def _creation(cluster: Cluster, desired: Manifest, outlook: Outlook) -> Comparison:
+    address = Address.of(desired)
+    change = Change(action=Action.CREATE, address=address, fields=created_fields(desired, outlook.secret_env))
+    comparison = Comparison(desired=desired, live=None, change=change)
+    if (address.api_version, address.kind) in outlook.unserved:
+        return _unchecked(comparison, "its kind is new in this plan")
+    try:
+        if address.namespace not in outlook.new_namespaces:
+            return replace(comparison, predicted=cluster.apply(desired, dry_run=True))
+        # Another namespace has other quotas and policies, but the same schema.
+        stand_in = {**desired, "metadata": {**desired["metadata"], "namespace": "default"}}
+        cluster.apply(stand_in, dry_run=True)
+    except ApiError as error:
+        if address.namespace not in outlook.new_namespaces:
+            return _refused(comparison, error, outlook)
+        if _is_malformed(error) and address.ref[:2] not in outlook.changed_definitions:
+            return replace(comparison, rejection=_reason(error, desired, outlook))
+    return _unchecked(comparison, "its namespace is new in this plan")
+
+
+def _update(base: Comparison, predicted: Manifest, outlook: Outlook) -> Comparison:
+    live, claim = base.live or {}, base.claim
+    usual = {claim.manager, *(installers(live, base.desired, claim.managers) if claim.adopting else ())}
+    fields = changed_fields(live, predicted, outlook.secret_env, lambda path: editor_of(live, path, usual))
+    change = Change(action=Action.UPDATE, address=Address.of(base.desired), fields=fields)
+    return replace(base, predicted=predicted, change=change if fields else None)
+
+
+def _refused_update(cluster: Cluster, guess: Comparison, error: ApiError, outlook: Outlook) -> Comparison:
+    immutable = tuple(sorted({cause.field for cause in error.causes if _IMMUTABLE.search(cause.message)}))
+    if not (isinstance(error, Invalid) and immutable):
+        return _refused(guess, error, outlook)
+    # Deleting is an answer only if the new object is valid in itself: a typo must never cost the old one.
+    try:
+        cluster.create(guess.desired, dry_run=True)
+    except AlreadyExists:
+        pass
+    except ApiError as refusal:
+        if not is_denied(refusal):
+            return _refused(guess, refusal, outlook)
+    fields = guess.change.fields if guess.change else ()
+    change = Change(action=Action.REPLACE, address=Address.of(guess.desired), fields=fields)
+    return replace(guess, change=change, immutable=immutable)
+
+
+def _refused(comparison: Comparison, error: ApiError, outlook: Outlook) -> Comparison:
+    if is_denied(error):
+        return replace(comparison, estimated=True)
+    if isinstance(error, WebhookUnavailable):
+        return _unchecked(comparison, f"a webhook does not answer: {error.message}")
+    if comparison.ref[:2] in outlook.changed_definitions:
+        return _unchecked(comparison, "its CRD changes in this plan")
+    words = set(re.findall(r"[\w.:-]*\w", error.message))
+    if (isinstance(error, NotFound) or _MISSING.search(error.message)) and any(
+        name in words for name in outlook.new_names if name != comparison.ref.name or isinstance(error, NotFound)
+    ):
+        return _unchecked(comparison, "it refers to an object that is new in this plan")
+    if error.status >= 500 and not isinstance(error, Invalid):
+        raise error
+    change = comparison.change or Change(action=Action.UPDATE, address=Address.of(comparison.desired))
+    return replace(comparison, change=change, rejection=_reason(error, comparison.desired, outlook))
+
+
+def _unchecked(comparison: Comparison, reason: str) -> Comparison:
+    return replace(comparison, change=comparison.change and replace(comparison.change, unchecked=reason))
+
+
+def _is_settled(desired: Manifest, live: Manifest, manager: str) -> bool:
+    """Whether values and ownership prove, with no dry run, that an apply would change nothing."""
+    ours = next((entry for entry in managers(live) if is_applier(entry, manager)), None)
+    if ours is None or ours["apiVersion"] != desired["apiVersion"]:
+        return False
+    metadata = {key: value for key, value in desired["metadata"].items() if key not in ("name", "namespace")}
+    body = {key: value for key, value in desired.items() if key not in ("apiVersion", "kind", "metadata")}
+    return fieldsets.is_settled(body | ({"metadata": metadata} if metadata else {}), live, ours.get("fieldsV1") or {})
+
+
+def _check_schema(cluster: Cluster, desired: Manifest) -> None:
+    """Only an apply refuses unknown fields. Its other objections may rest on fields that the handover removes."""
+    try:
+        cluster.apply(desired, dry_run=True)
+    except Invalid as error:
+        if error.status != 422:
+            raise
+
+
+def _is_malformed(error: ApiError) -> bool:
+    return isinstance(error, Invalid) and not re.search(f"denied (the )?request|{_IMMUTABLE.pattern}", error.message)
+
+
+def _reason(error: ApiError, desired: Manifest, outlook: Outlook) -> str:
+    text = error.message
+    for container in containers(desired):
+        for variable in entries(container, "env"):
+            if variable.get("name") in outlook.secret_env and variable.get("value"):
+                text = text.replace(str(variable["value"]), HIDDEN)
+    return (
+        text if len(text) <= _LONGEST_REASON else f"{text[: _LONGEST_REASON // 2]} ... {text[-_LONGEST_REASON // 2 :]}"
+    )
+
+
+def _merge_patch(before: Any, after: Any) -> Any:
+    if not (isinstance(before, dict) and isinstance(after, dict)):
+        return after
+    changed = {key: _merge_patch(before.get(key), value) for key, value in after.items() if before.get(key) != value}
+    return changed | dict.fromkeys(before.keys() - after.keys())
+
+
+def _schema_defaults(cluster: Cluster, live: Manifest) -> defaults.Defaults | None:
+    ref = Ref.of(live)
+    resource = None if is_built_in(ref.group) else cluster.preferred(ref.group, ref.kind)
+    try:
+        crd = resource and cluster.get(Address(f"{CRD[0]}/v1", CRD[1], "", f"{resource.plural}.{ref.group}"))
+    except Forbidden:
+        return None
+    return defaults.from_schema(crd["spec"]) if crd else None

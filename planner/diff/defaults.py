@@ -1,0 +1,128 @@
+"""What the API server fills in and leaves out, by field name. Used only where it cannot be asked."""
+
+from collections.abc import Mapping
+from typing import Any
+
+Defaults = Mapping[str, tuple[Any, ...]]
+
+BUILT_IN: Defaults = {
+    "allocateLoadBalancerNodePorts": (True,),
+    "apiGroup": ("", "rbac.authorization.k8s.io"),
+    "apiVersion": ("v1",),
+    "attachRequired": (True,),
+    "backoffLimit": (6,),
+    "completionMode": ("NonIndexed",),
+    "completions": (1,),
+    "concurrencyPolicy": ("Allow",),
+    "defaultMode": (420,),
+    "divisor": ("0",),
+    "dnsPolicy": ("ClusterFirst",),
+    "enableServiceLinks": (True,),
+    "expirationSeconds": (3600,),
+    "externalTrafficPolicy": ("Cluster",),
+    "failedJobsHistoryLimit": (1,),
+    "failurePolicy": ("Fail",),
+    "failureThreshold": (3,),
+    "fsGroupPolicy": ("ReadWriteOnceWithFSType",),
+    "internalTrafficPolicy": ("Cluster",),
+    "kind": ("PersistentVolumeClaim",),
+    "manualSelector": (False,),
+    "matchPolicy": ("Equivalent",),
+    "maxSurge": (0, "25%"),
+    "maxUnavailable": (1, "25%"),
+    "parallelism": (1,),
+    "partition": (0,),
+    "path": ("/",),
+    "periodSeconds": (10,),
+    "phase": ("Pending",),
+    "podInfoOnMount": (False,),
+    "podManagementPolicy": ("OrderedReady",),
+    "podReplacementPolicy": ("TerminatingOrFailed",),
+    "policyTypes": (["Ingress"], ["Ingress", "Egress"]),
+    "port": (443,),
+    "preemptionPolicy": ("PreemptLowerPriority",),
+    "progressDeadlineSeconds": (600,),
+    "protocol": ("TCP",),
+    "reclaimPolicy": ("Delete",),
+    "reinvocationPolicy": ("Never",),
+    "replicas": (1,),
+    "requiresRepublish": (False,),
+    "restartPolicy": ("Always",),
+    "revisionHistoryLimit": (10,),
+    "schedulerName": ("default-scheduler",),
+    "scheme": ("HTTP",),
+    "scope": ("*",),
+    "seLinuxMount": (False,),
+    "sessionAffinity": ("None",),
+    "storageCapacity": (False,),
+    "strategy": ("None",),
+    "successThreshold": (1,),
+    "successfulJobsHistoryLimit": (3,),
+    "suspend": (False,),
+    "terminationGracePeriodSeconds": (30,),
+    "terminationMessagePath": ("/dev/termination-log",),
+    "terminationMessagePolicy": ("File",),
+    "timeoutSeconds": (1, 10),
+    "type": ("", "ClusterIP", "Opaque", "RollingUpdate"),
+    "volumeBindingMode": ("Immediate",),
+    "volumeLifecycleModes": (["Persistent"],),
+    "volumeMode": ("Filesystem",),
+    "whenDeleted": ("Retain",),
+    "whenScaled": ("Retain",),
+}
+
+# The server keeps or derives these whatever an update says.
+ASSIGNED = {"clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy", "kubernetes.io/metadata.name", "listKind"}
+
+# Plain booleans and numbers, which the server does not store when they are zero.
+DROPPED_WHEN_ZERO = {
+    "deprecated",
+    "globalDefault",
+    "hostIPC",
+    "hostNetwork",
+    "hostPID",
+    "hostPort",
+    "initialDelaySeconds",
+    "insecureSkipTLSVerify",
+    "minReadySeconds",
+    "nodePort",
+    "nullable",
+    "paused",
+    "preserveUnknownFields",
+    "publishNotReadyAddresses",
+    "readOnly",
+    "stdin",
+    "stdinOnce",
+    "tty",
+}
+
+# Mappings whose keys are the user's own: nothing in them is defaulted, and an empty one is not stored.
+FREE_FORM = {
+    "annotations",
+    "binaryData",
+    "data",
+    "labels",
+    "limits",
+    "matchLabels",
+    "nodeSelector",
+    "parameters",
+    "requests",
+    "selector",
+}
+
+QUANTITY_HOLDERS = {"capacity", "default", "defaultRequest", "hard", "limits", "max", "min", "overhead", "requests"}
+QUANTITIES = {"averageValue", "divisor", "sizeLimit"}
+
+
+def from_schema(schema: Any) -> Defaults:
+    """The defaults that a CRD declares."""
+    found: dict[str, tuple[Any, ...]] = {}
+    pending = [schema]
+    while pending:
+        node = pending.pop()
+        children = node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ()
+        for name, child in children:
+            if isinstance(child, dict) and "default" in child and "type" in child:
+                found[str(name)] = (*found.get(str(name), ()), child["default"])
+            pending.append(child)
+    return found

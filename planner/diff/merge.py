@@ -1,0 +1,76 @@
+"""Server-side apply, worked out here for the cases that a dry run cannot show.
+
+The live object's managedFields say which lists are keyed and which values are atomic, so no schema is needed.
+The result lacks the server's defaults.
+"""
+
+from typing import Any
+
+from planner.diff.fieldsets import FieldSet, by_item, is_whole, item_identity, key_fields
+from planner.model import Manifest
+
+_GONE: Any = object()
+# The server merges these by key, even where their only owner set them empty.
+_ALWAYS_MERGED = ("metadata", "labels", "annotations")
+
+
+def merge(live: Manifest, desired: Manifest, *, ours: FieldSet, theirs: FieldSet) -> Manifest:
+    """Lays the desired fields over the live ones, and removes those of ours that are left out and not theirs too."""
+    return _merge_map(live, desired, ours, theirs)
+
+
+def _merge(live: Any, desired: Any, ours: FieldSet | None, theirs: FieldSet | None) -> Any:
+    is_atomic = (ours == {} or theirs == {}) and not ours and not theirs
+    if isinstance(live, dict) and isinstance(desired, dict) and not (is_atomic and desired):
+        return _merge_map(live, desired, ours or {}, theirs or {})
+    if isinstance(live, list) and isinstance(desired, list) and not is_whole((ours or {}) | (theirs or {})):
+        return _merge_list(live, desired, ours or {}, theirs or {})
+    return desired
+
+
+def _merge_map(live: Manifest, desired: Manifest, ours: FieldSet, theirs: FieldSet) -> Manifest:
+    merged = {}
+    for name, value in live.items():
+        mine, others = ours.get(f"f:{name}"), theirs.get(f"f:{name}")
+        if name not in desired:
+            merged[name] = _leave_out(value, mine, others)
+        elif name in _ALWAYS_MERGED and isinstance(value, dict) and isinstance(desired[name], dict):
+            merged[name] = _merge_map(value, desired[name], mine or {}, others or {})
+        else:
+            merged[name] = _merge(value, desired[name], mine, others)
+    merged |= {name: value for name, value in desired.items() if name not in live}
+    return {name: value for name, value in merged.items() if value is not _GONE}
+
+
+def _merge_list(live: list[Any], desired: list[Any], ours: FieldSet, theirs: FieldSet) -> list[Any]:
+    names = key_fields(ours | theirs)
+    mine, others = by_item(ours, names), by_item(theirs, names)
+    present = {item_identity(item, names): item for item in live}
+    merged = {}
+    for item in desired:
+        identity = item_identity(item, names)
+        below = ours.get(mine.get(identity, "")), theirs.get(others.get(identity, ""))
+        merged[identity] = _merge(present[identity], item, *below) if identity in present else item
+
+    # An item that only others want keeps its place after its live predecessor.
+    order, position = list(merged), 0
+    for identity, item in present.items():
+        if identity in merged:
+            position = order.index(identity) + 1
+            continue
+        held = theirs[others[identity]] if identity in others else None
+        if identity not in mine or (held is not None and (not held or "." in held)):
+            merged[identity] = _leave_out(item, ours.get(mine.get(identity, "")), held)
+            order.insert(position, identity)
+            position += 1
+    return [merged[identity] for identity in order]
+
+
+def _leave_out(value: Any, ours: FieldSet | None, theirs: FieldSet | None) -> Any:
+    if ours is None:
+        return value
+    if theirs is None:
+        return _GONE
+    if isinstance(value, dict):
+        return _merge_map(value, {}, ours, theirs)
+    return _merge_list(value, [], ours, theirs) if isinstance(value, list) and not is_whole(ours) else value

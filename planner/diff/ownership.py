@@ -1,0 +1,152 @@
+"""Who owns which fields of a live object, and what must change hands before planner applies to it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from planner.diff import fieldsets
+from planner.diff.fieldsets import FieldSet, Path
+from planner.diff.merge import merge
+from planner.model import FIELD_MANAGER, Manifest, Ref, annotations_of, dig
+from planner.render.pods import entries
+
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+
+_INSTALLERS = {
+    "before-first-apply",
+    "helm",
+    "kubectl",
+    "kubectl-client-side-apply",
+    "kubectl-create",
+    "kubectl-last-applied",
+    "kubectl-replace",
+}
+_CONTROL_PLANE = {"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet"}
+# No installer's leaving them out should remove these.
+_NEVER_TAKEN = (("metadata", "finalizers"), ("metadata", "ownerReferences"))
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Claim:
+    """What planner is entitled to on one object, beyond the fields that it already owns."""
+
+    manager: str = FIELD_MANAGER  # Another one's name shows what that tool would do.
+    adopting: bool = False
+    managers: Collection[str] = ()  # Further installers, such as the vendor's operator.
+    resource: Ref | None = None  # The custom resource that must no longer own the object.
+    left_alone: tuple[tuple[str, ...], ...] = ()  # Fields to let go of without removing them.
+
+
+@dataclass(frozen=True, slots=True)
+class Handover:
+    """Metadata to write before the apply, so that the apply removes and keeps the right fields."""
+
+    managed_fields: list[Manifest]
+    owner_references: list[Manifest]
+    taken_from: frozenset[str]
+
+
+def managers(live: Manifest) -> list[Manifest]:
+    return entries(live, "metadata", "managedFields")
+
+
+def is_applier(entry: Manifest, manager: str = FIELD_MANAGER) -> bool:
+    return entry.get("manager") == manager and entry.get("operation") == "Apply" and not entry.get("subresource")
+
+
+def fields_of(owners: list[Manifest]) -> FieldSet:
+    return fieldsets.union(entry.get("fieldsV1") or {} for entry in owners)
+
+
+def our_fields(live: Manifest) -> FieldSet:
+    return fields_of([entry for entry in managers(live) if is_applier(entry)])
+
+
+def installers(live: Manifest, desired: Manifest, further: Collection[str] = ()) -> set[str]:
+    """The managers that installed the object: known tools, and whichever set the most of what we now set."""
+    shares: dict[str, int] = {}
+    for entry in managers(live):
+        if not entry.get("subresource") and entry["manager"] not in _CONTROL_PLANE:
+            share = fieldsets.size(fieldsets.restrict(entry.get("fieldsV1") or {}, desired))
+            shares[entry["manager"]] = shares.get(entry["manager"], 0) + share
+    found = {name for name in shares if name in _INSTALLERS or name in further}
+    largest = max(shares, key=shares.__getitem__, default=None)
+    # kubectl-edit, kubectl-patch and their kin make hotfixes, not installs.
+    if largest and shares[largest] and not largest.startswith("kubectl-"):
+        found.add(largest)
+    return found - {FIELD_MANAGER}
+
+
+def handover(live: Manifest, desired: Manifest, claim: Claim) -> Handover | None:
+    """As client-go's csaupgrade does, merges the previous installer's entries into ours. None if all is in place."""
+    previous = installers(live, desired, claim.managers) if claim.adopting else set()
+    merging: list[Manifest] = []
+    staying: list[Manifest] = []
+    for entry in managers(live):
+        is_merged = is_applier(entry) or (entry["manager"] in previous and not entry.get("subresource"))
+        (merging if is_merged else staying).append(entry)
+
+    owned = fields_of(merging)
+    for path in (*(_NEVER_TAKEN if previous else ()), *claim.left_alone):
+        owned = fieldsets.without(owned, *path)
+    if previous and LAST_APPLIED in annotations_of(live):
+        owned = fieldsets.union([owned, fieldsets.from_path("metadata", "annotations", LAST_APPLIED)])
+    for path in _excluded_by(desired, live):
+        owned = fieldsets.union([owned, _all_of(live, path)])
+        staying = [{**entry, "fieldsV1": fieldsets.without(entry["fieldsV1"], *path)} for entry in staying]
+
+    references = entries(live, "metadata", "ownerReferences")
+    kept = [reference for reference in references if not _must_let_go(reference, desired, claim)]
+    if not previous and owned == our_fields(live) and kept == references:
+        return None
+    ours = {
+        "manager": FIELD_MANAGER,
+        "operation": "Apply",
+        "apiVersion": live["apiVersion"],
+        "fieldsType": "FieldsV1",
+        "fieldsV1": owned,
+    }
+    return Handover([ours, *staying], kept, frozenset(previous))
+
+
+def applied_after(live: Manifest, desired: Manifest, handed: Handover | None) -> Manifest:
+    """The object as an apply would leave it after the handover, short of the server's defaults."""
+    owners = handed.managed_fields if handed else managers(live)
+    if handed:
+        metadata = {key: value for key, value in live["metadata"].items() if key != "ownerReferences"}
+        references = {"ownerReferences": handed.owner_references} if handed.owner_references else {}
+        live = {**live, "metadata": metadata | references}
+    ours = fields_of([entry for entry in owners if is_applier(entry)])
+    return merge(live, desired, ours=ours, theirs=fields_of([entry for entry in owners if not is_applier(entry)]))
+
+
+def editor_of(live: Manifest, path: Path, usual: Collection[str]) -> str | None:
+    """Who owns a field, unless it is one of the managers that are expected to."""
+    owners = [entry for entry in managers(live) if fieldsets.contains(entry.get("fieldsV1") or {}, live, path)]
+    if any(entry["manager"] in usual for entry in owners):
+        return None
+    latest = max(owners, key=lambda entry: entry.get("time", ""), default=None)
+    return str(latest["manager"]) if latest else None
+
+
+def _excluded_by(desired: Manifest, live: Manifest) -> list[tuple[str, ...]]:
+    """Defaults that nobody owns, and that the server refuses beside what is now asked for."""
+    rules = {"Deployment": ("strategy", "Recreate"), "StatefulSet": ("updateStrategy", "OnDelete")}
+    field, value = rules.get(desired["kind"], ("", ""))
+    path = ("spec", field, "rollingUpdate")
+    is_in_the_way = dig(desired, "spec", field, "type") == value and dig(live, *path) and not dig(desired, *path)
+    return [path] if is_in_the_way else []
+
+
+def _all_of(live: Manifest, path: tuple[str, ...]) -> FieldSet:
+    return fieldsets.union(
+        [fieldsets.from_path(*path), *(fieldsets.from_path(*path, name) for name in dig(live, *path))]
+    )
+
+
+def _must_let_go(reference: Manifest, desired: Manifest, claim: Claim) -> bool:
+    """An owner's deletion would take the object with it."""
+    if reference in entries(desired, "metadata", "ownerReferences"):
+        return False
+    resource = claim.resource
+    is_resource = resource is not None and (reference["kind"], reference["name"]) == (resource.kind, resource.name)
+    return is_resource or (claim.adopting and bool(reference.get("controller")))

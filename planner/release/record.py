@@ -1,0 +1,63 @@
+"""A release's record: what belongs to it, and how far the last attempt came. It holds no Secret value."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from planner.desired import Rules
+from planner.model import Address, Ref
+
+
+class Member(NamedTuple):
+    address: Address
+    uid: str | None  # None from just before the object is created until its UID is recorded.
+
+
+class Operation(StrEnum):
+    INSTALL = "install"
+    UPGRADE = "upgrade"
+    ROLLBACK = "rollback"
+    RESTART = "restart"
+    UNINSTALL = "uninstall"
+
+
+class Outcome(StrEnum):
+    UNFINISHED = "unfinished"  # Running now, or interrupted.
+    PAUSED = "paused"
+    HALTED = "halted"
+    RESTORED = "restored"
+    APPLIED = "applied"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Attempt:
+    """An operation that has begun to write and has not ended as applied or restored."""
+
+    revision: int
+    operation: Operation
+    version: str | None
+    digest: str  # Of what it applies, Secret values aside. A rerun with the same digest resumes it.
+    grace: float
+    timeout: float
+    outcome: Outcome = Outcome.UNFINISHED
+    touched: frozenset[Ref] = frozenset()  # A rerun gates on these, even if they are already written.
+    restarting: frozenset[Ref] = frozenset()
+    unwritten: int = 0  # Steps that a pause or a halt left undone.
+    damaged: Mapping[Ref, frozenset[str]] = field(default_factory=dict)  # Nodes that were unwell before it began.
+    hooks_done: frozenset[str] = frozenset()
+    restarted_at: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Record:
+    name: str
+    namespace: str
+    bundle: str | None = None
+    version: str | None = None
+    revision: int = 0  # The last one applied in full; 0 until there is one.
+    attempts: int = 0  # The highest revision number given out.
+    members: Mapping[Ref, Member] = field(default_factory=dict)
+    rules: Rules = field(default_factory=Rules)
+    hooks_digest: str | None = None
+    attempt: Attempt | None = None
