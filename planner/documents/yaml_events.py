@@ -109,7 +109,7 @@ def _syntax_error(error: MarkedYAMLError, source: Source) -> InputError:
     culprit = began if re.search("quoted scalar|flow |simple key", said) else noticed
     lines = source.text.split(b"\n", noticed + 1)
     # A line that reads as plain text runs on into those below, and fails only there.
-    above = (index for index in range(max(0, noticed - 2), noticed) if _RUNS_ON.search(lines[index]))
+    above = [index for index in range(len(lines))[:noticed][-2:] if _RUNS_ON.search(lines[index])]
     for index in (noticed, culprit, *above):
         line = b"".join(lines[index : index + 1])[:1000].decode(errors="replace")
         for pattern, cause, remedy in _CAUSES:
