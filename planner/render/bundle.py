@@ -1,6 +1,5 @@
 """Reads a bundle into memory. Nothing later touches its folder."""
 
-import json
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
@@ -17,7 +16,8 @@ from planner.documents.validate import Schema, load_schema, validate
 from planner.errors import InputError, Location, Problem
 from planner.model import Manifest
 from planner.render.merge import MergeError, merge
-from planner.render.versions import Version, rank
+from planner.render.schema import leaves
+from planner.render.versions import Version, is_version, rank
 
 T = TypeVar("T")
 
@@ -179,18 +179,17 @@ def _schema_faults(text: str, file: str) -> Iterator[Problem]:
         Draft202012Validator.check_schema(document.content)
     except SchemaError as error:
         yield Problem(document.locate(tuple(error.path)), f"invalid schema: {error.message}", "follow draft 2020-12")
-    for path, target in _references(document.content, ()):
-        if not target.startswith("#/$defs/") or document.at(target.split("/")[1:]) is None:
-            message = f"{json.dumps(target)} is not defined in this file, and a bundle can read no other"
+    for path, value in leaves(document.content):
+        text = str(value)
+        if path[-1] in ("$ref", "$dynamicRef") and not _is_defined(document, text):
+            message = f"{text!r} is not defined in this file, and a bundle can read no other"
             yield Problem(document.locate(path), message, "put the schema under $defs, and refer to #/$defs/NAME")
+        if path[-1] in ("x-since", "x-before") and not (isinstance(value, str) and is_version(text)):
+            yield Problem(document.locate(path), f"{path[-1]} is not a version", 'write one in quotes, such as "2.10"')
 
 
-def _references(value: object, path: KeyPath) -> Iterator[tuple[KeyPath, str]]:
-    children = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    for key, child in children:
-        if key in ("$ref", "$dynamicRef") and isinstance(child, str):
-            yield (*path, key), child
-        yield from _references(child, (*path, key))
+def _is_defined(schema: Document, reference: str) -> bool:
+    return reference.startswith("#/$defs/") and schema.at(reference.split("/")[1:]) is not None
 
 
 def _bundle(folder: Path, files: Mapping[str, str], *, built_in: bool) -> Bundle:

@@ -94,12 +94,13 @@ def derive_facts(
 def secret_data(secret: Manifest) -> dict[str, str]:
     """As text. A value that is not base64 is left for the server to reject."""
     decoded = {}
-    for key, value in dict(dig(secret, "data", default={})).items():
+    encoded, plain = (found if isinstance(found := secret.get(key), dict) else {} for key in ("data", "stringData"))
+    for key, value in encoded.items():
         try:
             decoded[key] = base64.b64decode(str(value)).decode(errors="replace")
         except ValueError:
             continue
-    return decoded | {key: str(value) for key, value in dict(dig(secret, "stringData", default={})).items()}
+    return decoded | {key: str(value) for key, value in plain.items()}
 
 
 def _kubernetes_version(server: Manifest) -> str | None:

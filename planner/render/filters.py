@@ -12,6 +12,7 @@ from planner.documents.write import to_yaml
 from planner.errors import InputError
 from planner.model import Manifest
 from planner.render.merge import merge
+from planner.render.schema import leaves
 from planner.render.versions import rank
 
 _PLACEHOLDER = re.compile(r"^<[^<>]+>$|< [^<>]+ >")
@@ -43,12 +44,10 @@ def _from_yaml(text: str) -> object:
     return documents[0].content if documents else None
 
 
-def _placeholders(value: object, path: tuple[object, ...] = ()) -> Iterator[tuple[str, str]]:
-    if isinstance(value, str) and _PLACEHOLDER.search(value):
-        yield ".".join(map(str, path)), value
-    children = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    for key, child in children:
-        yield from _placeholders(child, (*path, key))
+def _placeholders(value: object) -> Iterator[tuple[str, str]]:
+    for path, text in leaves(value):
+        if isinstance(text, str) and _PLACEHOLDER.search(text):
+            yield ".".join(map(str, path)), text
 
 
 FILTERS: dict[str, Callable[..., Any]] = {

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from planner.documents.document import Document
+from planner.documents.document import Document, KeyPath
 from planner.documents.validate import Schema
 from planner.render.versions import rank
 
@@ -15,7 +15,7 @@ def exists_in(schema: Any, version: str | None) -> bool:
     if version is None or not isinstance(schema, dict):
         return True
     since, before = schema.get("x-since"), schema.get("x-before")
-    return (not since or rank(str(since)) <= rank(version)) and (not before or rank(version) < rank(str(before)))
+    return (not since or rank(since) <= rank(version)) and (not before or rank(version) < rank(before))
 
 
 def for_version(schema: Any, version: str | None) -> Any:
@@ -56,6 +56,15 @@ def described_keys(schema: Schema) -> Iterator[tuple[str, Schema]]:
         for key, part in schema.get(section, {}).items():
             if isinstance(part, dict):
                 yield part.get("title", key) if section == "patternProperties" else key, part
+
+
+def leaves(value: object, path: KeyPath = ()) -> Iterator[tuple[KeyPath, object]]:
+    """Every scalar inside the value, with its path."""
+    if not isinstance(value, dict | list):
+        yield path, value
+        return
+    for key, child in value.items() if isinstance(value, dict) else enumerate(value):
+        yield from leaves(child, (*path, key))
 
 
 def portable(document: Document) -> Document:

@@ -24,7 +24,7 @@ driverContainers: [ibm-spectrum-scale-csi]
 takeover:
   operators: [ibm-spectrum-scale-csi-operator]
   finalizer: finalizer.csiscaleoperators.csi.ibm.com
-  managers: [manager, CSIScaleOperator]
+  managers: [manager]  # The name of its binary.
   supervisors:
     - product: IBM Storage Scale container native (CNSA)
       namespace: ibm-spectrum-scale-operator

@@ -1,0 +1,29 @@
+"""What the bundles give, before a real API server."""
+
+import subprocess
+
+import pytest
+
+from planner.documents.write import to_json
+from tests.render.helpers import IBM_VERSIONS, ibm, ibm_config, manifest, rendered, storage_cluster
+
+
+def dry_run(tools, kubeconfig, objects):
+    command = [tools.kubectl, "--kubeconfig", kubeconfig, "create", "--dry-run=server", "--validate=strict", "-f", "-"]
+    text = to_json({"apiVersion": "v1", "kind": "List", "items": list(objects)})
+    result = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
+    # The server looks for a clash only after it has validated the object.
+    return [line for line in result.stderr.splitlines() if "AlreadyExists" not in line and "Warning" not in line]
+
+
+@pytest.mark.parametrize("version", IBM_VERSIONS)
+def test_ibm_passes_strict_validation(version, tools, kubeconfig, namespace):
+    clusters = [storage_cluster(), storage_cluster(id="2", secrets="r", primary=None, secureSslMode=True, cacert="ca")]
+    resource = ibm(version, clusters=clusters, tolerations=[{"operator": "Exists"}], csipspname="p")
+    config = ibm_config(VAR_DRIVER_LOGLEVEL="TRACE", DRIVER_UPGRADE_MAXUNAVAILABLE="90%", DRIVER_CPU_LIMITS=1)
+    resource["metadata"]["namespace"] = config["metadata"]["namespace"] = namespace
+    assert dry_run(tools, kubeconfig, rendered(resource, config).objects) == []
+
+
+def test_the_dry_run_does_find_faults(tools, kubeconfig, namespace):
+    assert "unknown field" in dry_run(tools, kubeconfig, [manifest("v1", "ConfigMap", "a", namespace, dta={})])[0]
