@@ -1,0 +1,52 @@
+"""Causes from before a pod has a node: a claim with no volume, or a volume that no node can take."""
+
+import re
+from collections.abc import Iterator
+
+from planner.doctor.components import kubectl
+from planner.doctor.events import last_seen, subject_of
+from planner.doctor.finding import PATIENCE, Cause, Finding, distinct
+from planner.doctor.snapshot import VolumeSnapshot, key_of, provisioner_of
+from planner.health.verdict import conditions
+from planner.model import dig, is_deleting, uid_of
+
+CLAIM_REASON = "ProvisioningFailed"
+_ABOUT_VOLUMES = re.compile("volume", re.IGNORECASE)
+
+
+def claim_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
+    failures = [event for event in snapshot.events if event.get("reason") == CLAIM_REASON]
+    failures.sort(key=lambda event: -snapshot.age(last_seen(event)))
+    latest = {(subject_of(event), dig(event, "involvedObject", "uid")): event for event in failures}
+    for key, claim in snapshot.claims.items():
+        event, driver = latest.get((key, uid_of(claim))), provisioner_of(claim)
+        if event and dig(claim, "status", "phase") == "Pending" and snapshot.covers(driver):
+            yield Finding(
+                cause=Cause.NOT_PROVISIONED,
+                driver=driver,
+                summary=f"claim {key} has no volume: {event.get('message', '')}",
+                evidence=(f"{CLAIM_REASON} was last seen {snapshot.ago(last_seen(event))} ago",),
+                next_step="Put right what the error names, in the StorageClass or the storage system."
+                " Provisioning is retried by itself.",
+                pods=distinct(key_of(use.pod) for use in snapshot.uses if use.claim == key),
+            )
+
+
+def scheduling_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
+    for pod in snapshot.pods:
+        scheduled = conditions(pod).get("PodScheduled", {})
+        message = scheduled.get("message", "")
+        if scheduled.get("status") != "False" or is_deleting(pod) or not _ABOUT_VOLUMES.search(message):
+            continue
+        if (uses := snapshot.uses_of(pod)) and snapshot.age(scheduled.get("lastTransitionTime")) > PATIENCE:
+            yield Finding(
+                cause=Cause.UNSCHEDULABLE,
+                driver=uses[0].driver,
+                summary=f"pod {key_of(pod)} has found no node for {snapshot.ago(scheduled['lastTransitionTime'])}:"
+                f" {message}",
+                next_step=f"Check that its claims exist and are bound (`{kubectl('describe pod', pod)}` names them),"
+                " and that a node in the volume's zone has room. Do not delete a bound claim to move the pod: that can"
+                " delete its data.",
+                volumes=distinct(use.volume for use in uses),
+                pods=(key_of(pod),),
+            )

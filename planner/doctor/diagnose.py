@@ -1,0 +1,38 @@
+"""From a snapshot to findings."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from planner.doctor.attachments import contention_findings, transfer_findings, unrequested_findings
+from planner.doctor.claims import claim_findings, scheduling_findings
+from planner.doctor.events import event_findings
+from planner.doctor.finding import Cause, Finding
+from planner.doctor.outages import attacher_findings, node_findings
+from planner.doctor.snapshot import VolumeSnapshot
+
+
+def diagnose(snapshot: VolumeSnapshot) -> list[Finding]:
+    """Root causes first, stale events last."""
+    found = list(attacher_findings(snapshot))
+    found += list(transfer_findings(snapshot, without_attacher={finding.driver for finding in found}))
+    found += [*node_findings(snapshot), *contention_findings(snapshot), *claim_findings(snapshot)]
+    found += list(event_findings(snapshot, explained=_pods_in(found)))
+    # These two know only that a pod waits, so they yield to anything that knows why.
+    explained = _pods_in(found)
+    vague = (*unrequested_findings(snapshot), *scheduling_findings(snapshot))
+    found += [finding for finding in vague if explained.isdisjoint(finding.pods)]
+    order = list(Cause)
+    return sorted(
+        set(map(_on_single_lines, found)),
+        key=lambda each: (order.index(each.cause), each.driver, each.pods, each.summary, each.evidence),
+    )
+
+
+def _pods_in(findings: Iterable[Finding]) -> set[str]:
+    return {pod for finding in findings if finding.live for pod in finding.pods}
+
+
+def _on_single_lines(finding: Finding) -> Finding:
+    """Drivers' errors often quote a command's whole output."""
+    evidence = tuple(" ".join(line.split()) for line in finding.evidence)
+    return replace(finding, summary=" ".join(finding.summary.split()), evidence=evidence)

@@ -1,0 +1,41 @@
+"""How far a pod or an attachment has come."""
+
+from planner.health.pods import container_statuses
+from planner.health.verdict import conditions, holds, moment
+from planner.model import Manifest, dig, is_deleting
+
+_BEFORE_MOUNTING = (None, "ContainerCreating", "PodInitializing", "ContainerStatusUnknown")
+
+
+def is_attached(attachment: Manifest | None) -> bool:
+    return attachment is not None and bool(dig(attachment, "status", "attached")) and not is_deleting(attachment)
+
+
+def has_mounted(pod: Manifest) -> bool:
+    """A kubelet makes no sandbox, pulls no image and starts no container until every volume is mounted."""
+    return holds(conditions(pod).get("PodReadyToStartContainers")) or any(
+        _runs(status) or dig(status, "state", "waiting", "reason") not in _BEFORE_MOUNTING
+        for status in container_statuses(pod)
+    )
+
+
+def is_waiting(pod: Manifest) -> bool:
+    """Whether it has a node, and may be waiting for its volumes there."""
+    return bool(dig(pod, "spec", "nodeName")) and not is_deleting(pod) and not has_mounted(pod)
+
+
+def waiting_since(pod: Manifest) -> object:
+    return dig(conditions(pod), "PodScheduled", "lastTransitionTime") or pod["metadata"].get("creationTimestamp")
+
+
+def last_start(pod: Manifest) -> float | None:
+    """The latest time at which the pod is known to have had all its volumes."""
+    stamps = [run.get("startedAt") for status in container_statuses(pod) for run in _runs(status)]
+    if holds(condition := conditions(pod).get("PodReadyToStartContainers")):
+        stamps.append(dig(condition, "lastTransitionTime"))
+    return max((moment(stamp, 0) for stamp in stamps if stamp), default=None)
+
+
+def _runs(status: Manifest) -> list[Manifest]:
+    paths = (("state", "running"), ("state", "terminated"), ("lastState", "terminated"))
+    return [run for path in paths if (run := dig(status, *path)) is not None]

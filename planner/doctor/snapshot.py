@@ -1,0 +1,160 @@
+"""What was read of a cluster's volumes, and how its objects refer to each other."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from planner.health.csi import registered_drivers
+from planner.health.placement import is_alive
+from planner.health.verdict import duration, moment
+from planner.model import Manifest, annotations_of, dig, name_of
+from planner.render.pods import entries
+
+
+class Use(NamedTuple):
+    """A pod's need for a claim or an inline CSI volume. What does not apply, or is not known, is empty."""
+
+    pod: Manifest
+    claim: str  # As namespace/name.
+    volume: str
+    driver: str
+
+    @property
+    def node(self) -> str:
+        return str(dig(self.pod, "spec", "nodeName", default=""))
+
+
+class Workload(NamedTuple):
+    manifest: Manifest
+    pods: Sequence[Manifest]
+
+
+@dataclass(frozen=True, kw_only=True)
+class VolumeSnapshot:
+    """Nothing is concluded from the absence of what was not read: so None, or a missing key, means unknown."""
+
+    now: float
+    only_drivers: frozenset[str] | None = None
+    only_namespace: str = ""
+    volumes: Mapping[str, Manifest] = field(default_factory=dict)
+    other_volumes: frozenset[str] = frozenset()  # The names of those outside the drivers or namespace asked for.
+    attachments: Sequence[Manifest] | None = None
+    csi_drivers: Mapping[str, Manifest] | None = None
+    nodes: Mapping[str, Manifest | None] = field(default_factory=dict)  # None for one that is gone.
+    csi_nodes: Mapping[str, Manifest | None] = field(default_factory=dict)
+    claims: Mapping[str, Manifest] = field(default_factory=dict)  # By namespace/name.
+    pods: Sequence[Manifest] = ()
+    whole_namespaces: frozenset[str] = frozenset()  # Those of which `pods` holds every pod.
+    events: Sequence[Manifest] = ()
+    leases: Mapping[str, Sequence[Manifest]] = field(default_factory=dict)  # This and the next two, by driver.
+    attachers: Mapping[str, Sequence[Workload]] = field(default_factory=dict)
+    plugins: Mapping[str, Sequence[Workload]] = field(default_factory=dict)
+    unchecked: tuple[str, ...] = ()
+
+    def covers(self, driver: str) -> bool:
+        return self.only_drivers is None or driver in self.only_drivers
+
+    def age(self, timestamp: object) -> float:
+        return max(self.now - moment(timestamp, self.now), 0)
+
+    def ago(self, timestamp: object) -> str:
+        return duration(round(self.age(timestamp)))
+
+    def is_down(self, node: str) -> bool:
+        return node in self.nodes and not is_alive(self.nodes[node] or {})
+
+    def lacks_driver(self, node: str, driver: str) -> bool:
+        return node in self.csi_nodes and driver not in registered_drivers(self.csi_nodes[node] or {})
+
+    def needs_attaching(self, driver: str) -> bool:
+        """False if unknown. Kubernetes attaches for a driver that has no CSIDriver."""
+        known = self.csi_drivers
+        return bool(driver and known is not None and dig(known.get(driver), "spec", "attachRequired", default=True))
+
+    def attachments_of(self, volume: str) -> Sequence[Manifest]:
+        return self._attachments_by_volume.get(volume, ())
+
+    def attachment_for(self, use: Use) -> Manifest | None:
+        return next((each for each in self.attachments_of(use.volume) if target_of(each) == use.node), None)
+
+    def users_of(self, volume: str) -> Sequence[Use]:
+        return self._uses_by_volume.get(volume, ())
+
+    def label(self, volume: str) -> str:
+        claim = claim_of(self.volumes.get(volume))
+        return f"{volume} (claim {claim})" if claim else volume
+
+    @cached_property
+    def uses(self) -> list[Use]:
+        """Those of pods that have not ended."""
+        going = (pod for pod in self.pods if dig(pod, "status", "phase") not in ("Succeeded", "Failed"))
+        return [use for pod in going for use in self.uses_of(pod)]
+
+    def uses_of(self, pod: Manifest) -> list[Use]:
+        return [
+            use for use in self._all_uses_of(pod) if self.covers(use.driver) and use.volume not in self.other_volumes
+        ]
+
+    def _all_uses_of(self, pod: Manifest) -> Iterator[Use]:
+        for source in entries(pod, "spec", "volumes"):
+            generic = f"{name_of(pod)}-{source['name']}" if "ephemeral" in source else None
+            if name := dig(source, "persistentVolumeClaim", "claimName", default=generic):
+                claim = f"{pod['metadata']['namespace']}/{name}"
+                found = self.claims.get(claim)
+                volume = dig(found, "spec", "volumeName") or self._volume_by_claim.get(claim, "")
+                driver = driver_of_volume(self.volumes[volume]) if volume in self.volumes else provisioner_of(found)
+                yield Use(pod, claim, volume, driver)
+            elif driver := dig(source, "csi", "driver"):
+                yield Use(pod, "", "", driver)
+
+    @cached_property
+    def _volume_by_claim(self) -> dict[str, str]:
+        # A released volume still names its claim, and a new claim may have taken that name.
+        bound = (volume for volume in self.volumes.values() if dig(volume, "status", "phase") == "Bound")
+        return {claim_of(volume): name_of(volume) for volume in bound}
+
+    @cached_property
+    def _attachments_by_volume(self) -> dict[str, list[Manifest]]:
+        found = defaultdict(list)
+        for attachment in self.attachments or ():
+            found[volume_of(attachment)].append(attachment)
+        return found
+
+    @cached_property
+    def _uses_by_volume(self) -> dict[str, list[Use]]:
+        found = defaultdict(list)
+        for use in self.uses:
+            found[use.volume].append(use)
+        return found
+
+
+def key_of(manifest: Manifest) -> str:
+    return f"{manifest['metadata']['namespace']}/{name_of(manifest)}"
+
+
+def claim_of(volume: Manifest | None) -> str:
+    claim = dig(volume, "spec", "claimRef")
+    return f"{claim.get('namespace')}/{claim.get('name')}" if claim else ""
+
+
+def driver_of_volume(volume: Manifest) -> str:
+    return str(dig(volume, "spec", "csi", "driver") or annotations_of(volume).get("pv.kubernetes.io/migrated-to", ""))
+
+
+def provisioner_of(claim: Manifest | None) -> str:
+    return annotations_of(claim).get("volume.kubernetes.io/storage-provisioner", "")
+
+
+def volume_of(attachment: Manifest) -> str:
+    """The attachment's own name stands in for a volume that is declared inside a pod."""
+    return str(dig(attachment, "spec", "source", "persistentVolumeName", default=name_of(attachment)))
+
+
+def target_of(attachment: Manifest) -> str:
+    return str(attachment["spec"]["nodeName"])
+
+
+def attacher_of(attachment: Manifest) -> str:
+    return str(attachment["spec"]["attacher"])
