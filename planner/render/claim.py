@@ -110,7 +110,13 @@ def _sendable(bundle: Bundle, document: Document | None) -> Document | None:
 def _checked_resource(bundle: Bundle, document: Document, version: str | None) -> tuple[Manifest, list[Problem]]:
     schema = for_version(bundle.read_schema(bundle.schema), version)
     content = with_defaults(document.content, schema, schema)
-    return content, validate(replace(document, content=content), schema)
+    problems = validate(replace(document, content=content), schema)
+    if problems:
+        # Remedies must speak of what was written: a key that only a default has set is not "already set".
+        written = validate(replace(document, content=with_defaults(document.content, {}, {})), schema)
+        worded = {(problem.location, problem.message): problem for problem in written}
+        problems = [worded.get((problem.location, problem.message), problem) for problem in problems]
+    return content, problems
 
 
 def _checked_settings(bundle: Bundle, entry: OverrideMap, document: Document | None, version: str | None) -> Settings:

@@ -82,9 +82,10 @@ def mirrored(image: str, registry: str) -> str:
 def _with_aliases(present: Sequence[Manifest], added: Sequence[Manifest]) -> list[Manifest]:
     """One entry for each address, as server-side apply demands. A name that is given anew leaves its old address."""
     moved = {name for alias in added for name in alias["hostnames"]}
-    names: dict[object, list[str]] = {}
+    names: dict[str, list[str]] = {}
     for alias in present:
-        names.setdefault(alias.get("ip"), []).extend(name for name in alias.get("hostnames") or () if name not in moved)
+        hosts = alias["hostnames"] if isinstance(alias.get("hostnames"), list) else ()
+        names.setdefault(str(alias.get("ip")), []).extend(name for name in map(str, hosts) if name not in moved)
     for alias in added:
         names.setdefault(alias["ip"], []).extend(alias["hostnames"])
     return [{"ip": ip, "hostnames": list(dict.fromkeys(hosts))} for ip, hosts in names.items() if hosts]

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from copy import deepcopy
 
 from planner.desired import CONFIG_HASH
-from planner.model import Manifest, Ref, dig
+from planner.model import Manifest, Ref, annotations_of
 from planner.render.pods import configuration_read, is_rolling, pod_template
 
 
@@ -28,4 +28,4 @@ def stamped(objects: Sequence[Manifest], rendered: Collection[Ref]) -> list[Mani
 def _annotate(workload: Manifest, digest: str) -> None:
     template = pod_template(workload)
     if template is not None and isinstance(metadata := template.setdefault("metadata", {}), dict):
-        metadata["annotations"] = {**dig(metadata, "annotations", default={}), CONFIG_HASH: digest}
+        metadata["annotations"] = {**annotations_of(template), CONFIG_HASH: digest}

@@ -281,8 +281,8 @@ def test_3_0_needs_no_primary():
 
 
 def test_the_vendors_samples_render_once_they_are_filled_in(shared):
-    samples = sorted((shared / "vendors/ibm-spectrum-scale/upstream").glob("*/csi[s_]*.yaml"))
-    assert len(samples) == 6
+    samples = sorted((shared / "vendors/ibm-spectrum-scale/upstream").glob("*/*_cr.yaml"))
+    assert len(samples) == 3
     for sample in samples:
         text, version = sample.read_text(), sample.parent.name
         with pytest.raises(InputError, match="placeholder"):

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 
 from planner.render.versions import Version, objection, plan_move, rank
@@ -18,7 +20,7 @@ VERSIONS = {
 
 def test_versions_sort_by_number():
     names = ["2.9", "v2.9.1", "2.10.0-rc.1", "2.10.0"]
-    assert sorted(names[::-1], key=rank) == names
+    assert all(rank(older) < rank(newer) for older, newer in pairwise(names))
 
 
 @pytest.mark.parametrize(
