@@ -20,7 +20,7 @@ from planner.errors import InputError, Location, PlannerError
 
 T = TypeVar("T")
 
-CPU_SECONDS = 1.5
+CPU_SECONDS = 1.2
 MEMORY_BYTES = 256 * MIB
 LIMITS = f"a bundle may use {CPU_SECONDS} s of processor time and {MEMORY_BYTES // MIB} MiB for each step"
 
