@@ -1,0 +1,37 @@
+"""`planner doctor`."""
+
+import click
+
+from planner.cli.connection import Connection, cluster_options
+from planner.report.terminal import print_warning, say
+
+
+@click.command("doctor")
+@click.option("-n", "--namespace", metavar="NAMESPACE", default="", help="Only its claims and pods. Default: all.")
+@click.option("--driver", "drivers", metavar="NAME", multiple=True, help="Only this CSI driver's volumes. Repeatable.")
+@click.option("-o", "--output", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@cluster_options
+def command(connection: Connection, namespace: str, drivers: tuple[str, ...], output: str) -> None:
+    """Explain volumes that are stuck, and give the safe next step.
+
+    It only reads, needs no release, and exits 0 whatever it finds.
+
+    \b
+    Example:
+      planner doctor
+      planner doctor -n shop --driver disk.csi.example.com
+    """
+    from planner.doctor.diagnose import diagnose
+    from planner.documents.write import to_json
+    from planner.report.doctor import doctor_document, doctor_text
+    from planner.survey.volumes import read_volumes
+
+    with connection.open() as cluster:
+        snapshot = read_volumes(cluster, drivers or None, namespace=namespace, even_if_unused=True)
+    findings = diagnose(snapshot)
+    for note in snapshot.unchecked:
+        print_warning(note)
+    if output == "json":
+        click.echo(to_json(doctor_document(snapshot, findings)), nl=False)
+    else:
+        say("\n".join(doctor_text(snapshot, findings)))
