@@ -15,5 +15,7 @@ class Scene:
     driver: str | None = None  # The CSI driver that its pods register.
     csi_nodes: Mapping[str, Manifest] = field(default_factory=dict)
     attachments: Sequence[Manifest] = ()  # The driver's VolumeAttachments.
+    disruption_budgets: Sequence[Manifest] = ()  # Those that cover a DaemonSet's pods.
+    neighbours: Sequence[Manifest] = ()  # Other pods that those budgets cover.
     definition: Manifest | None = None  # A custom resource's CRD.
     storage_classes: Sequence[Manifest] = ()

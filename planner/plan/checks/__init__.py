@@ -1,0 +1,1 @@
+"""Preflight: each check reads the snapshot and yields blockers, and warnings as text."""

@@ -1,0 +1,25 @@
+"""Every preflight check. A new one is a function and a line here."""
+
+from collections.abc import Callable, Iterator
+
+from planner.model import Blocker
+from planner.plan.checks import acceptance, crds, owners, pod_security, prerequisites, workloads
+from planner.plan.snapshot import Snapshot
+
+CHECKS: tuple[Callable[[Snapshot], Iterator[Blocker | str]], ...] = (
+    prerequisites.objects_that_must_exist,
+    prerequisites.namespaces_that_must_exist,
+    prerequisites.apis_that_are_not_served,
+    owners.running_operator,
+    owners.objects_of_others,
+    acceptance.rejections,
+    acceptance.replacements,
+    acceptance.blind_spots,
+    crds.unsafe_changes,
+    pod_security.refused_pods,
+    workloads.nodes_that_lose_their_pod,
+    workloads.replicas_that_cannot_be_placed,
+    workloads.stale_configuration,
+    workloads.held_rollouts,
+    workloads.drivers_in_use,
+)

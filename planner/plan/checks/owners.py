@@ -1,0 +1,95 @@
+"""Objects that someone else manages."""
+
+from collections.abc import Iterator
+
+from planner.diff.change import Comparison
+from planner.diff.ownership import LAST_APPLIED, installers
+from planner.diff.reconcilers import reconciler_of
+from planner.model import Blocker, Manifest, Ref, annotations_of, dig, labels_of
+from planner.plan.snapshot import Snapshot
+from planner.release.names import PART_OF
+from planner.render.hooks import hook_of
+from planner.render.pods import entries
+
+
+def objects_of_others(snapshot: Snapshot) -> Iterator[Blocker | str]:
+    if snapshot.reconciler:
+        return
+    members = snapshot.record.members if snapshot.record else {}
+    for comparison in snapshot.comparisons:
+        live, ref = comparison.live, comparison.ref
+        if live is None:
+            continue
+        if comparison.change and (reconciler := reconciler_of(live)):
+            message = f"{reconciler} reconciles {ref} and would undo this. Change it in Git, or stop that first"
+            yield Blocker(f"gitops:{ref.id}", message)
+        is_listed = ref in members and members[ref].uid == live["metadata"]["uid"] and PART_OF not in labels_of(live)
+        # A namespace is made by hand for the Secrets that an install needs, and is never deleted unasked.
+        is_bare_namespace = ref.kind == "Namespace" and PART_OF not in labels_of(live)
+        if comparison.claim.adopting and not is_listed and not is_bare_namespace:
+            yield Blocker(f"adopt:{ref.id}", f"{ref} exists, and belongs to {_owner(comparison, live, snapshot)}")
+        if comparison.claim.adopting and (helm := _helm_release(live)):
+            yield (
+                f"Helm keeps its own record of {helm[1]}, and `helm uninstall` would still delete these objects. "
+                f"Afterwards, remove it: kubectl delete secret -n {helm[0]} -l owner=helm,name={helm[1]}"
+            )
+    for hook in snapshot.hooks:
+        if hook.live and not hook_of(hook.live):
+            message = f"a hook would replace {hook.ref}, which belongs to {_owner(hook, hook.live, snapshot)}"
+            yield Blocker(f"adopt:{hook.ref.id}", message)
+
+
+def running_operator(snapshot: Snapshot) -> Iterator[Blocker | str]:
+    operator = snapshot.operator
+    if operator.resource is None or snapshot.reconciler:
+        return
+    resource = Ref.of(operator.resource)
+    if operator.deployments is None:
+        message = f"cannot list Deployments, so cannot tell whether the vendor's operator still acts on {resource}"
+        is_taking_over = any(comparison.claim.adopting for comparison in snapshot.comparisons)
+        yield Blocker("operator-stopped", f"{message}. Accept this once it is stopped") if is_taking_over else message
+        return
+    for deployment in operator.deployments:
+        ref = Ref.of(deployment)
+        keepers = [f"{product} ({Ref.of(other)})" for product, other in operator.supervisors if _runs(other)]
+        owners = entries(deployment, "metadata", "ownerReferences")
+        keepers += [f"OLM ({o['kind']} {o['name']})" for o in owners if o["kind"] == "ClusterServiceVersion"]
+        if keepers:
+            state = "runs" if _runs(deployment) else "is stopped"
+            yield Blocker(
+                None,
+                f"the vendor's operator, {ref}, {state}, and {' and '.join(keepers)} would restart it to undo this. "
+                "Stop or remove that first, and keep the custom resource and its CRD",
+            )
+        elif _runs(deployment):
+            yield Blocker(
+                None,
+                f"the vendor's operator, {ref}, still runs and would undo this. Stop it, and keep the custom "
+                f"resource and its CRD: kubectl scale -n {ref.namespace} deployment/{ref.name} --replicas=0",
+            )
+
+
+def _runs(deployment: Manifest) -> bool:
+    return bool(dig(deployment, "spec", "replicas", default=1) or dig(deployment, "status", "replicas"))
+
+
+def _helm_release(live: Manifest) -> tuple[str, str] | None:
+    annotations = annotations_of(live)
+    name = annotations.get("meta.helm.sh/release-name")
+    return (annotations.get("meta.helm.sh/release-namespace", "default"), name) if name else None
+
+
+def _owner(comparison: Comparison, live: Manifest, snapshot: Snapshot) -> str:
+    if applyset := labels_of(live).get(PART_OF):
+        other = snapshot.other_releases.get(applyset)
+        return f"the planner release {other}" if other else f"another planner release or ApplySet ({applyset})"
+    if helm := _helm_release(live):
+        return f"the Helm release {'/'.join(helm)}"
+    if reconciler := reconciler_of(live):
+        return str(reconciler)
+    for owner in entries(live, "metadata", "ownerReferences"):
+        return f"{owner['kind']} {owner['name']}"
+    if LAST_APPLIED in annotations_of(live):
+        return "kubectl (client-side apply)"
+    managers = sorted(installers(live, comparison.desired, comparison.claim.managers))
+    return f"the field manager {', '.join(managers)}" if managers else "nobody that the cluster remembers"

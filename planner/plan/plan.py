@@ -1,0 +1,102 @@
+"""A plan: everything that an apply will do, worked out before it does any of it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import Enum, StrEnum, auto
+
+from planner.desired import Release
+from planner.diff.change import Action, Change
+from planner.diff.ownership import Claim
+from planner.model import Address, Blocker, Manifest, Ref
+from planner.plan.settings import Settings
+from planner.plan.snapshot import Snapshot
+
+
+class Mode(StrEnum):
+    NODES = "node-by-node"
+    NATIVE = "native"
+    STAGED = "staged"  # The workload itself says that its pods stay as they are.
+
+
+@dataclass(frozen=True, slots=True)
+class Wave:
+    label: str
+    nodes: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Rollout:
+    """How a workload's running pods are replaced."""
+
+    mode: Mode
+    pods: int
+    at_once: int  # The most healthy pods that are down together.
+    budget: str  # Where that number comes from.
+    cause: str
+    waves: tuple[Wave, ...] = ()
+    left: tuple[str, ...] = ()  # Nodes that keep their old pod in this run.
+    skipped: frozenset[str] = frozenset()  # Neither rolled nor counted.
+    chosen: frozenset[str] | None = None
+    damaged: frozenset[str] = frozenset()  # Unwell before, for a reason of their own.
+    driver: str | None = None
+    drain: bool = False
+
+
+class Task(Enum):
+    WRITE = auto()
+    WAIT = auto()  # Only the gate, as for what an interrupted run had already written.
+    HOOK = auto()
+    DELETE = auto()
+    UNFINALIZE = auto()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Step:
+    task: Task
+    action: Action | None
+    address: Address
+    desired: Manifest = field(default_factory=dict, repr=False)
+    live: Manifest | None = field(default=None, repr=False)
+    claim: Claim = field(default_factory=Claim)
+    batch: int = 0  # A phase's steps of one batch run side by side.
+    gate: str | None = None  # What must hold before the next phase.
+    rollout: Rollout | None = None
+    note: str | None = None
+
+    @property
+    def ref(self) -> Ref:
+        return self.address.ref
+
+
+@dataclass(frozen=True, slots=True)
+class Phase:
+    name: str
+    steps: tuple[Step, ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Plan:
+    snapshot: Snapshot = field(repr=False)
+    settings: Settings
+    changes: tuple[Change, ...]
+    phases: tuple[Phase, ...]
+    blockers: tuple[Blocker, ...]
+    accepted: tuple[Blocker, ...]
+    warnings: tuple[str, ...]
+    kept: tuple[Ref, ...]
+    is_idle: bool  # Not even the record needs writing.
+
+    @property
+    def release(self) -> Release:
+        return self.snapshot.release
+
+    @property
+    def soak(self) -> float:
+        return self.settings.soak_under(self.release.rules)
+
+    @property
+    def is_estimate(self) -> bool:
+        return any(comparison.estimated for comparison in self.snapshot.comparisons)
+
+    def steps(self) -> Iterator[Step]:
+        return (step for phase in self.phases for step in phase.steps)

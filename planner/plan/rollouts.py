@@ -1,0 +1,213 @@
+"""Which pods a change restarts, in what waves and under which budget."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from planner.desired import CONFIG_HASH
+from planner.diff.change import Action, Comparison
+from planner.health.budgets import daemon_budget, declared_budget, deployment_budget, disruption_allowance, surges
+from planner.health.daemonset import NodeState, is_held, is_on_delete, listed, node_states, placed_states
+from planner.health.revisions import REVISION_LABEL, current_revision
+from planner.health.scene import Scene
+from planner.health.verdict import duration
+from planner.health.workloads import is_staged
+from planner.model import Blocker, Manifest, annotations_of, counted, dig, labels_of
+from planner.plan.plan import Mode, Rollout, Wave
+from planner.plan.schedule import Limits, due, is_in_scope, room, to_replace
+from planner.plan.settings import Settings
+from planner.plan.snapshot import Snapshot
+from planner.release.record import Operation
+from planner.render.pods import configuration_read, is_daemonset, is_rolling
+
+# On a DaemonSet in plain manifests: restarting its pods breaks the mounts that they serve.
+DRAIN = "planner.dev/drain"
+_LONG_STUCK = 300.0
+
+Finding = Blocker | str
+
+
+def future(comparison: Comparison) -> Manifest:
+    return comparison.predicted or comparison.desired
+
+
+def changes_template(comparison: Comparison) -> bool:
+    live = comparison.live
+    return live is not None and dig(live, "spec", "template") != dig(future(comparison), "spec", "template")
+
+
+def plan_rollout(
+    comparison: Comparison, snapshot: Snapshot, settings: Settings
+) -> tuple[Rollout | None, list[Finding]]:
+    live, change, ref = comparison.live, comparison.change, comparison.ref
+    if live is None or change is None or comparison.rejection or not is_rolling(ref):
+        return None, []
+    workload, scene = future(comparison), snapshot.scenes.get(ref)
+    # Leaving OnDelete hands every old pod to the controller, so it is a rollout even with the same template.
+    if not (changes_template(comparison) or (is_staged(live) and not is_staged(workload))):
+        return None, []
+    native = _native(comparison, _cause(comparison, snapshot))
+    if change.action is Action.REPLACE:
+        return replace(native, at_once=native.pods, budget="it is deleted and created again"), []
+    if is_staged(workload) and not (is_daemonset(ref) and snapshot.operation is Operation.RESTART):
+        return replace(native, mode=Mode.STAGED, at_once=0), []
+    if (
+        not is_daemonset(ref)
+        or settings.native
+        or snapshot.reconciler
+        or (surges(workload) and not is_staged(workload))
+    ):
+        return native, []
+    if scene is None or scene.nodes is None:
+        return replace(native, mode=Mode.NODES), []
+    return _node_by_node(comparison, scene, snapshot, settings, native.cause)
+
+
+def _native(comparison: Comparison, cause: str) -> Rollout:
+    workload, status = future(comparison), dig(comparison.live, "status", default={})
+    budget = f"maxUnavailable {declared_budget(workload)}"
+    if is_daemonset(comparison.ref):
+        pods = status.get("currentNumberScheduled", 0)
+        at_once = 0 if surges(workload) else daemon_budget(workload, pods)
+    elif workload["kind"] == "Deployment":
+        pods = dig(comparison.live, "spec", "replicas", default=1)
+        at_once = deployment_budget(workload, dig(workload, "spec", "replicas", default=pods))
+        budget = "strategy Recreate" if dig(workload, "spec", "strategy", "type") == "Recreate" else budget
+    else:
+        held = dig(workload, "spec", "updateStrategy", "rollingUpdate", "partition", default=0)
+        pods = max(dig(comparison.live, "spec", "replicas", default=1) - held, 0)
+        at_once = daemon_budget(workload, pods)
+    return Rollout(mode=Mode.NATIVE, pods=pods, at_once=min(at_once, pods), budget=budget, cause=cause)
+
+
+def _cause(comparison: Comparison, snapshot: Snapshot) -> str:
+    if snapshot.operation is Operation.RESTART:
+        return "a restart was asked for"
+    if not changes_template(comparison):
+        return "an earlier rollout goes on" if is_held(comparison.live or {}) else "it no longer holds its pods back"
+    before, after = (annotations_of(dig(m, "spec", "template")) for m in (comparison.live, future(comparison)))
+    read = configuration_read(comparison.desired)
+    changed = [other.ref.name for other in snapshot.comparisons if other.change and other.ref in read]
+    if before.get(CONFIG_HASH) != after.get(CONFIG_HASH) and changed:
+        return f"it reads {', '.join(changed)}, which changes"
+    return "its pod template changes"
+
+
+def _node_by_node(
+    comparison: Comparison, scene: Scene, snapshot: Snapshot, settings: Settings, cause: str
+) -> tuple[Rollout, list[Finding]]:
+    ref, daemonset, live = comparison.ref, future(comparison), comparison.live or {}
+    unwanted = {s.name for s in node_states(live, scene, None)} - {s.name for s in placed_states(live, scene, None)}
+    revision = current_revision(daemonset, scene)
+    states = [state for state in node_states(daemonset, scene, revision) if state.name not in unwanted]
+    budget = daemon_budget(daemonset, sum(state.alive and not state.stranded for state in states))
+    named = frozenset(state.name for state in states if f"skip-node:{state.name}" in settings.accept)
+    limits = Limits(budget=budget, skipped=named, chosen=snapshot.chosen_nodes)
+
+    obstacles = dict(_obstacles(states, limits, scene, settings, ref.name))
+    skipped = named | {name for name, blocker in obstacles.items() if settings.accepts(blocker.id)}
+    earlier = snapshot.resumed.damaged.get(ref) if snapshot.resumed else None
+    damaged = _damaged(placed_states(live, scene, None), revision) if earlier is None else earlier
+    # The waves show the way forward, in which the blockers have been waived.
+    limits = replace(limits, skipped=skipped | obstacles.keys(), damaged=damaged)
+    waves, at_once, tightest = _waves(states, limits, scene, settings)
+
+    rolled = {name for wave in waves for name in wave.nodes}
+    findings: list[Finding] = [*obstacles.values(), *_cautions(states, limits, ref.name, scene)]
+    if tightest and not at_once and any(state.ready for state in due(states, limits)):
+        message = f"PodDisruptionBudget {tightest} allows none of the pods of {ref} to go down, so it cannot roll"
+        findings.append(Blocker(None, f"{message}; loosen the budget, or mend the pods that it counts as down"))
+    source = f"maxUnavailable {declared_budget(daemonset)}"
+    rollout = Rollout(
+        mode=Mode.NODES,
+        pods=len(rolled),
+        at_once=at_once,
+        budget=f"PodDisruptionBudget {tightest}" if tightest else source,
+        cause=cause,
+        waves=tuple(waves),
+        left=tuple(state.name for state in states if state.is_old and state.name not in rolled),
+        skipped=skipped,
+        chosen=snapshot.chosen_nodes,
+        damaged=damaged,
+        driver=scene.driver,
+        drain=ref in snapshot.release.rules.drain or annotations_of(daemonset).get(DRAIN) == "true",
+    )
+    if settings.pause_after_canary and is_on_delete(daemonset):
+        findings.append(f"{ref} declares OnDelete, so only another `planner restart` rolls the rest")
+    return rollout, findings
+
+
+def _obstacles(
+    states: Sequence[NodeState], limits: Limits, scene: Scene, settings: Settings, name: str
+) -> Iterator[tuple[str, Blocker]]:
+    waiting = [state for state in due(states, limits) if state.ready]
+    dead = [state.name for state in states if not state.alive and state.name not in limits.skipped]
+    for node in dead if waiting and len(dead) >= limits.budget else ():
+        message = (
+            f"{node} is NotReady and counts against the budget of {limits.budget}, so the rollout of {name} would "
+            "stall. Bring the node back, or skip it: it then keeps its old pod and is not counted"
+        )
+        yield node, Blocker(f"skip-node:{node}", message)
+    for state in waiting:
+        if state.transfer and (stuck := scene.now - state.transfer.since) > min(_LONG_STUCK, settings.timeout):
+            message = (
+                f"on {state.name}, {state.transfer.description} and has been for {duration(stuck)}, so the rollout "
+                f"of {name} would wait there. See `planner doctor`, or skip the node: it then keeps its old pod"
+            )
+            yield state.name, Blocker(f"skip-node:{state.name}", message)
+
+
+def _cautions(states: Sequence[NodeState], limits: Limits, name: str, scene: Scene) -> Iterator[str]:
+    counted_states = [state for state in states if state.name not in limits.skipped]
+    if dead := [state.name for state in counted_states if not state.alive]:
+        yield f"{name} cannot be updated on {listed(dead)}: NotReady, and counted against the budget of {limits.budget}"
+    if stranded := [state.name for state in counted_states if state.stranded and state.is_old]:
+        yield f"{name} keeps its old pod on {listed(stranded)}: a NoSchedule taint there would keep a new one away"
+    if unwell := [state.name for state in counted_states if state.alive and state.name in limits.damaged]:
+        outlook = "the rollout will stall" if len(unwell) + len(dead) >= limits.budget else "the rollout will be slower"
+        yield f"{name} is unwell on {listed(unwell)} already; unless a new pod mends that, {outlook}"
+    if limits.chosen is not None and not any(is_in_scope(state, limits) for state in states):
+        yield f"--nodes matches none of the {counted(len(scene.pods), 'node')} that {name} runs on"
+
+
+def _damaged(states: Sequence[NodeState], wanted: str | None) -> frozenset[str]:
+    """Nodes that are unwell although the same pod is well elsewhere. If it is well nowhere, the pod is to blame."""
+    good = {labels_of(state.pod).get(REVISION_LABEL) for state in states if state.pod and state.sign is None} - {wanted}
+    return frozenset(
+        state.name
+        for state in states
+        if state.alive and not state.ready and (state.pod is None or labels_of(state.pod).get(REVISION_LABEL) in good)
+    )
+
+
+def _waves(
+    states: Sequence[NodeState], limits: Limits, scene: Scene, settings: Settings
+) -> tuple[list[Wave], int, str | None]:
+    """Runs the scheduler on a cluster in which every new pod comes up well."""
+    waves: list[Wave] = []
+    replaced: set[str] = set()
+    proven, at_once, tightest = any(state.updated and state.alive for state in states), 0, None
+    while True:
+        now = [_as_it_will_be(state, state.name in replaced) for state in states]
+        allowance = disruption_allowance(now, scene)
+        if allowance and allowance.pods < room(now, limits):
+            tightest = allowance.budget
+        current = replace(limits, allowance=allowance.pods if allowance else None, damaged=frozenset())
+        is_paused = proven and settings.pause_after_canary
+        broken = [state for state in due(now, limits) if not state.ready]
+        chosen = broken or to_replace(
+            [s for s in now if proven or s.is_old or not s.alive], current, proven=proven, held=is_paused
+        )
+        if not chosen:
+            return waves, at_once, tightest
+        number = sum(wave.label.startswith("wave") for wave in waves) + 1
+        label = "broken" if broken else f"wave {number}" if proven else "canary"
+        waves.append(Wave(label, tuple(state.name for state in chosen)))
+        at_once = max(at_once, 0 if broken else len(chosen))
+        replaced.update(waves[-1].nodes)
+        proven = proven or not broken or any(state.name not in limits.damaged for state in broken)
+
+
+def _as_it_will_be(state: NodeState, is_replaced: bool) -> NodeState:
+    if state.alive and (is_replaced or not state.is_old):
+        return replace(state, updated=True, ready=True, available=True, transfer=None)
+    return replace(state, transfer=None, available=state.ready and state.alive)
