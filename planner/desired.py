@@ -84,6 +84,7 @@ class Release:
     blockers: tuple[Blocker, ...] = ()  # The bundle's notices and upgrade rules, for this move.
     warnings: tuple[str, ...] = ()
     one_way: bool = False  # A failed upgrade halts, since the old version cannot safely return.
+    from_revision: int | None = None  # Set when the objects come from history, not from rendering.
     takeover: Takeover | None = None
     targets: tuple[Target, ...] = ()
     origins: Mapping[Ref, Location] = field(default_factory=dict)  # For objects that the user gave as they are.

@@ -1,5 +1,6 @@
 """Who owns which fields of a live object, and what must change hands before planner applies to it."""
 
+import copy
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -59,6 +60,15 @@ def fields_of(owners: list[Manifest]) -> FieldSet:
 
 def our_fields(live: Manifest) -> FieldSet:
     return fields_of([entry for entry in managers(live) if is_applier(entry)])
+
+
+def owned_part(manifest: Manifest, fields: FieldSet | None = None) -> Manifest:
+    """A manifest that applies these fields, by default ours, with the values that they have in the object."""
+    part = copy.deepcopy(fieldsets.extract(manifest, (our_fields(manifest) if fields is None else fields) or {".": {}}))
+    identity = {key: manifest["metadata"][key] for key in ("name", "namespace") if key in manifest["metadata"]}
+    metadata = identity | part.pop("metadata", {})
+    part.pop("status", None)
+    return {"apiVersion": manifest["apiVersion"], "kind": manifest["kind"], "metadata": metadata, **part}
 
 
 def installers(live: Manifest, desired: Manifest, further: Collection[str] = ()) -> set[str]:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from planner.desired import Release
-from planner.gitops.marks import ARGOCD_HOOK, marked, must_be_kept
+from planner.gitops.marks import ARGOCD_HOOK, marked, must_be_kept, signed
 from planner.gitops.phases import waitable_stages
 from planner.model import Manifest, Ref, annotations_of, dig
 from planner.render.hooks import hook_of, whole_number
@@ -73,7 +73,7 @@ def _annotated(manifest: Manifest, wave: int, release: Release, *, is_new_kind: 
     given = [option.strip() for option in annotations_of(manifest).get(SYNC_OPTIONS, "").split(",") if option.strip()]
     decided = {option.partition("=")[0] for option in given}
     options = given + [option for option in ours if option.partition("=")[0] not in decided]
-    manifest = marked(manifest, {SYNC_WAVE: str(wave), SYNC_OPTIONS: ",".join(options)})
+    manifest = marked(signed(manifest, release), {SYNC_WAVE: str(wave), SYNC_OPTIONS: ",".join(options)})
     if Ref.of(manifest) in release.rules.create_only:
         # No annotation means "create, but never update" to Argo CD. Skip at least never overwrites.
         return marked(marked(manifest, {ARGOCD_HOOK: "Skip"}), {CREATE_ONLY_LABEL: "true"}, "labels")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from planner.desired import Release
-from planner.gitops.marks import ARGOCD_HOOK, marked, must_be_kept
+from planner.gitops.marks import ARGOCD_HOOK, marked, must_be_kept, signed
 from planner.gitops.phases import waitable_stages, with_hooks
 from planner.model import Manifest, Ref, annotations_of
 from planner.render.hooks import hook_of
@@ -45,4 +45,4 @@ def _annotated(manifest: Manifest, release: Release) -> Manifest:
             # Flux would bring back a Job that has expired, and so run it for ever.
             manifest = {**manifest, "spec": {key: spec[key] for key in spec if key != "ttlSecondsAfterFinished"}}
     given = annotations_of(manifest)
-    return marked(manifest, {key: value for key, value in marks.items() if key not in given})
+    return marked(signed(manifest, release), {key: value for key, value in marks.items() if key not in given})

@@ -5,13 +5,24 @@ from collections.abc import Mapping
 from planner.desired import Release
 from planner.model import Manifest, Ref
 from planner.render.keeping import holds_data, keep_mark
+from planner.render.pods import is_rolling
 
 ARGOCD_HOOK = "argocd.argoproj.io/hook"
+RELEASE_LABEL = "planner.dev/release"
+NAMESPACE_LABEL = "planner.dev/release-namespace"
+VERSION_MARK = "planner.dev/version"
 
 
 def must_be_kept(manifest: Manifest, release: Release) -> bool:
     ref = Ref.of(manifest)
     return holds_data(ref) or ref in release.rules.create_only or keep_mark(manifest) is not None
+
+
+def signed(manifest: Manifest, release: Release) -> Manifest:
+    """With no record in the cluster, these are how `diff` and `status` find the release's objects."""
+    labels = {RELEASE_LABEL: release.name} | ({NAMESPACE_LABEL: release.namespace} if release.namespace else {})
+    is_versioned = release.version and is_rolling(Ref.of(manifest))
+    return marked(marked(manifest, labels, "labels"), {VERSION_MARK: str(release.version)} if is_versioned else {})
 
 
 def marked(manifest: Manifest, marks: Mapping[str, str], field: str = "annotations") -> Manifest:

@@ -1,6 +1,7 @@
 """A DaemonSet, node by node."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from planner.health.csi import Transfer, registered_drivers, transfer_of
@@ -107,11 +108,13 @@ def _is_unregistered(node: str, scene: Scene) -> bool:
     return scene.driver is not None and csi_node is not None and scene.driver not in registered_drivers(csi_node)
 
 
-def placed_states(daemonset: Manifest, scene: Scene, revision: str | None) -> list[NodeState]:
-    """As `node_states`, less empty nodes that the controller does not want: OpenShift's also heeds the project's."""
+def placed_states(
+    daemonset: Manifest, scene: Scene, revision: str | None, had_pods: Collection[str] = ()
+) -> list[NodeState]:
+    """As `node_states`, less empty nodes that the controller does not want: OpenShift's heeds a project's selector."""
     states = node_states(daemonset, scene, revision)
     occupied = {node_of(pod) for pod in scene.pods}
-    placed = [state for state in states if state.name in occupied]
+    placed = [state for state in states if state.name in occupied or state.name in had_pods]
     wanted = dig(daemonset, "status", "desiredNumberScheduled", default=0)
     is_full = is_observed(daemonset) and wanted <= sum(state.alive and not state.stranded for state in placed)
     return placed if is_full else states

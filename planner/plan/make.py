@@ -48,7 +48,7 @@ def make_plan(snapshot: Snapshot, settings: Settings) -> Plan:
         accepted=(),
         warnings=(),
         kept=tuple(kept),
-        is_idle=not phases and _is_recorded(snapshot),
+        is_idle=not phases and _is_recorded(snapshot, frozenset(kept)),
     )
     return with_findings(plan, findings)
 
@@ -81,12 +81,12 @@ def _member(manifest: Manifest, live: Manifest | None) -> Member:
     return Member(Address.of(manifest), dig(live, "metadata", "uid"))
 
 
-def _is_recorded(snapshot: Snapshot) -> bool:
+def _is_recorded(snapshot: Snapshot, kept: frozenset[Ref]) -> bool:
     record, release = snapshot.record, snapshot.release
     if snapshot.operation is Operation.UNINSTALL or record is None or record.attempt is not None:
         return False
-    stored = (record.bundle, record.version, record.rules, record.members)
-    return stored == (release.bundle, release.version, release.rules, members(snapshot))
+    stored = (record.bundle, record.version, record.rules, record.members, record.kept)
+    return stored == (release.bundle, release.version, release.rules, members(snapshot), kept)
 
 
 def _with_home(phases: Sequence[Phase], snapshot: Snapshot) -> list[Phase]:

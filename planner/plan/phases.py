@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from planner.diff.change import Action, Comparison
-from planner.health.assess import has_health
-from planner.model import Address, Manifest, Ref, dig
+from planner.health.assess import assess, has_health
+from planner.model import Address, Manifest, Ref, State, dig, is_deleting
 from planner.plan.plan import Mode, Phase, Rollout, Step, Task
 from planner.plan.snapshot import Snapshot
 from planner.render.hooks import hooks_for
 from planner.render.order import WEBHOOK_KINDS, Stage, Tier, is_binding, stages
-from planner.render.pods import entries
+from planner.render.pods import entries, is_rolling
 from planner.render.scope import is_built_in
 
 _GATES = {
@@ -106,7 +106,8 @@ def _steps(
     for manifest in stage.objects:
         comparison = comparisons[ref := Ref.of(manifest)]
         change, rollout = comparison.change, rollouts.get(ref)
-        gate = _gate(comparison, snapshot, rollout) if change or ref in unverified else None
+        is_gated = ref in unverified or (change and (rollout or not _was_unwell(comparison, snapshot)))
+        gate = _gate(comparison, snapshot, rollout) if is_gated else None
         if change or gate:
             yield Step(
                 task=Task.WRITE if change else Task.WAIT,
@@ -119,6 +120,14 @@ def _steps(
                 gate=gate,
                 rollout=rollout,
             )
+
+
+def _was_unwell(comparison: Comparison, snapshot: Snapshot) -> bool:
+    """A change that starts no new pod is not held to account for the old ones."""
+    live, scene = comparison.live, snapshot.scenes.get(comparison.ref)
+    if live is None or scene is None or not is_rolling(comparison.ref) or is_deleting(live):
+        return False
+    return assess(live, scene).state is not State.READY and not comparison.immutable
 
 
 def _gate(comparison: Comparison, snapshot: Snapshot, rollout: Rollout | None) -> str | None:

@@ -42,6 +42,8 @@ def record_content(record: Record) -> Manifest:
         "revision": record.revision,
         "attempts": record.attempts,
         "members": [[*member.address, member.uid] for _, member in sorted(record.members.items())],
+        "kept": sorted(record.kept),
+        "expiring": sorted(record.expiring.items()),
         "rules": rules_content(record.rules),
         "hooksDigest": record.hooks_digest,
         "attempt": record.attempt and _attempt_content(record.attempt),
@@ -58,6 +60,8 @@ def record_from(content: Manifest, name: str, namespace: str) -> Record:
         revision=content["revision"],
         attempts=content["attempts"],
         members={member.address.ref: member for member in members},
+        kept=_refs(content["kept"]),
+        expiring={Ref(*ref): digest for ref, digest in content["expiring"]},
         rules=rules_from(content["rules"]),
         hooks_digest=content["hooksDigest"],
         attempt=content["attempt"] and _attempt_from(content["attempt"]),
@@ -104,6 +108,7 @@ def _attempt_content(attempt: Attempt) -> Manifest:
         "damaged": [[ref, sorted(nodes)] for ref, nodes in sorted(attempt.damaged.items())],
         "hooksDone": sorted(attempt.hooks_done),
         "restartedAt": attempt.restarted_at,
+        "returningTo": attempt.returning_to,
     }
 
 
@@ -122,6 +127,7 @@ def _attempt_from(content: Manifest) -> Attempt:
         damaged={Ref(*ref): frozenset(nodes) for ref, nodes in content["damaged"]},
         hooks_done=frozenset(content["hooksDone"]),
         restarted_at=content["restartedAt"],
+        returning_to=content["returningTo"],
     )
 
 

@@ -46,7 +46,8 @@ class Attempt:
     unwritten: int = 0  # Steps that a pause or a halt left undone.
     damaged: Mapping[Ref, frozenset[str]] = field(default_factory=dict)  # Nodes that were unwell before it began.
     hooks_done: frozenset[str] = frozenset()
-    restarted_at: str | None = None
+    restarted_at: str | None = None  # A restart's stamp.
+    returning_to: int | None = None  # A rollback's revision.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -58,6 +59,9 @@ class Record:
     revision: int = 0  # The last one applied in full; 0 until there is one.
     attempts: int = 0  # The highest revision number given out.
     members: Mapping[Ref, Member] = field(default_factory=dict)
+    kept: frozenset[Ref] = frozenset()  # Members that have left the input, and are not deleted.
+    # Jobs that have completed and delete themselves, each with a digest. The same Job is not run again.
+    expiring: Mapping[Ref, str] = field(default_factory=dict)
     rules: Rules = field(default_factory=Rules)
     hooks_digest: str | None = None
     attempt: Attempt | None = None

@@ -70,7 +70,9 @@ def _cost(comparison: Comparison) -> str:
         return ": its pods and claims stay"
     if comparison.ref.kind == "StatefulSet":
         deletes_claims = dig(comparison.live, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete"
-        return ": all of its pods stop" + (", AND ITS CLAIMS ARE DELETED (whenDeleted: Delete)" if deletes_claims else "")
+        return ": all of its pods stop" + (
+            ", AND ITS CLAIMS ARE DELETED (whenDeleted: Delete)" if deletes_claims else ""
+        )
     consequence = _CONSEQUENCES.get(comparison.ref.kind)
     return f": {consequence}" if consequence else ""
 

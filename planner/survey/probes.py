@@ -1,0 +1,141 @@
+"""The further reads that preflight checks need, each made only when the changes call for it."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from planner.cluster.client import Cluster
+from planner.cluster.errors import ApiError
+from planner.cluster.parallel import side_by_side
+from planner.desired import Takeover
+from planner.diff.change import Comparison
+from planner.errors import PlannerError
+from planner.health.csi import driver_of
+from planner.model import Manifest, Ref, dig, labels_of, name_of
+from planner.plan.checks.pod_security import level_after, violations
+from planner.plan.snapshot import Operator, namespace_ref
+from planner.release.names import PART_OF, set_id
+from planner.release.store import list_releases
+from planner.render.pods import entries, is_daemonset, pod_template
+from planner.render.scope import is_crd
+from planner.survey.reads import Query, try_list
+from planner.survey.scenery import shipped_drivers
+
+
+def crd_instances(cluster: Cluster, comparisons: Sequence[Comparison]) -> dict[Ref, list[Manifest]]:
+    def instances(crd: Manifest) -> list[Manifest] | None:
+        served = [version for version in entries(crd, "spec", "versions") if version.get("served")]
+        if not served:
+            return []
+        version = max(served, key=lambda version: bool(version.get("storage")))["name"]
+        try:
+            return try_list(cluster, Query(f"{crd['spec']['group']}/{version}", crd["spec"]["names"]["kind"]))
+        except ApiError:  # Its conversion webhook may be down.
+            return None
+
+    crds = [c.live for c in comparisons if is_crd(c.ref) and c.live and c.change]
+    found = zip(crds, side_by_side(instances, crds), strict=True)
+    return {Ref.of(crd): items for crd, items in found if items is not None}
+
+
+def pod_verdicts(
+    cluster: Cluster, comparisons: Sequence[Comparison], looked_up: Mapping[Ref, Manifest | None]
+) -> dict[Ref, str | None]:
+    """Dry-runs a pod, since only the server knows the cluster's default level and its exemptions."""
+    planned = {comparison.ref: comparison for comparison in comparisons}
+    alike: dict[tuple[str, ...], list[Comparison]] = {}
+    for comparison in comparisons:
+        if comparison.change is None or comparison.rejection or pod_template(comparison.desired) is None:
+            continue
+        home = namespace_ref(comparison.ref.namespace)
+        level = level_after(None, looked_up.get(home))
+        is_new = home in looked_up and looked_up[home] is None
+        if not is_new and level != "privileged" and level == level_after(planned.get(home), looked_up.get(home)):
+            alike.setdefault((home.name, *violations(comparison.desired, "restricted")), []).append(comparison)
+
+    def ask(group: list[Comparison]) -> dict[Ref, str | None]:
+        try:
+            cluster.create(_probe(group[0].desired), dry_run=True)
+        except ApiError as error:
+            _, refused, reason = error.message.partition("violates PodSecurity")
+            return {comparison.ref: refused + reason for comparison in group} if refused else {}
+        return dict.fromkeys(comparison.ref for comparison in group)
+
+    return {ref: verdict for answer in side_by_side(ask, alike.values()) for ref, verdict in answer.items()}
+
+
+def _probe(workload: Manifest) -> Manifest:
+    """Without what the same plan may have yet to create, which earlier admission steps would miss."""
+    template = pod_template(workload) or {}
+    skipped = ("serviceAccount", "serviceAccountName", "priorityClassName")
+    metadata = {"generateName": "planner-dry-run-", "namespace": Ref.of(workload).namespace}
+    spec = {key: value for key, value in dig(template, "spec", default={}).items() if key not in skipped}
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata | {"labels": labels_of(template)}, "spec": spec}
+
+
+def volumes_in_use(
+    cluster: Cluster, leftovers: Sequence[Manifest], staying: Sequence[Manifest]
+) -> dict[str, list[str] | None]:
+    """For each driver that would lose its CSIDriver or its last node plugin: the volumes that need it."""
+    if not any(ref.kind in ("CSIDriver", "DaemonSet") for ref in map(Ref.of, leftovers)):
+        return {}
+    volumes = try_list(cluster, Query("v1", "PersistentVolume"))
+    known = {driver for volume in volumes or () if (driver := dig(volume, "spec", "csi", "driver"))}
+    shipped = shipped_drivers(map(Ref.of, (*leftovers, *staying)))
+
+    def served_by(objects: Sequence[Manifest]) -> set[str]:
+        plugins = (manifest for manifest in objects if is_daemonset(Ref.of(manifest)))
+        return {driver for plugin in plugins if (driver := driver_of(plugin, known=known, shipped=shipped))}
+
+    going = {*shipped_drivers(map(Ref.of, leftovers)), *(served_by(leftovers) - served_by(staying))}
+    if volumes is None:
+        return dict.fromkeys(sorted(going))
+    return {
+        driver: [name_of(v) for v in volumes if dig(v, "spec", "csi", "driver") == driver] for driver in sorted(going)
+    }
+
+
+def other_releases(cluster: Cluster, comparisons: Collection[Comparison]) -> dict[str, str]:
+    if not any(comparison.claim.adopting and PART_OF in labels_of(comparison.live) for comparison in comparisons):
+        return {}
+    return {set_id(name, namespace): f"{namespace}/{name}" for name, namespace in list_releases(cluster)}
+
+
+def vendor_operator(cluster: Cluster, takeover: Takeover | None, resource: Manifest | None) -> Operator:
+    if takeover is None or resource is None:
+        return Operator(resource=resource)
+    by_name = [Query("apps/v1", "Deployment", fields=f"metadata.name={name}") for name in takeover.operators]
+    above = [Query("apps/v1", "Deployment", supervisor.namespace) for supervisor in takeover.supervisors]
+    answers = side_by_side(lambda query: try_list(cluster, query), [*by_name, *above])
+    named = answers[: len(by_name)]
+    supervisors = [
+        (supervisor.product, deployment)
+        for supervisor, deployments in zip(takeover.supervisors, answers[len(by_name) :], strict=True)
+        for deployment in deployments or ()
+        if supervisor.deployment in name_of(deployment)
+    ]
+    deployments = None if None in named else [deployment for answer in named for deployment in answer or ()]
+    return Operator(resource=resource, deployments=deployments, supervisors=supervisors)
+
+
+def chosen_nodes(cluster: Cluster, selector: str | None) -> frozenset[str] | None:
+    if selector is None:
+        return None
+    remedy = "give a label selector, such as kubernetes.io/hostname=NAME or topology.kubernetes.io/zone=ZONE"
+    try:
+        nodes = cluster.list("v1", "Node", labels=selector, metadata_only=True)
+    except ApiError as error:
+        raise PlannerError(f"--nodes {selector}: {error.message}", remedy=remedy) from None
+    if not nodes:
+        raise PlannerError(f"--nodes {selector} matches no node", remedy=remedy)
+    return frozenset(map(name_of, nodes))
+
+
+def stuck_volumes(cluster: Cluster, drivers: Collection[str]) -> list[str]:
+    if not drivers:
+        return []
+    from planner.doctor.diagnose import diagnose
+    from planner.doctor.finding import Cause
+    from planner.survey.volumes import read_volumes
+
+    findings = diagnose(read_volumes(cluster, drivers))
+    live = [finding for finding in findings if finding.live and finding.cause is not Cause.CONTAINER]
+    return [f"{finding.summary} (`planner doctor` gives the next step)" for finding in live]

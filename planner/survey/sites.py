@@ -1,0 +1,88 @@
+"""A release's clusters: the source, and the targets that its bundle names. All are checked before any is written."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+
+from planner.cluster.client import Cluster
+from planner.cluster.connect import connect, connect_untrusted, context_names
+from planner.cluster.errors import ClusterError
+from planner.desired import Target
+from planner.errors import PlannerError
+from planner.model import Ref
+from planner.plan.plan import Plan
+from planner.plan.settings import Settings
+from planner.render.facts import secret_data
+from planner.survey.access import with_access_checked
+from planner.survey.goals import Goal, applying
+from planner.survey.proposal import propose
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    cluster: Cluster
+    goal: Goal
+    plan: Plan
+    target: str | None = None  # None for the source cluster.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Routes:
+    """How the user says that target clusters are reached."""
+
+    kubeconfig: str | None = None
+    contexts: Mapping[str, str] = field(default_factory=dict)  # By target id.
+    resolve: Mapping[str, str] = field(default_factory=dict)
+
+
+@contextmanager
+def planned_sites(
+    source: Cluster, goal: Goal, settings: Settings, routes: Routes, *, reviewing: bool = False
+) -> Iterator[list[Site]]:
+    """`reviewing` asks only what would change: as Argo CD or Flux would apply it, and by whoever has the rights."""
+
+    def site(cluster: Cluster, goal: Goal, target: str | None) -> Site:
+        plan = propose(cluster, goal, settings, as_reconciler=reviewing)
+        return Site(cluster, goal, plan if reviewing else with_access_checked(cluster, plan), target)
+
+    with ExitStack() as stack:
+        sites = [site(source, goal, None)]
+        targets = sites[0].plan.release.targets
+        if strangers := routes.contexts.keys() - {target.id for target in targets}:
+            known = ", ".join(target.id for target in targets) or "none"
+            raise PlannerError(f"--cluster {min(strangers)} names no target of this release", remedy=f"it has: {known}")
+        for target in targets:
+            assert goal.request, "only rendering names targets"
+            try:
+                cluster = stack.enter_context(_reach(target, sites[0], routes))
+                sites.append(site(cluster, applying(goal.request, target=target.id), target.id))
+            except ClusterError as error:
+                raise PlannerError(f"target cluster {target.id}: {error.problem}", remedy=error.remedy) from None
+            _refuse_twins(sites)
+        yield sites
+
+
+def _reach(target: Target, source: Site, routes: Routes) -> Cluster:
+    context = routes.contexts.get(target.id) or (target.id if target.id in context_names(routes.kubeconfig) else None)
+    if context:
+        return connect(routes.kubeconfig, context, resolve=routes.resolve)
+    given = next((m for m in source.plan.release.objects if Ref.of(m) == target.secret.ref), None)
+    secret = given or source.cluster.get(target.secret)
+    if not (kubeconfig := secret_data(secret or {}).get(target.key)):
+        raise PlannerError(
+            f"no way to reach target cluster {target.id}: there is no context of that name, "
+            f"and no kubeconfig under the key {target.key} of {target.secret.ref}",
+            remedy=f"pass --cluster {target.id}=CONTEXT",
+        )
+    return connect_untrusted(kubeconfig.encode(), target.id, resolve=routes.resolve)
+
+
+def _refuse_twins(sites: list[Site]) -> None:
+    """Two plans for one cluster would share a record, and each prune the other's objects."""
+    last = sites[-1].plan.snapshot.cluster
+    for other in sites[:-1]:
+        seen = other.plan.snapshot.cluster
+        if (seen.uid or seen.server) == (last.uid or last.server):
+            twin = f"target {other.target}" if other.target else "the source"
+            problem = f"target cluster {sites[-1].target} is the same cluster as {twin}"
+            raise PlannerError(problem, remedy=f"pass --cluster {sites[-1].target}=CONTEXT")

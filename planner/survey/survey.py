@@ -1,0 +1,211 @@
+"""Takes the snapshot that a plan is made from, in a few rounds of requests that run side by side."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from planner.cluster.client import Cluster
+from planner.desired import Release
+from planner.diff.change import Comparison
+from planner.diff.compare import Outlook
+from planner.diff.ownership import is_applier, managers
+from planner.diff.reconcilers import Reconciler
+from planner.gitops.marks import ARGOCD_HOOK
+from planner.health.scene import Scene
+from planner.model import Address, Manifest, Ref, annotations_of, uid_of
+from planner.plan.phases import hook_event
+from planner.plan.settings import Settings
+from planner.plan.snapshot import ClusterIdentity, Snapshot
+from planner.release.names import is_member, set_id
+from planner.release.record import Operation, Record
+from planner.render.hooks import hook_of, hooks_for
+from planner.render.keeping import keep_mark
+from planner.render.pods import is_rolling, is_workload
+from planner.survey import probes
+from planner.survey.comparisons import Setting, autoscaled_by, compare_all, compare_hooks, digest_of
+from planner.survey.reads import Lists, Query, find_live, look_up, served_address, together
+from planner.survey.reconciled import removed_from_git, usual_reconciler
+from planner.survey.scenery import Scenery, shipped_drivers
+from planner.survey.scoping import Scoped, scoped
+
+Found = Mapping[Ref, Manifest | None]
+
+
+def survey(
+    cluster: Cluster,
+    identity: ClusterIdentity,
+    release: Release,
+    record: Record | None,
+    settings: Settings,
+    *,
+    operation: Operation | None,
+    as_reconciler: bool = False,
+    earlier: Snapshot | None = None,
+) -> Snapshot:
+    """With `as_reconciler`, objects that Argo CD or Flux applies are compared as that tool would apply them."""
+    scope = scoped(cluster, release)
+    release = scope.release
+    hooks = [manifest for manifest in release.objects if hook_of(manifest)]
+    objects = [m for m in release.objects if not hook_of(m) and Address.of(m) not in scope.unserved]
+    lists = Lists(cluster)
+    live, looked_up = _read(cluster, scope, record, lists)
+
+    reconciler = usual_reconciler(live.get(Ref.of(m)) for m in objects) if as_reconciler and not record else None
+    if reconciler:
+        objects = [manifest for manifest in objects if ARGOCD_HOOK not in annotations_of(manifest)]
+    left_alone = [Ref.of(manifest) for manifest in objects if _is_left_alone(manifest, live, release, record)]
+    unreadable = [ref for ref in map(Ref.of, objects) if ref not in live]
+    snapshot = Snapshot(
+        cluster=identity,
+        operation=operation or _install_or_upgrade(record, live),
+        release=release,
+        record=record,
+        digest=digest_of(release.objects, release.rules.secret_env) if operation is not Operation.RESTART else "",
+        hooks_digest=digest_of(hooks) if hooks else None,
+        comparisons=(),
+        left_alone=left_alone,
+        unreadable=unreadable,
+        unserved=scope.unserved,
+        looked_up={**looked_up, **{ref: manifest for ref, manifest in live.items() if ref.kind == "Namespace"}},
+        reconciler=reconciler,
+    )
+    outlook = Outlook(
+        new_namespaces={ref.name for ref in snapshot.looked_up if ref.kind == "Namespace" and snapshot.is_missing(ref)},
+        new_names={ref.name for ref, manifest in live.items() if manifest is None},
+        unserved=scope.coming,
+        secret_env=release.rules.secret_env | (record.rules.secret_env if record else frozenset()),
+    )
+    scalers = [scaler for query in _autoscaler_queries(objects) for scaler in lists.items(query) or ()]
+    recorded = record.members if record else {}
+    setting = Setting(
+        release=release,
+        outlook=outlook,
+        # One of ours that has left the input is about to be pruned, and then the count is ours again.
+        autoscaled=autoscaled_by([*objects, *(scaler for scaler in scalers if Ref.of(scaler) not in recorded)]),
+        restarting=snapshot.resumed.restarting if snapshot.resumed else (),
+        reconciler=reconciler,
+        earlier=earlier,
+    )
+    skipped = {*left_alone, *unreadable}
+    comparisons = compare_all(cluster, [m for m in objects if Ref.of(m) not in skipped], live, setting)
+    leftovers, notes = _leftovers(cluster, snapshot, live, reconciler)
+    snapshot = replace(snapshot, comparisons=comparisons, leftovers=leftovers, notes=notes)
+    if _may_run_hooks(snapshot):
+        events = [hook_event(moment, snapshot) for moment in ("pre", "post")]
+        due = {Ref.of(hook): hook for event in events for hook in hooks_for(event, hooks)}
+        runnable = [hook for hook in due.values() if Address.of(hook) not in scope.unserved]
+        snapshot = replace(snapshot, hooks=compare_hooks(cluster, runnable, live, outlook))
+    return _with_surroundings(cluster, snapshot, settings, lists)
+
+
+def read_scenes(cluster: Cluster, snapshot: Snapshot, lists: Lists) -> dict[Ref, Scene]:
+    """For the workloads that change, or that an unfinished attempt has changed."""
+    touched = snapshot.attempt.touched if snapshot.attempt else ()
+    concerned = [c for c in snapshot.comparisons if is_rolling(c.ref) and (c.change or c.ref in touched)]
+    concerned = [comparison for comparison in concerned if not comparison.rejection]
+    shipped = shipped_drivers(snapshot.record.members if snapshot.record else ())
+    shipped = shipped_drivers(map(Ref.of, snapshot.release.objects)) or shipped
+    scenery = Scenery(cluster, lists, [c.live or c.desired for c in concerned], shipped)
+    return {c.ref: scenery.scene(c.desired, c.live) for c in concerned}
+
+
+def _read(cluster: Cluster, scope: Scoped, record: Record | None, lists: Lists) -> tuple[Found, Found]:
+    """The live state of all that is wanted or recorded, and of the other objects that the checks ask about."""
+    release = scope.release
+    wanted = {address.ref: address for address in map(Address.of, release.objects)}
+    coming = {ref for ref, address in wanted.items() if (address.api_version, address.kind) in scope.coming}
+    recorded = {ref: member.address for ref, member in record.members.items()} if record else {}
+    former = [served_address(cluster, address) for ref, address in recorded.items() if ref not in wanted]
+    addresses = [address for ref, address in wanted.items() if ref not in coming] + former
+
+    namespaces = {ref.namespace for ref in wanted if ref.namespace} | {release.namespace}
+    others = [Address("v1", "Namespace", "", name) for name in sorted(namespaces)]
+    others += [prerequisite.address for prerequisite in release.prerequisites]
+    others += [release.resource] if release.resource else []
+    answers: list[Any] = together(
+        lambda: find_live(cluster, addresses, set_id(release.name, release.namespace)),
+        lambda: look_up(cluster, others),
+        lambda: lists.prepare(_autoscaler_queries(release.objects)),
+    )
+    return answers[0] | dict.fromkeys(coming), answers[1]
+
+
+def _autoscaler_queries(objects: Sequence[Manifest]) -> set[Query]:
+    scalable = (ref for ref in map(Ref.of, objects) if is_rolling(ref) and ref.kind != "DaemonSet")
+    return {Query("autoscaling/v2", "HorizontalPodAutoscaler", ref.namespace) for ref in scalable}
+
+
+def _is_left_alone(manifest: Manifest, live: Found, release: Release, record: Record | None) -> bool:
+    ref = Ref.of(manifest)
+    if live.get(ref) is not None:
+        return ref in release.rules.create_only
+    return record is not None and ref in record.expiring and record.expiring[ref] == digest_of([manifest])
+
+
+def _install_or_upgrade(record: Record | None, live: Found) -> Operation:
+    if record and record.revision:
+        return Operation.UPGRADE
+    if record and record.attempt and record.attempt.operation is Operation.INSTALL:
+        return Operation.INSTALL
+    is_running = any(manifest and is_workload(ref) and not hook_of(manifest) for ref, manifest in live.items())
+    return Operation.UPGRADE if is_running else Operation.INSTALL
+
+
+def _leftovers(
+    cluster: Cluster, snapshot: Snapshot, live: Found, reconciler: Reconciler | None
+) -> tuple[list[Manifest], list[str]]:
+    release, record = snapshot.release, snapshot.record
+    wanted = set(map(Ref.of, release.objects))
+    if reconciler:
+        present = [manifest for manifest in live.values() if manifest]
+        return removed_from_git(cluster, release.name, release.namespace, wanted, present)
+    if record is None or snapshot.operation is Operation.RESTART:
+        return [], []
+    applyset = set_id(release.name, release.namespace)
+    leftovers, notes = [], []
+    for ref, member in record.members.items():
+        if ref in wanted or (ref in live and live[ref] is None):
+            continue
+        if (manifest := live.get(ref)) is None:
+            notes.append(f"{ref} has left the input, but cannot be read; it is left in place and forgotten")
+        elif is_ours(manifest, member.uid, applyset):
+            leftovers.append(manifest)
+        else:
+            notes.append(f"{ref} is no longer this release's: someone has replaced or adopted it. It is left in place")
+    return leftovers, notes
+
+
+def is_ours(live: Manifest, uid: str | None, applyset: str) -> bool:
+    is_same = uid_of(live) == uid if uid else any(is_applier(entry) for entry in managers(live))
+    return is_same and is_member(live, applyset)
+
+
+def _may_run_hooks(snapshot: Snapshot) -> bool:
+    if snapshot.reconciler or snapshot.hooks_digest is None:
+        return False
+    record = snapshot.record
+    is_settled = record is not None and record.attempt is None and record.hooks_digest == snapshot.hooks_digest
+    return not is_settled or bool(snapshot.leftovers) or any(comparison.change for comparison in snapshot.comparisons)
+
+
+def _with_surroundings(cluster: Cluster, snapshot: Snapshot, settings: Settings, lists: Lists) -> Snapshot:
+    release, comparisons = snapshot.release, snapshot.comparisons
+    everything: list[Comparison] = [*comparisons, *snapshot.hooks]
+    resource = snapshot.looked_up.get(release.resource.ref) if release.resource else None
+    going = [m for m in snapshot.leftovers if not keep_mark(m, uninstalling=snapshot.operation is Operation.UNINSTALL)]
+    is_running = any(is_rolling(c.ref) and c.live and c.change for c in comparisons)
+    shipped = shipped_drivers(map(Ref.of, release.objects)) if is_running else []
+    reads = {
+        "scenes": lambda: read_scenes(cluster, snapshot, lists),
+        "chosen_nodes": lambda: probes.chosen_nodes(cluster, settings.nodes),
+        "instances": lambda: probes.crd_instances(cluster, comparisons),
+        "pod_verdicts": lambda: probes.pod_verdicts(cluster, everything, snapshot.looked_up),
+        "volumes_in_use": lambda: probes.volumes_in_use(cluster, going, [c.desired for c in comparisons]),
+        "other_releases": lambda: probes.other_releases(cluster, comparisons),
+        "operator": lambda: probes.vendor_operator(cluster, release.takeover, resource),
+        "notes": lambda: [*snapshot.notes, *probes.stuck_volumes(cluster, shipped)],
+    }
+    answers: dict[str, Any] = dict(zip(reads, together(*reads.values()), strict=True))
+    drivers = {scene.driver for scene in answers["scenes"].values() if scene.driver and scene.pods} - {*shipped}
+    answers["notes"] += probes.stuck_volumes(cluster, drivers)
+    return replace(snapshot, **answers)
