@@ -48,6 +48,7 @@ def make_plan(snapshot: Snapshot, settings: Settings) -> Plan:
         accepted=(),
         warnings=(),
         kept=tuple(kept),
+        members=_members(snapshot),
         is_idle=not phases and _is_recorded(snapshot, frozenset(kept)),
     )
     return with_findings(plan, findings)
@@ -64,7 +65,7 @@ def with_findings(plan: Plan, findings: Iterable[Finding]) -> Plan:
     )
 
 
-def members(snapshot: Snapshot) -> dict[Ref, Member]:
+def _members(snapshot: Snapshot) -> dict[Ref, Member]:
     """The inventory before the first write: all that is wanted, and all that is still ours."""
     found = {Ref.of(manifest): _member(manifest, manifest) for manifest in snapshot.leftovers}
     recorded = snapshot.record.members if snapshot.record else {}
@@ -86,7 +87,7 @@ def _is_recorded(snapshot: Snapshot, kept: frozenset[Ref]) -> bool:
     if snapshot.operation is Operation.UNINSTALL or record is None or record.attempt is not None:
         return False
     stored = (record.bundle, record.version, record.rules, record.members, record.kept)
-    return stored == (release.bundle, release.version, release.rules, members(snapshot), kept)
+    return stored == (release.bundle, release.version, release.rules, _members(snapshot), kept)
 
 
 def _with_home(phases: Sequence[Phase], snapshot: Snapshot) -> list[Phase]:

@@ -29,9 +29,8 @@ def needed_permissions(plan: Plan) -> set[Permission]:
         *_verbs("get list create patch delete", Ref("", "Secret", release.namespace, "")),
         *(Permission("get", ref) for ref in plan.snapshot.unreadable),
     }
-    may_restore = plan.settings.restore and plan.snapshot.operation is not Operation.INSTALL
     for step in plan.steps():
-        needed.update(_verbs(_writing(step, may_restore), step.ref))
+        needed.update(_verbs(_writing(step, plan.may_restore), step.ref))
         if step.gate:
             needed.update(_watching(step, plan))
     return needed

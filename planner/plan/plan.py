@@ -1,6 +1,6 @@
 """A plan: everything that an apply will do, worked out before it does any of it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 
@@ -10,6 +10,8 @@ from planner.diff.ownership import Claim
 from planner.model import Address, Blocker, Manifest, Ref
 from planner.plan.settings import Settings
 from planner.plan.snapshot import Snapshot
+from planner.release.record import Member, Operation
+from planner.render.pods import is_rolling
 
 
 class Mode(StrEnum):
@@ -84,6 +86,7 @@ class Plan:
     accepted: tuple[Blocker, ...]
     warnings: tuple[str, ...]
     kept: tuple[Ref, ...]
+    members: Mapping[Ref, Member] = field(default_factory=dict, repr=False)  # The inventory before the first write.
     is_idle: bool  # Not even the record needs writing.
 
     @property
@@ -97,6 +100,18 @@ class Plan:
     @property
     def is_estimate(self) -> bool:
         return any(comparison.estimated for comparison in self.snapshot.comparisons)
+
+    @property
+    def may_restore(self) -> bool:
+        """Whether there is an earlier state to return to if the new pods are bad."""
+        has_way_back = self.snapshot.operation not in (Operation.INSTALL, Operation.UNINSTALL)
+        return self.settings.restore and has_way_back and not self.release.one_way
+
+    @property
+    def restarting(self) -> frozenset[Ref]:
+        """The workloads that get new pods, in this run or in the unfinished one before it."""
+        own = {s.ref for s in self.steps() if is_rolling(s.ref) and (s.rollout or s.action is Action.CREATE)}
+        return frozenset(own).union(self.snapshot.attempt.restarting if self.snapshot.attempt else ())
 
     def steps(self) -> Iterator[Step]:
         return (step for phase in self.phases for step in phase.steps)

@@ -47,7 +47,7 @@ def digest_of(objects: Iterable[Manifest], secret_env: Collection[str] = ()) -> 
 def compare_all(
     cluster: Cluster, objects: Sequence[Manifest], live: Mapping[Ref, Manifest | None], setting: Setting
 ) -> list[Comparison]:
-    """The objects are changed in place into what will be sent."""
+    objects = [_own_copy(manifest) for manifest in objects]
     reconfigured = {ref for manifest in objects if _differs(manifest, live.get(ref := Ref.of(manifest)))}
     claims = {Ref.of(m): _fit(m, live[Ref.of(m)], reconfigured, setting) for m in objects}
     known = {comparison.ref: comparison for comparison in setting.earlier.comparisons} if setting.earlier else {}
@@ -115,6 +115,12 @@ def _fit(desired: Manifest, live: Manifest | None, reconfigured: set[Ref], setti
         resource=release.resource.ref if release.resource else None,
         left_alone=(REPLICAS,) if ref in setting.autoscaled else (),
     )
+
+
+def _own_copy(manifest: Manifest) -> Manifest:
+    """The release keeps the object as it was given: that is what its revision stores."""
+    copied: Manifest = json.loads(json.dumps(manifest))
+    return copied
 
 
 def _differs(desired: Manifest, live: Manifest | None) -> bool:

@@ -1,0 +1,67 @@
+"""Runs a release's plans on its clusters in order, and ends with the one event that may be Ready or Failed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from planner.apply.events import Emit, Event, Kind
+from planner.apply.execute import Result, execute
+from planner.apply.vendor import publish_status
+from planner.errors import PlannerError
+from planner.model import State, counted
+from planner.survey.sites import Site
+
+Verify = Callable[[Site], None]
+
+
+def refuse_blocked(site: Site) -> None:
+    if blockers := site.plan.blockers:
+        lines = "".join(f"\n  - {b.message}" + (f" (--accept {b.id})" if b.id else "") for b in blockers)
+        raise PlannerError(f"{counted(len(blockers), 'blocker')}; nothing was written:{lines}")
+
+
+def run_sites(sites: Sequence[Site], emit: Emit, verify: Verify | None = None) -> Result:
+    def check(site: Site) -> None:
+        refuse_blocked(site)
+        if verify:
+            verify(site)
+
+    results: list[Result] = []
+    for site in sites:
+        if len(sites) > 1:
+            emit(Event(Kind.NOTE, f"cluster {site.target or site.cluster.name}", cluster=site.target))
+        results.append(_run_site(site, _on_cluster(emit, site.target), check, is_first=not results))
+        if results[-1].is_unfinished or results[-1].is_paused:
+            break
+    result = results[0] if len(sites) == 1 else _combined(sites, results)
+    # Fixed words for a healthy release, so that a run with nothing to do has nothing to write.
+    publish_status(
+        sites[0], result.state, "all objects are ready" if result.state is State.READY else result.message, emit
+    )
+    emit(Event(Kind.RESULT, result.message, state=result.state, details=result.details))
+    return result
+
+
+def _run_site(site: Site, emit: Emit, check: Verify, *, is_first: bool) -> Result:
+    def check_and_announce(locked: Site) -> None:
+        check(locked)
+        if is_first and not locked.plan.is_idle:
+            publish_status(locked, State.PROGRESSING, "planner is applying a change", emit)
+
+    try:
+        return execute(site, emit, check_and_announce)
+    except PlannerError as error:
+        if is_first:
+            raise
+        return Result(State.FAILED, str(error), is_unfinished=True)  # An earlier cluster has been written to.
+
+
+def _on_cluster(emit: Emit, target: str | None) -> Emit:
+    return lambda event: emit(replace(event, cluster=target))
+
+
+def _combined(sites: Sequence[Site], results: Sequence[Result]) -> Result:
+    names = [site.target or site.cluster.name for site in sites]
+    parts = [f"{name}: {result.message}" for name, result in zip(names, results, strict=False)]
+    parts += [f"{name}: not begun" for name in names[len(results) :]]
+    state = next((s for s in (State.FAILED, State.PROGRESSING) if any(r.state is s for r in results)), State.READY)
+    return replace(results[-1], state=state, message="; ".join(parts))

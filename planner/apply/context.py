@@ -1,0 +1,45 @@
+"""What every part of a running plan shares."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from planner.apply.events import Emit
+from planner.apply.watch import Watch
+from planner.cluster.client import Cluster
+from planner.plan.plan import Plan
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Context:
+    cluster: Cluster  # It writes only while the lock is ours.
+    plan: Plan
+    watch: Watch
+    emit: Emit
+    check_lock: Callable[[], None]
+    is_restoring: bool = False
+
+    @property
+    def soak(self) -> float:
+        """The earlier state has proved itself already."""
+        return 0 if self.is_restoring else self.plan.soak
+
+
+class Stopwatch:
+    """The time since the last progress."""
+
+    def __init__(self) -> None:
+        self._best = -1
+        self.reset()
+
+    def reset(self) -> None:
+        self._since = time.monotonic()
+
+    def note(self, progress: int) -> None:
+        if progress > self._best:
+            self._best = progress
+            self.reset()
+
+    @property
+    def idle(self) -> float:
+        return time.monotonic() - self._since

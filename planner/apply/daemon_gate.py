@@ -1,0 +1,190 @@
+"""Rolls a DaemonSet node by node, or watches the controller do it.
+
+Every decision comes from the cluster as it is, so a run that was killed is simply run again.
+"""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from planner.apply import writing
+from planner.apply.context import Context
+from planner.apply.drain import Drains
+from planner.apply.events import Event, Kind
+from planner.apply.failure import GateError
+from planner.apply.gate import Gate
+from planner.cluster.parallel import side_by_side
+from planner.health.budgets import daemon_budget, disruption_allowance
+from planner.health.daemonset import NodeState, is_on_delete, listed, placed_states
+from planner.health.revisions import current_revision
+from planner.health.scene import Scene
+from planner.health.verdict import Sign, Verdict, duration, is_observed, ready, waiting
+from planner.model import Address, Manifest, counted, dig, uid_of
+from planner.plan.plan import Mode, Step
+from planner.plan.schedule import Limits, due, is_in_scope, to_replace, unavailable
+from planner.survey.scenery import Scenery
+
+
+class DaemonGate(Gate):
+    def __init__(
+        self, context: Context, scenery: Scenery, written: Manifest, step: Step, *, has_new_pods: bool
+    ) -> None:
+        super().__init__(context, scenery, written, has_new_pods=has_new_pods)
+        self.left: list[str] = []  # Live nodes that keep their old pod.
+        self.is_paused = False
+        self._step = step
+        self._is_driving = step.rollout is not None and step.rollout.mode is Mode.NODES
+        resumed = context.plan.snapshot.resumed
+        damaged = resumed.damaged.get(self.ref, frozenset()) if resumed else frozenset()
+        self._limits = Limits(budget=1, damaged=damaged)
+        if rollout := step.rollout:
+            self._limits = Limits(budget=1, skipped=rollout.skipped, chosen=rollout.chosen, damaged=rollout.damaged)
+        self._drains = Drains(context, self.ref, rollout.driver) if rollout and rollout.drain else None
+        self._deleted: set[str] = set()
+        self._had_pods: set[str] = set()
+        self._ever_done: set[str] = set()
+        self._given_up: set[str] = set()
+
+    def abandon(self) -> None:
+        """Opens the nodes that this run cordoned and whose plugin works."""
+        if self._drains:
+            self._drains.abandon()
+
+    def _judge(self, live: Manifest) -> Verdict:
+        scene = self._scenery.scene(live)
+        if scene.nodes is None or (is_on_delete(live) and not self._is_driving and not self.left):
+            return super()._judge(live)
+        if self._is_driving and (
+            live["spec"]["template"] != self._written["spec"]["template"] or not is_on_delete(live)
+        ):
+            raise GateError(self.ref, "someone else has changed its template or strategy in mid-rollout")
+        revision = current_revision(live, scene) if is_observed(live) else None
+        if revision is None:
+            return waiting("the controller has not seen the change yet")
+
+        states = self._states(live, scene, revision)
+        allowance = disruption_allowance(states, scene)
+        budget = daemon_budget(live, dig(live, "status", "desiredNumberScheduled", default=0))
+        limits = replace(self._limits, budget=budget, allowance=allowance.pods if allowance else None)
+        signs, suspects = self._observe(states, limits)
+        proven = self._probation.is_proven or self._context.is_restoring
+        is_pausing = proven and self._is_driving and self._settings.pause_after_canary
+        remaining = [state for state in due(states, limits) if not (is_pausing and state.ready)]
+        busy = self._drive(states, limits, scene, proven=proven, held=bool(suspects) or is_pausing)
+
+        done = sum(state.is_done for state in states)
+        self._ever_done.update(state.name for state in states if state.is_done)
+        self.progress, progress = (done, len(states)), len(self._ever_done) + len(self._deleted)
+        summary = f"{done} of {counted(len(states), 'node')} updated and available"
+        if signs or busy:
+            note = "; paused" if suspects and remaining and proven else ""
+            return waiting(summary + note, (*signs, *busy), progress)
+        if suspects or (not proven and done):
+            canary = next(state.name for state in states if state.is_done)
+            who = f"the pod on {listed(suspects)} has recovered and" if suspects else f"the canary on {canary}"
+            return self._soaking(f"{summary}; {who} must stay healthy for {duration(self._soak)}")
+        if remaining:
+            reason = _hindrance(states, remaining, limits, allowance.budget if allowance else "")
+            return waiting(
+                f"{summary}; {reason if self._is_driving else 'the controller is replacing pods'}", (), progress
+            )
+        return self._finish(states, summary, is_pausing=is_pausing)
+
+    def _states(self, live: Manifest, scene: Scene, revision: str) -> list[NodeState]:
+        """A pod that we have deleted counts as gone, though the watch may not show it yet."""
+        states = placed_states(live, scene, revision, self._had_pods)
+        self._had_pods.update(state.name for state in states if state.pod)
+        return [
+            _emptied(state, scene) if state.pod and uid_of(state.pod) in self._deleted else state for state in states
+        ]
+
+    def _observe(self, states: Sequence[NodeState], limits: Limits) -> tuple[list[Sign], list[str]]:
+        """The signs to wait for, and the nodes whose new pod has relapsed. Raises for one that has lasted too long."""
+        ours = [s for s in states if s.alive and not s.is_old and s.name not in limits.skipped]
+        self._probation.observe((s.pod for s in ours if s.pod), (s.sign for s in ours if s.sign), time.monotonic())
+        for sign in self._probation.overdue():
+            if sign.node not in limits.damaged:
+                raise GateError(
+                    self.ref, f"{sign.message}, for more than {duration(self._settings.grace)}", sign, is_own=True
+                )
+            self._give_up(sign)
+        for state in ours:
+            if state.sign and state.name in limits.damaged and self._stopwatch.idle > self._settings.timeout * 0.9:
+                self._give_up(state.sign)
+        relapsed = self._probation.suspects()
+        signs = [
+            replace(state.sign, own=False) if state.name in limits.damaged else state.sign
+            for state in ours
+            if state.sign and state.name not in self._given_up
+        ]
+        return signs, [s.name for s in ours if s.pod and uid_of(s.pod) in relapsed and s.name not in limits.damaged]
+
+    def _give_up(self, sign: Sign) -> None:
+        if sign.node not in self._given_up:
+            self._given_up.add(sign.node)
+            message = f"{sign.message}. The node was unwell before, so that is not blamed on this change"
+            self._context.emit(Event(Kind.WARNING, message, self.ref))
+
+    def _drive(
+        self, states: Sequence[NodeState], limits: Limits, scene: Scene, *, proven: bool, held: bool
+    ) -> list[Sign]:
+        """Replaces what may be replaced now, and returns what that leaves to wait for."""
+        if not self._is_driving:
+            return []
+        if self._drains:
+            draining = self._drains.under_way(states, scene)
+            spent = [_emptied(s, scene) if s.name in draining and s.is_old and s.ready else s for s in states]
+            chosen = to_replace(spent, limits, proven=proven, held=held)
+            self._drains.begin([state for state in chosen if state.ready])
+            drained, busy = self._drains.advance([s for s in states if is_in_scope(s, limits)], scene, held=held)
+            chosen = [state for state in chosen if not state.ready] + drained
+        else:
+            chosen, busy = to_replace(states, limits, proven=proven, held=held), []
+        if chosen:
+            names = [state.name for state in chosen]
+            role = "broken " if not any(state.ready for state in chosen) else "" if proven else "canary "
+            message = f"replacing the {role}pod{'s' * (len(names) > 1)} on {listed(names)}"
+            self._context.emit(Event(Kind.NODES, message, self.ref, nodes=tuple(names)))
+            side_by_side(self._delete, [state.pod for state in chosen if state.pod])
+        return busy + [_replacing(state.name, scene) for state in chosen]
+
+    def _delete(self, pod: Manifest) -> None:
+        self._deleted.add(uid_of(pod))
+        writing.patiently(
+            self._context, self.ref, lambda: self._context.cluster.delete(Address.of(pod), uid=uid_of(pod))
+        )
+
+    def _finish(self, states: Sequence[NodeState], summary: str, *, is_pausing: bool) -> Verdict:
+        if self._is_driving:
+            self._is_driving = False
+            self.left = [state.name for state in states if state.is_old and state.alive]
+            self.is_paused = bool(self.left) and (is_pausing or self._limits.chosen is not None)
+            self._limits = replace(self._limits, skipped=self._limits.skipped | set(self.left))
+            if not self.left:  # With an old pod left, the controller would replace it with no gate.
+                writing.apply(self._context, self._step.desired)
+        dead = [state.name for state in states if not state.alive]
+        notes = [
+            f"{listed(names)} {what}" for names, what in ((self.left, "left as it was"), (dead, "NotReady")) if names
+        ]
+        return ready("; ".join([summary, *notes]) if states else "it matches no node")
+
+
+def _emptied(state: NodeState, scene: Scene) -> NodeState:
+    return replace(state, pod=None, updated=False, ready=False, available=False, sign=_replacing(state.name, scene))
+
+
+def _replacing(node: str, scene: Scene) -> Sign:
+    return Sign(key=node, message=f"the old pod on {node} is stopping", since=scene.now, node=node)
+
+
+def _hindrance(states: Sequence[NodeState], remaining: Sequence[NodeState], limits: Limits, disruption: str) -> str:
+    down = unavailable(states, limits)
+    if len(down) >= limits.budget:
+        names = listed([f"{state.name} ({'unwell' if state.alive else 'NotReady'})" for state in down])
+        return (
+            f"the budget of {limits.budget} is spent on {names}; --accept skip-node:{down[0].name} goes on without it"
+        )
+    if limits.allowance == 0:
+        return f"PodDisruptionBudget {disruption} allows no pod to go down"
+    transfers = [(state.name, state.transfer) for state in remaining if state.transfer]
+    return f"{transfers[0][0]} waits, as {transfers[0][1].description}" if transfers else "waiting for a canary"

@@ -1,0 +1,170 @@
+"""One plan on one cluster, from taking the lock to the result."""
+
+from collections.abc import Callable
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+
+from planner.apply import writing
+from planner.apply.context import Context
+from planner.apply.events import Emit, Event, Kind
+from planner.apply.failure import GateError, evidence
+from planner.apply.journal import Journal
+from planner.apply.restore import restoring_plan
+from planner.apply.runner import Runner
+from planner.apply.watch import Watch
+from planner.cluster.client import Cluster
+from planner.diff.change import Action
+from planner.errors import PlannerError
+from planner.health.daemonset import listed
+from planner.model import State, uid_of
+from planner.plan.plan import Phase, Plan, Step
+from planner.plan.snapshot import namespace_ref
+from planner.release.lock import Lock, LockLostError
+from planner.release.record import Operation, Outcome, Record
+from planner.survey.proposal import propose
+from planner.survey.sites import Site
+from planner.survey.status import Found, Patience, recorded_status
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    state: State
+    message: str
+    details: tuple[str, ...] = ()
+    is_unfinished: bool = False  # It began to write and did not get to where it was asked to.
+    is_paused: bool = False
+
+
+def execute(site: Site, emit: Emit, verify: Callable[[Site], None]) -> Result:
+    """Raises only while nothing of the release has been written. `verify` may refuse the plan made under the lock."""
+    plan, patience = site.plan, site.plan.settings.timeout
+    if plan.is_idle and plan.snapshot.record:
+        return _standing(site.cluster, plan, plan.snapshot.record, "nothing to change")
+
+    def on_retry(reason: str) -> None:
+        emit(Event(Kind.WAITING, f"trying again: {reason}"))
+
+    reader = site.cluster.with_policy(patience=patience, on_retry=on_retry)
+    if home := _own_namespace(plan, Action.CREATE):
+        reader.apply(home.desired)  # The lock lives in it.
+        emit(Event(Kind.WROTE, "created", home.ref))
+    lock = Lock(site.cluster, plan.release.name, plan.release.namespace, patience=patience)
+    try:
+        lock.acquire(lambda message: emit(Event(Kind.WAITING, message)))
+        plan = propose(reader, site.goal, plan.settings, earlier=plan)
+        verify(replace(site, plan=plan))
+        if plan.is_idle and plan.snapshot.record:
+            return _standing(reader, plan, plan.snapshot.record, "nothing to change")
+        writer = site.cluster.with_policy(patience=patience, on_retry=on_retry, before_write=lock.check)
+        with closing(Watch(reader)) as watch:
+            context = Context(cluster=writer, plan=plan, watch=watch, emit=emit, check_lock=lock.raise_if_lost)
+            result = _run(context)
+    finally:
+        lock.release()
+    if (home := _own_namespace(plan, Action.DELETE)) and home.live and not result.is_unfinished:
+        reader.delete(home.address, uid=uid_of(home.live))  # Last of all: it held the record and the lock.
+        emit(Event(Kind.WROTE, "is being deleted", home.ref))
+    return result
+
+
+def _own_namespace(plan: Plan, action: Action) -> Step | None:
+    home = namespace_ref(plan.release.namespace)
+    return next((step for step in plan.steps() if step.ref == home and step.action is action), None)
+
+
+def _run(context: Context) -> Result:
+    plan = context.plan
+    last = _own_namespace(plan, Action.DELETE)
+    phases = [
+        Phase(phase.name, steps) for phase in plan.phases if (steps := tuple(s for s in phase.steps if s is not last))
+    ]
+    journal = Journal(context.cluster, plan)
+    runner = Runner(context, revision=journal.attempt.revision, on_hook_done=journal.hook_done)
+    again = "run the same command again to go on"
+    try:
+        journal.begin()
+        try:
+            runner.run(phases)
+        except GateError as error:
+            journal.note(runner.written, runner.deleted)
+            return _after_failure(context, journal, runner, error)
+        journal.note(runner.written, runner.deleted)
+        return _after_success(context, journal, runner)
+    except KeyboardInterrupt:
+        return Result(State.PROGRESSING, f"interrupted; {again}", is_unfinished=True)
+    except LockLostError as error:
+        return Result(State.PROGRESSING, f"{error.problem}; {error.remedy}", is_unfinished=True)
+    except PlannerError as error:
+        return Result(State.FAILED, f"stopped: {error.problem}; {again}", is_unfinished=True)
+
+
+def _after_success(context: Context, journal: Journal, runner: Runner) -> Result:
+    plan = context.plan
+    if left := runner.left:
+        where = "; ".join(f"{ref} keeps its old pod on {listed(nodes)}" for ref, nodes in left.items())
+        journal.stop(Outcome.PAUSED, where, unwritten=runner.unwritten)
+        how = "a later run with no --pause-after-canary, --nodes or skip-node does the rest"
+        return Result(State.PROGRESSING, f"paused: {where}; {how}", is_paused=True)
+    summary = _summary(plan)
+    journal.applied(summary)
+    if plan.snapshot.operation is Operation.UNINSTALL:
+        kept = f"; kept {listed([str(ref) for ref in plan.kept])}" if plan.kept else ""
+        return Result(State.READY, f"{plan.release.name} is uninstalled{kept}")
+    known = {ref: manifest for ref, manifest in runner.written.items() if ref in journal.record.members}
+    return _standing(context.cluster, plan, journal.record, summary, known)
+
+
+def _after_failure(context: Context, journal: Journal, runner: Runner, error: GateError) -> Result:
+    plan, details = context.plan, tuple(evidence(context.cluster, error))
+    if error.afterwards:
+        with suppress(GateError):
+            writing.delete(context, error.afterwards)
+    if not (error.is_own and plan.may_restore):
+        journal.stop(Outcome.HALTED, str(error), unwritten=runner.unwritten)
+        advice = "Mend the cause and run the same command again"
+        return Result(
+            State.FAILED, f"{error}. Halted, {_why_halted(plan, error)}. {advice}", details, is_unfinished=True
+        )
+
+    context.emit(Event(Kind.NOTE, f"{error}; restoring the earlier state"))
+    back = restoring_plan(context.cluster, plan, journal.record, journal.before)
+    restorer = Runner(replace(context, plan=back, is_restoring=True), revision=0, on_hook_done=journal.hook_done)
+    try:
+        restorer.run(back.phases)
+    except GateError as second:
+        journal.note(restorer.written, restorer.deleted)
+        journal.stop(Outcome.HALTED, str(error), unwritten=runner.unwritten + 1)
+        message = f"{error}. Restoring the earlier state did not bring it back to health: {second}"
+        return Result(State.FAILED, message, details, is_unfinished=True)
+    journal.note(restorer.written, restorer.deleted | (journal.record.members.keys() - back.members.keys()))
+    journal.restored(str(error), back.kept)
+    status = recorded_status(context.cluster, journal.record, Patience())
+    version = f" ({journal.record.version})" if journal.record.version else ""
+    health = " and healthy" if status.state is State.READY else f", but {status.message}"
+    kept = f"; kept {listed([str(ref) for ref in back.kept])}" if back.kept else ""
+    message = f"{error}. The earlier state{version} is restored{health}{kept}"
+    return Result(State.FAILED, message, details, is_unfinished=True)
+
+
+def _why_halted(plan: Plan, error: GateError) -> str:
+    if not error.is_own:
+        return "since the earlier state would not cure this"
+    if plan.snapshot.operation is Operation.INSTALL:
+        return "since a first install has no earlier state"
+    return "since this upgrade is one-way" if plan.release.one_way else "and nothing is restored"
+
+
+def _summary(plan: Plan) -> str:
+    counts = {action: sum(change.action is action for change in plan.changes) for action in Action}
+    parts = [f"{count} {action.value}d" for action, count in counts.items() if count]
+    return ", ".join(parts) or "no object changed"
+
+
+def _standing(cluster: Cluster, plan: Plan, record: Record, summary: str, written: Found | None = None) -> Result:
+    """The release's state as `status` would give it. Trouble that this run did not cause is not its failure."""
+    known = {comparison.ref: comparison.live for comparison in plan.snapshot.comparisons if comparison.live}
+    status = recorded_status(cluster, record, Patience(), known | dict(written or {}))
+    title = " ".join(filter(None, (record.name, record.version))) + f", revision {record.revision}: {summary}"
+    if status.state is State.READY:
+        return Result(State.READY, title)
+    return Result(State.PROGRESSING, f"{title}. Not ready: {status.message}")

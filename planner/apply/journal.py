@@ -1,0 +1,152 @@
+"""Keeps the record one step ahead of the writes, so that a run may die at any point."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from planner.cluster.client import Cluster
+from planner.health.assess import assess
+from planner.model import Manifest, Ref, State, annotations_of, dig, uid_of
+from planner.plan.plan import Plan, Task
+from planner.release import revisions
+from planner.release.record import Attempt, Member, Operation, Outcome, Record
+from planner.release.revisions import Content, Summary
+from planner.release.store import delete_record, write_record
+from planner.survey.comparisons import digest_of
+from planner.survey.goals import RESTARTED_AT
+
+
+class Journal:
+    def __init__(self, cluster: Cluster, plan: Plan) -> None:
+        self._cluster, self._plan = cluster, plan
+        snapshot, release = plan.snapshot, plan.release
+        self._is_uninstall = snapshot.operation is Operation.UNINSTALL
+        earlier = snapshot.record or Record(name=release.name, namespace=release.namespace, rules=release.rules)
+        self.attempt = _attempt(plan, earlier)
+        self.record = replace(
+            earlier,
+            attempts=max(earlier.attempts, self.attempt.revision),
+            members=plan.members,
+            kept=earlier.kept if snapshot.operation is Operation.RESTART else frozenset(plan.kept),
+            attempt=self.attempt,
+        )
+        self.before: Mapping[Ref, Manifest | None] = {}
+
+    def begin(self) -> None:
+        """Stores the state to restore, and then the grown inventory."""
+        if not self._is_uninstall:
+            content = self._content()
+            self.before = content.before
+            summary = Summary(
+                number=self.attempt.revision,
+                operation=self.attempt.operation,
+                outcome=Outcome.UNFINISHED,
+                version=content.version,
+                started=datetime.fromtimestamp(self._cluster.now(), UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+            )
+            revisions.write_revision(self._cluster, self.record, summary, content)
+        write_record(self._cluster, self.record)
+
+    def hook_done(self, key: str) -> None:
+        self.attempt = replace(self.attempt, hooks_done=self.attempt.hooks_done | {key})
+        self._save(attempt=self.attempt)
+
+    def note(self, written: Mapping[Ref, Manifest], gone: Collection[Ref]) -> None:
+        members = {
+            ref: Member(member.address, uid_of(written[ref])) if ref in written else member
+            for ref, member in self.record.members.items()
+            if ref not in gone
+        }
+        self.record = replace(self.record, members=members)
+
+    def stop(self, outcome: Outcome, message: str, *, unwritten: int) -> None:
+        """Paused or halted: the attempt stays open."""
+        self._mark(outcome, message)
+        self._save(attempt=replace(self.attempt, outcome=outcome, unwritten=unwritten))
+
+    def restored(self, message: str, kept: Collection[Ref]) -> None:
+        self._mark(Outcome.RESTORED, message)
+        earlier = self._plan.snapshot.record
+        self._save(
+            attempt=None, kept=frozenset({*kept, *(earlier.kept if earlier else ())} & self.record.members.keys())
+        )
+
+    def applied(self, message: str) -> None:
+        snapshot, release = self._plan.snapshot, self._plan.release
+        if self._is_uninstall:
+            revisions.delete_history(self._cluster, self.record)
+            delete_record(self._cluster, release.name, release.namespace)
+            return
+        if snapshot.operation is not Operation.RESTART:
+            self.record = replace(self.record, hooks_digest=snapshot.hooks_digest, expiring=_expiring(self._plan))
+        self._mark(Outcome.APPLIED, message)
+        self.record = replace(self.record, bundle=release.bundle, version=release.version, rules=release.rules)
+        self._save(attempt=None, revision=self.attempt.revision)
+
+    def _mark(self, outcome: Outcome, message: str) -> None:
+        if not self._is_uninstall:
+            revisions.mark_revision(self._cluster, self.record, self.attempt.revision, outcome, message)
+            # The revision that is about to become the applied one is among the newest, and so is kept too.
+            revisions.trim_history(self._cluster, self.record)
+
+    def _save(self, **changes: object) -> None:
+        self.record = replace(self.record, **changes)  # type: ignore[arg-type]
+        write_record(self._cluster, self.record)
+
+    def _content(self) -> Content:
+        snapshot, release = self._plan.snapshot, self._plan.release
+        before = {step.ref: _stored(step.live) for step in self._plan.steps() if step.task is Task.WRITE}
+        if snapshot.attempt and (snapshot.resumed or not _has_settled(self._plan)):
+            earlier = revisions.read_content(self._cluster, self.record, snapshot.attempt.revision)
+            before |= earlier.before if earlier else {}
+        objects = release.objects
+        if snapshot.operation is Operation.RESTART:  # A rollback to this revision must find the whole release.
+            current = revisions.read_content(self._cluster, self.record, self.record.revision)
+            objects = current.objects if current else objects
+        return Content(
+            bundle=release.bundle,
+            version=release.version,
+            objects=objects,
+            rules=release.rules,
+            one_way=release.one_way,
+            before=before,
+        )
+
+
+def _attempt(plan: Plan, record: Record) -> Attempt:
+    snapshot, resumed = plan.snapshot, plan.snapshot.resumed
+    number = record.attempts if snapshot.operation is Operation.UNINSTALL else record.attempts + 1
+    stamps = (annotations_of(dig(step.desired, "spec", "template")).get(RESTARTED_AT) for step in plan.steps())
+    damaged = {step.ref: step.rollout.damaged for step in plan.steps() if step.rollout and step.rollout.damaged}
+    return Attempt(
+        revision=resumed.revision if resumed else number,
+        operation=snapshot.operation,
+        version=plan.release.version,
+        digest=snapshot.digest,
+        grace=plan.settings.grace,
+        timeout=plan.settings.timeout,
+        touched=frozenset(step.ref for step in plan.steps() if step.gate and step.task is not Task.HOOK),
+        restarting=plan.restarting,
+        damaged={**(resumed.damaged if resumed else {}), **damaged},
+        hooks_done=resumed.hooks_done if resumed else frozenset(),
+        restarted_at=next(filter(None, stamps), None) if snapshot.operation is Operation.RESTART else None,
+        returning_to=plan.release.from_revision,
+    )
+
+
+def _has_settled(plan: Plan) -> bool:
+    """A halted attempt that had written everything and has since recovered is the state to return to."""
+    snapshot = plan.snapshot
+    if snapshot.attempt is None or snapshot.attempt.outcome is not Outcome.HALTED or snapshot.attempt.unwritten:
+        return False
+    workloads = ((c.live, snapshot.scenes.get(c.ref)) for c in snapshot.comparisons)
+    return all(assess(live, scene).state is State.READY for live, scene in workloads if live and scene)
+
+
+def _expiring(plan: Plan) -> dict[Ref, str]:
+    jobs = [job for job in plan.release.objects if dig(job, "spec", "ttlSecondsAfterFinished") is not None]
+    return {Ref.of(job): digest_of([job]) for job in jobs if Ref.of(job) in plan.members}
+
+
+def _stored(live: Manifest | None) -> Manifest | None:
+    return live and {key: value for key, value in live.items() if key != "status"}

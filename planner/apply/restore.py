@@ -1,0 +1,76 @@
+"""The plan that leads back to the state stored before the first write."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from planner.cluster.client import Cluster
+from planner.diff import fieldsets
+from planner.diff.compare import Outlook, compare
+from planner.diff.ownership import Claim, fields_of, installers, managers, our_fields, owned_part
+from planner.model import FIELD_MANAGER, Address, Manifest, Ref, dig
+from planner.plan.holding import as_declared
+from planner.plan.phases import deleting_steps, writing_phases
+from planner.plan.plan import Phase, Plan
+from planner.plan.rollouts import plan_rollout
+from planner.release.names import PART_OF, is_member, set_id
+from planner.release.record import Record
+from planner.render.keeping import holds_data, keep_mark
+from planner.render.order import Tier
+from planner.survey.reads import Lists, find_live
+from planner.survey.survey import read_scenes
+
+
+def restoring_plan(cluster: Cluster, failed: Plan, record: Record, before: Mapping[Ref, Manifest | None]) -> Plan:
+    """It never reverts a CRD, deletes data, or runs a Job or hook again. Its `kept` is what it leaves behind."""
+    applyset = set_id(record.name, record.namespace)
+    addresses = [_address(ref, old, record) for ref, old in before.items() if ref in record.members]
+    live = find_live(cluster, addresses, applyset)
+    ours = {ref: now for ref, now in live.items() if now and is_member(now, applyset)}
+    created = [now for ref, now in ours.items() if before[ref] is None]
+    doomed = [manifest for manifest in created if not holds_data(Ref.of(manifest)) and not keep_mark(manifest)]
+
+    claims = {comparison.ref: comparison.claim for comparison in failed.snapshot.comparisons}
+    comparisons = []
+    for ref, now in ours.items():
+        if (old := before[ref]) and not holds_data(ref) and ref.kind not in ("Job", "Pod"):
+            claim = replace(claims.get(ref, Claim()), adopting=False)
+            desired = _as_it_was(old, now, claim, applyset)
+            comparisons.append(compare(cluster, desired, now, claim, Outlook()))
+
+    settings = replace(failed.settings, pause_after_canary=False, nodes=None)
+    snapshot = replace(failed.snapshot, record=record, comparisons=comparisons, hooks=(), chosen_nodes=None)
+    snapshot = replace(snapshot, scenes=read_scenes(cluster, snapshot, Lists(cluster)))
+    rollouts = {c.ref: rollout for c in comparisons if (rollout := plan_rollout(c, snapshot, settings)[0])}
+    phases = list(writing_phases(snapshot, rollouts, with_hooks=False))
+    # Configuration first, since the pods read it. Then the workloads backwards: the last one written is the bad one.
+    workloads = [phase for phase in phases if phase.name.startswith(Tier.WORKLOADS.name.lower())]
+    ordered = [
+        *(phase for phase in phases if phase not in workloads and phase.name != "verify"),
+        *reversed(workloads),
+        Phase("remove-new", tuple(step for _, step in deleting_steps(doomed, snapshot))),
+    ]
+    return replace(
+        failed,
+        snapshot=snapshot,
+        settings=settings,
+        phases=tuple(Phase(f"restore-{phase.name}", phase.steps) for phase in ordered if phase.steps),
+        kept=tuple(Ref.of(manifest) for manifest in created if manifest not in doomed),
+        members={ref: member for ref, member in record.members.items() if ref in ours or ref not in before},
+    )
+
+
+def _address(ref: Ref, old: Manifest | None, record: Record) -> Address:
+    return Address.of(old) if old else record.members[ref].address
+
+
+def _as_it_was(old: Manifest, now: Manifest, claim: Claim, applyset: str) -> Manifest:
+    """Every field that we own now or did then, at its old value: so hotfixes return, and others' fields stay."""
+    previous = set() if is_member(old, applyset) else installers(old, old, claim.managers)
+    then = [e for e in managers(old) if e["manager"] in (FIELD_MANAGER, *previous) and not e.get("subresource")]
+    fields = fieldsets.union([our_fields(now), fields_of(then)])
+    # An owner that has been deleted since would take the object with it.
+    for path in (("metadata", "ownerReferences"), ("metadata", "finalizers"), *claim.left_alone):
+        fields = fieldsets.without(fields, *path)
+    desired = as_declared(owned_part(old, fields))
+    desired["metadata"]["labels"] = {**dig(desired, "metadata", "labels", default={}), PART_OF: applyset}
+    return desired

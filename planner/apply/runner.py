@@ -1,0 +1,172 @@
+"""Takes a plan's phases in order: write, then wait until every gate so far holds."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from itertools import groupby
+
+from planner.apply import writing
+from planner.apply.context import Context, Stopwatch
+from planner.apply.daemon_gate import DaemonGate
+from planner.apply.events import Event, Kind
+from planner.apply.failure import GateError
+from planner.apply.gate import Gate
+from planner.apply.watch import query_for
+from planner.cluster.errors import ClusterError
+from planner.cluster.parallel import side_by_side
+from planner.diff.change import Action
+from planner.errors import PlannerError
+from planner.health.verdict import duration
+from planner.model import Manifest, Ref, State, annotations_of, dig, is_deleting
+from planner.plan.phases import hook_key
+from planner.plan.plan import Phase, Step, Task
+from planner.render.hooks import hook_of
+from planner.render.keeping import holds_data
+from planner.render.pods import is_daemonset
+from planner.survey.scenery import Scenery, shipped_drivers
+
+_RUN_FOR = "planner.dev/run-for"
+_PAST = {Action.CREATE: "created", Action.UPDATE: "updated", Action.REPLACE: "replaced", Action.DELETE: "deleted"}
+
+
+class Runner:
+    def __init__(self, context: Context, *, revision: int, on_hook_done: Callable[[str], None]) -> None:
+        self.written: dict[Ref, Manifest] = {}
+        self.deleted: set[Ref] = set()
+        self.unwritten = sum(step.action is not None for step in context.plan.steps())
+        self._context, self._revision, self._on_hook_done = context, revision, on_hook_done
+        self._gates: list[Gate] = []
+        self._passed: set[Gate] = set()
+
+    @property
+    def left(self) -> dict[Ref, list[str]]:
+        """For each DaemonSet that is still held: the live nodes that keep their old pod."""
+        return {gate.ref: gate.left for gate in self._daemon_gates if gate.left}
+
+    def run(self, phases: Sequence[Phase]) -> None:
+        """Returns early where the user asked for a pause."""
+        try:
+            for phase in phases:
+                # An old pod may still need what would be pruned.
+                if any(gate.is_paused for gate in self._daemon_gates) or (self.left and phase.name == "prune"):
+                    return
+                self._context.emit(Event(Kind.PHASE, phase.name))
+                self._run_phase(phase)
+        except BaseException as error:
+            # A restore picks the drains up where they are.
+            will_restore = isinstance(error, GateError) and error.is_own and self._context.plan.may_restore
+            if self._context.is_restoring or not will_restore:
+                self._abandon()
+            raise
+
+    def _abandon(self) -> None:
+        for gate in self._daemon_gates:
+            with suppress(PlannerError):
+                gate.abandon()
+
+    @property
+    def _daemon_gates(self) -> list[DaemonGate]:
+        return [gate for gate in self._gates if isinstance(gate, DaemonGate)]
+
+    def _run_phase(self, phase: Phase) -> None:
+        if phase.steps[0].task is Task.HOOK:
+            self._run_hooks(phase.steps)
+            return
+        for _, batch in groupby(sorted(phase.steps, key=lambda step: step.batch), key=lambda step: step.batch):
+            self.unwritten -= sum(side_by_side(self._carry_out, batch))
+        gated = [(step, self.written.get(step.ref) or self._as_found(step)) for step in phase.steps if step.gate]
+        if gated:
+            self._gates += self._open_gates(gated)
+            self._wait(self._gates)
+
+    def _carry_out(self, step: Step) -> bool:
+        if step.action is None:
+            return False
+        if step.task is Task.DELETE and step.live:
+            writing.delete(self._context, step.live)
+            self.deleted.add(step.ref)
+        elif step.task is Task.UNFINALIZE:
+            writing.remove_finalizer(self._context, step.address, str(step.note))
+        else:
+            self.written[step.ref] = writing.write(self._context, step)
+        self._context.emit(Event(Kind.WROTE, "adopted" if step.claim.adopting else _PAST[step.action], step.ref))
+        return True
+
+    def _as_found(self, step: Step) -> Manifest:
+        if live := step.live or self._context.cluster.get(step.address):
+            return live
+        raise GateError(step.ref, "someone has deleted it")
+
+    def _open_gates(self, gated: Sequence[tuple[Step, Manifest]]) -> list[Gate]:
+        context, objects = self._context, [written for _, written in gated]
+        context.watch.prepare(map(query_for, objects))
+        shipped = shipped_drivers(context.plan.members)
+        scenery, restarting = Scenery(context.cluster, context.watch, objects, shipped), context.plan.restarting
+        return [
+            DaemonGate(context, scenery, written, step, has_new_pods=step.ref in restarting)
+            if is_daemonset(step.ref)
+            else Gate(context, scenery, written, has_new_pods=step.ref in restarting)
+            for step, written in gated
+        ]
+
+    def _wait(self, gates: Sequence[Gate]) -> None:
+        """Gates that have passed are asked again, so that a pod which crashes a phase later still counts."""
+        context, blind = self._context, Stopwatch()
+        while True:
+            context.check_lock()
+            began = time.monotonic()
+            if context.watch.is_fresh:
+                blind.reset()
+                if all([self._poll(gate) for gate in gates]):  # noqa: C419 - every gate must be polled.
+                    return
+            elif blind.idle > context.plan.settings.timeout:
+                raise ClusterError(f"the cluster has not answered for {duration(context.plan.settings.timeout)}")
+            elif blind.idle > 1:
+                context.emit(Event(Kind.WAITING, "the connection to the cluster is broken; trying again"))
+                for gate in gates:
+                    gate.excuse_outage()
+            time.sleep(min(time.monotonic() - began, 0.1))  # On many nodes, leaves the watches time to catch up.
+            context.watch.wait()
+
+    def _poll(self, gate: Gate) -> bool:
+        verdict = gate.poll()
+        if verdict.state is not State.READY:
+            self._passed.discard(gate)
+            self._context.emit(Event(Kind.WAITING, verdict.message, gate.ref, progress=gate.progress))
+        elif gate not in self._passed:
+            self._passed.add(gate)
+            self._context.emit(Event(Kind.PASSED, verdict.message, gate.ref, progress=gate.progress))
+        return gate in self._passed
+
+    def _run_hooks(self, steps: Sequence[Step]) -> None:
+        """As Helm does: one at a time, and what is to be deleted on success only once all have run."""
+        finished = []
+        for step in steps:
+            hook = hook_of(step.desired)
+            policies = hook.delete_policies if hook and not holds_data(step.ref) else frozenset()
+            written = self._start_hook(step)
+            try:
+                if step.gate:
+                    self._wait(self._open_gates([(step, written)]))
+                    self._on_hook_done(hook_key(str(step.note), step.ref))
+            except GateError as error:
+                if "hook-failed" in policies:
+                    error.afterwards = written
+                raise
+            self.unwritten -= 1
+            finished += [written] if "hook-succeeded" in policies else []
+        for written in reversed(finished):
+            writing.delete(self._context, written)
+
+    def _start_hook(self, step: Step) -> Manifest:
+        run = f"{step.note} of revision {self._revision}"
+        live = self._context.cluster.get(step.address)
+        has_failed = dig(live, "status", "failed") or dig(live, "status", "phase") == "Failed"
+        if live and annotations_of(live).get(_RUN_FOR) == run and not is_deleting(live) and not has_failed:
+            return live  # A run that was killed started it.
+        if live and not holds_data(step.ref):
+            writing.delete(self._context, live)
+        metadata = {**step.desired["metadata"], "annotations": {**annotations_of(step.desired), _RUN_FOR: run}}
+        written = writing.apply(self._context, {**step.desired, "metadata": metadata})
+        self._context.emit(Event(Kind.WROTE, f"created as a {step.note} hook", step.ref))
+        return written

@@ -1,0 +1,36 @@
+"""planner history"""
+
+import json
+
+import click
+
+from planner.cli.connection import Connection, cluster_options
+from planner.cli.running import namespace_option, output_option
+from planner.report.terminal import say
+
+
+@click.command("history")
+@click.argument("release")
+@namespace_option
+@cluster_options
+@output_option
+def command(*, release: str, namespace: str | None, connection: Connection, output: str) -> None:
+    """List a release's revisions, failed attempts included.
+
+    \b
+    Example:
+      planner history ibm-spectrum-scale-csi
+    """
+    from planner.release.revisions import read_history
+    from planner.report.status import history_json, history_lines
+    from planner.survey.status import locate, no_such_release
+
+    with connection.open() as cluster:
+        record = locate(cluster, release, namespace)
+        if record is None:
+            raise no_such_release(cluster, release, namespace)
+        history = read_history(cluster, record)
+    if output == "json":
+        click.echo(json.dumps(history_json(record, history), indent=2))
+    else:
+        say("\n".join(history_lines(record, history)))

@@ -1,0 +1,55 @@
+"""planner status"""
+
+import json
+import time
+
+import click
+
+from planner.cli.connection import Connection, cluster_options
+from planner.cli.planning import grace_option, timeout_option
+from planner.cli.running import namespace_option, output_option
+from planner.model import State
+from planner.report.terminal import say
+
+_LOOK_EVERY = 1.0
+
+
+@click.command("status")
+@click.argument("release")
+@namespace_option
+@cluster_options
+@click.option("-w", "--watch", is_flag=True, help="Print each change, until the release is Ready or Failed.")
+@grace_option
+@timeout_option
+@output_option
+def command(
+    *,
+    release: str,
+    namespace: str | None,
+    connection: Connection,
+    watch: bool,
+    grace: float | None,
+    timeout: float | None,
+    output: str,
+) -> int:
+    """Show a release's state, worked out from the cluster now. Exits 1 unless it is Ready.
+
+    \b
+    Example:
+      planner status ibm-spectrum-scale-csi --watch
+    """
+    from planner.report.status import status_json, status_lines
+    from planner.survey.status import Patience, read_status
+
+    with connection.open() as cluster:
+        shown = None
+        while True:
+            status = read_status(cluster, release, namespace, Patience(grace, timeout))
+            if status != shown and output == "json":
+                click.echo(json.dumps(status_json(status), indent=None if watch else 2))
+            elif status != shown:
+                say("\n".join(status_lines(status)))
+            if not watch or status.state is not State.PROGRESSING:
+                return 0 if status.state is State.READY else 1
+            shown = status
+            time.sleep(_LOOK_EVERY)
