@@ -1,0 +1,47 @@
+"""What diff and plan share: the formats, and the printing."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from planner.documents.write import to_json
+from planner.report.terminal import say
+
+if TYPE_CHECKING:
+    from planner.report.review import Plans
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    output: str
+    full: bool
+
+
+def layout_options(command: Callable[..., T]) -> Callable[..., T]:
+    """Adds -o and --full, and passes them to the command as `layout`."""
+
+    @click.option("-o", "--output", type=click.Choice(["text", "json"]), default="text", show_default=True)
+    @click.option("--full", is_flag=True, help="Fold nothing: show what new objects hold, whole values and every node.")
+    @functools.wraps(command)
+    def with_layout(*arguments: Any, output: str, full: bool, **given: Any) -> T:
+        return command(*arguments, layout=Layout(output, full), **given)
+
+    return with_layout
+
+
+def show(plans: "Plans", layout: Layout, *, with_phases: bool) -> None:
+    from planner.report import plan_json, plan_text
+
+    if layout.output == "json":
+        document = plan_json.plan_document(plans) if with_phases else plan_json.diff_document(plans)
+        click.echo(to_json(document).encode(), nl=False)
+    else:
+        for index, (_, plan) in enumerate(plans):
+            if index:
+                say("")
+            (plan_text.print_plan if with_phases else plan_text.print_diff)(plan, full=layout.full)
