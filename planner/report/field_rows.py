@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
-from os.path import commonprefix
 from typing import Any
 
 from planner.diff.change import FieldChange
@@ -50,10 +49,15 @@ def abridged(before: str, after: str) -> tuple[str, str]:
     before, after = short if short[0] != short[1] else (before, after)
     if max(len(before), len(after)) <= _LONGEST_LINE:
         return before, after
-    start = max(len(commonprefix([before, after])) - 30, 0)
-    end = max(len(commonprefix([before[start:][::-1], after[start:][::-1]])) - 30, 0)
+    start = max(shared_length(before, after) - 30, 0)
+    end = max(shared_length(before[start:][::-1], after[start:][::-1]) - 30, 0)
     before, after = ("…" * bool(start) + text[start : len(text) - end] + "…" * bool(end) for text in (before, after))
     return _cut(before), _cut(after)
+
+
+def shared_length(one: str, other: str) -> int:
+    """Of the start that two texts have in common."""
+    return next((i for i, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
 
 
 def short_image(image: str) -> str:

@@ -2,13 +2,12 @@
 
 import textwrap
 from collections.abc import Iterable, Iterator
-from os.path import commonprefix
 
 from planner.diff.change import Action, Change
 from planner.model import counted
 from planner.plan.plan import Plan
 from planner.report import phase_rows, review
-from planner.report.field_rows import Row, field_rows
+from planner.report.field_rows import Row, field_rows, shared_length
 from planner.report.terminal import paint, print_warning, say
 
 _MARKS = {
@@ -81,7 +80,7 @@ def _row(row: Row) -> str:
 
 def _move(before: str, after: str) -> str:
     """As git shows a rename: what the two share, up to a separator, stands once before the braces."""
-    shared = commonprefix([before, after])
+    shared = before[: shared_length(before, after)]
     cut = max(map(shared.rfind, "/:@=")) + 1
     cut = cut if _WORTH_SHARING <= cut < min(len(before), len(after)) and shared[0] not in '"{[' else 0
     move = f"{_inline(before[cut:], 'red')} -> {_inline(after[cut:], 'green')}"
