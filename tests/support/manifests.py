@@ -1,0 +1,66 @@
+"""Small manifests for tests. The pause image runs on real kubelets too."""
+
+PAUSE = "registry.k8s.io/pause"
+V1, V2, V3 = f"{PAUSE}:3.9", f"{PAUSE}:3.10", f"{PAUSE}:3.8"
+
+
+def thing(api_version, kind, name, *, annotations=None, labels=None, namespace=None, **body):
+    optional = {"annotations": annotations, "labels": labels, "namespace": namespace}
+    metadata = {"name": name, **{key: value for key, value in optional.items() if value}}
+    return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **body}
+
+
+def config_map(name="settings", /, **data):
+    return thing("v1", "ConfigMap", name, data=data)
+
+
+def template(name, image, *, reads=None, container=None, **pod):
+    main = {"name": "main", "image": image, **(container or {})}
+    if reads:
+        main["envFrom"] = [{"configMapRef": {"name": reads}}]
+    spec = {"terminationGracePeriodSeconds": 1, "containers": [main], **pod}
+    return {"metadata": {"labels": {"app": name}}, "spec": spec}
+
+
+def workload(kind, name, image, spec, annotations, pod):
+    spec = {"selector": {"matchLabels": {"app": name}}, "template": template(name, image, **pod), **(spec or {})}
+    return thing("apps/v1", kind, name, annotations=annotations, spec=spec)
+
+
+def daemonset(image=V1, budget=1, *, name="agent", driver=None, spec=None, annotations=None, **pod):
+    strategy = {"updateStrategy": {"type": "RollingUpdate", "rollingUpdate": {"maxUnavailable": budget}}}
+    manifest = workload("DaemonSet", name, image, strategy | (spec or {}), annotations, pod)
+    if driver:
+        manifest["spec"]["template"]["spec"]["containers"].append(
+            {
+                "name": "registrar",
+                "image": "example.test/csi-node-driver-registrar:v1",
+                "args": [f"--kubelet-registration-path=/var/lib/kubelet/plugins/{driver}/csi.sock"],
+            }
+        )
+    return manifest
+
+
+def deployment(image=V1, replicas=1, *, name="web", spec=None, annotations=None, **pod):
+    count = {} if replicas is None else {"replicas": replicas}
+    return workload("Deployment", name, image, count | (spec or {}), annotations, pod)
+
+
+def job(name, image=V1, *, annotations=None, **spec):
+    spec = {"backoffLimit": 0, "template": template(name, image, restartPolicy="Never"), **spec}
+    return thing("batch/v1", "Job", name, annotations=annotations, spec=spec)
+
+
+def csi_driver(name, **spec):
+    return thing("storage.k8s.io/v1", "CSIDriver", name, spec=spec)
+
+
+def bound_volume(name, driver, namespace):
+    """A PersistentVolume, and the claim of the same name that it is bound to."""
+    common = {"accessModes": ["ReadWriteOnce"], "storageClassName": ""}
+    source = {"capacity": {"storage": "1Gi"}, "csi": {"driver": driver, "volumeHandle": name}}
+    request = {"resources": {"requests": {"storage": "1Gi"}}, "volumeName": name}
+    return [
+        thing("v1", "PersistentVolume", name, spec=common | source),
+        thing("v1", "PersistentVolumeClaim", name, namespace=namespace, spec=common | request),
+    ]
