@@ -34,9 +34,8 @@ def run_sites(sites: Sequence[Site], emit: Emit, verify: Verify | None = None) -
             break
     result = results[0] if len(sites) == 1 else _combined(sites, results)
     # Fixed words for a healthy release, so that a run with nothing to do has nothing to write.
-    publish_status(
-        sites[0], result.state, "all objects are ready" if result.state is State.READY else result.message, emit
-    )
+    message = "all objects are ready" if result.state is State.READY else result.message
+    publish_status(sites[0], result.health or result.state, message, emit)
     emit(Event(Kind.RESULT, result.message, state=result.state, details=result.details))
     return result
 

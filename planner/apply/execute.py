@@ -16,7 +16,7 @@ from planner.cluster.client import Cluster
 from planner.diff.change import Action
 from planner.errors import PlannerError
 from planner.health.daemonset import listed
-from planner.model import State, uid_of
+from planner.model import Ref, State, uid_of
 from planner.plan.plan import Phase, Plan, Step
 from planner.plan.snapshot import namespace_ref
 from planner.release.lock import Lock, LockLostError
@@ -33,6 +33,9 @@ class Result:
     details: tuple[str, ...] = ()
     is_unfinished: bool = False  # It began to write and did not get to where it was asked to.
     is_paused: bool = False
+    is_interrupted: bool = False
+    culprit: Ref | None = None  # The object whose gate failed.
+    health: State | None = None  # What `status` says, where that was looked up. It may be Failed for older trouble.
 
 
 def execute(site: Site, emit: Emit, verify: Callable[[Site], None]) -> Result:
@@ -87,11 +90,11 @@ def _run(context: Context) -> Result:
             runner.run(phases)
         except GateError as error:
             journal.note(runner.written, runner.deleted)
-            return _after_failure(context, journal, runner, error)
+            return replace(_after_failure(context, journal, runner, error), culprit=error.ref)
         journal.note(runner.written, runner.deleted)
         return _after_success(context, journal, runner)
     except KeyboardInterrupt:
-        return Result(State.PROGRESSING, f"interrupted; {again}", is_unfinished=True)
+        return Result(State.PROGRESSING, f"interrupted; {again}", is_unfinished=True, is_interrupted=True)
     except LockLostError as error:
         return Result(State.PROGRESSING, f"{error.problem}; {error.remedy}", is_unfinished=True)
     except PlannerError as error:
@@ -167,4 +170,4 @@ def _standing(cluster: Cluster, plan: Plan, record: Record, summary: str, writte
     title = " ".join(filter(None, (record.name, record.version))) + f", revision {record.revision}: {summary}"
     if status.state is State.READY:
         return Result(State.READY, title)
-    return Result(State.PROGRESSING, f"{title}. Not ready: {status.message}")
+    return Result(State.PROGRESSING, f"{title}. Not ready: {status.message}", health=status.state)

@@ -11,12 +11,23 @@ from planner.plan.settings import Settings
 
 @click.command("apply")
 @input_options
+@click.option(
+    "--from-cluster", metavar="KIND/NAME", help="Read the custom resource and its overrides from the cluster."
+)
+@click.option("--watch", is_flag=True, help="Keep running, and apply again on every change. Needs --yes.")
 @cluster_options
 @targets_option
 @settings_options
 @manner_options
 def command(
-    *, inputs: Inputs, connection: Connection, targets: dict[str, str], settings: Settings, manner: Manner
+    *,
+    inputs: Inputs,
+    from_cluster: str | None,
+    watch: bool,
+    connection: Connection,
+    targets: dict[str, str],
+    settings: Settings,
+    manner: Manner,
 ) -> int:
     """Install or upgrade a release, phase by phase, with health gates.
 
@@ -26,6 +37,13 @@ def command(
     Example:
       planner apply -f driver.yaml -f overrides.yaml
       helm template app ./chart | planner apply -f - --release app --yes
+      planner apply --from-cluster cso/ibm-spectrum-scale-csi --watch --yes
     """
+    if watch and (not manner.yes or settings.pause_after_canary or settings.nodes):
+        raise click.UsageError("--watch runs unattended: pass --yes, and leave out --pause-after-canary and --nodes")
+    if from_cluster or watch:
+        from planner.cli.following import apply_from
+
+        return apply_from(from_cluster, inputs, connection, settings, targets, manner, watch=watch)
     with plan_documents(inputs.read(), inputs.options, connection, settings, targets) as sites:
         return carry_out(sites, manner)

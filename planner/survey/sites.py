@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from urllib.parse import urlsplit
 
 from planner.cluster.client import Cluster
 from planner.cluster.connect import connect, connect_untrusted, context_names
@@ -10,12 +12,15 @@ from planner.cluster.errors import ClusterError
 from planner.desired import Target
 from planner.errors import PlannerError
 from planner.model import Ref
+from planner.plan.make import with_findings
 from planner.plan.plan import Plan
 from planner.plan.settings import Settings
 from planner.render.facts import secret_data
 from planner.survey.access import with_access_checked
 from planner.survey.goals import Goal, applying
 from planner.survey.proposal import propose
+
+_HOSTS_FILE = Path("/etc/hosts")
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +64,7 @@ def planned_sites(
             except ClusterError as error:
                 raise PlannerError(f"target cluster {target.id}: {error.problem}", remedy=error.remedy) from None
             _refuse_twins(sites)
-        yield sites
+        yield [_minding_names(sites[0], sites, routes), *sites[1:]] if targets else sites
 
 
 def _reach(target: Target, source: Site, routes: Routes) -> Cluster:
@@ -75,6 +80,22 @@ def _reach(target: Target, source: Site, routes: Routes) -> Cluster:
             remedy=f"pass --cluster {target.id}=CONTEXT",
         )
     return connect_untrusted(kubeconfig.encode(), target.id, resolve=routes.resolve)
+
+
+def _minding_names(source: Site, sites: list[Site], routes: Routes) -> Site:
+    """A name that only this machine's hosts file knows works for planner, and not for the replication controllers."""
+    try:
+        lines = _HOSTS_FILE.read_text(errors="replace").lower().splitlines()
+    except OSError:
+        return source
+    local = {name for line in lines for name in line.partition("#")[0].split()[1:]} - {"localhost", *routes.resolve}
+    hosts = sorted({urlsplit(site.cluster.server).hostname or "" for site in sites} & local)
+    warnings = [
+        f"{host} is in {_HOSTS_FILE}, which pods do not read. Unless DNS has it too, pass --resolve {host}=IP: "
+        "the replication controllers then get it as a hostAlias"
+        for host in hosts
+    ]
+    return replace(source, plan=with_findings(source.plan, warnings))
 
 
 def _refuse_twins(sites: list[Site]) -> None:

@@ -28,6 +28,7 @@ class ObjectStatus:
     address: Address
     state: State
     message: str
+    is_troubled: bool = False  # Failed, or waiting on some sign, as against just not there yet.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -156,7 +157,9 @@ def _judge(
         return Verdict(State.FAILED, verdict.message) if is_failed else verdict
 
     verdicts = ((address, verdict_on(address.ref)) for address in addresses)
-    return tuple(ObjectStatus(address, verdict.state, verdict.message) for address, verdict in verdicts)
+    return tuple(
+        ObjectStatus(address, v.state, v.message, bool(v.signs) or v.state is State.FAILED) for address, v in verdicts
+    )
 
 
 def _sum_up(objects: Sequence[ObjectStatus]) -> tuple[State, str]:

@@ -1,0 +1,103 @@
+"""`apply --watch`: plans and applies again whenever an input, a fact or a managed object changes."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+
+from planner.apply.clusters import refuse_blocked, run_sites
+from planner.apply.events import Emit, Event, Kind
+from planner.apply.execute import Result
+from planner.apply.triggers import RESYNC, Triggers, by_name
+from planner.apply.vendor import publish_status
+from planner.cluster.errors import ClusterError
+from planner.errors import PlannerError
+from planner.model import Manifest, State
+from planner.release.names import set_id
+from planner.survey.reads import Query, members_query
+from planner.survey.sites import Site
+from planner.survey.status import Patience, recorded_status
+
+_LOOK_AGAIN = 5.0
+
+Planning = Callable[[], AbstractContextManager[list[Site]]]
+
+
+@dataclass(slots=True)
+class _Stopped:
+    """A change that failed or paused. It is not tried again for as long as it is the same change."""
+
+    objects: list[tuple[Manifest, ...]]
+    was_troubled: bool = False
+
+
+class Follower:
+    def __init__(self, plan: Planning, triggers: Triggers, emit: Emit) -> None:
+        self._plan, self._triggers, self._emit = plan, triggers, emit
+        self._stopped: _Stopped | None = None
+        self._said: tuple[State, str] | None = None
+        self._warned: set[str] = set()
+
+    def run(self) -> Result:
+        """Returns only when it is interrupted in the middle of a change."""
+        while True:
+            try:
+                with self._plan() as sites:
+                    self._triggers.follow(_queries(sites[0]))
+                    result = self._round(sites)
+            except ClusterError as error:
+                result = self._say(State.PROGRESSING, f"waiting for the cluster: {error}")
+            except PlannerError as error:
+                result = self._say(State.FAILED, str(error))
+            if result.is_interrupted:
+                return result
+            self._triggers.wait(_LOOK_AGAIN if result.state is State.PROGRESSING else RESYNC)
+
+    def _round(self, sites: Sequence[Site]) -> Result:
+        warnings = {warning for site in sites for warning in site.plan.warnings}
+        for warning in sorted(warnings - self._warned):
+            self._emit(Event(Kind.WARNING, warning))
+        self._warned = warnings
+        wanted = [site.plan.release.objects for site in sites]
+        if self._stopped and self._stopped.objects == wanted and not _has_recovered(self._stopped, sites):
+            return Result(State.FAILED, "as before")
+        try:
+            for site in sites:
+                refuse_blocked(site)
+        except PlannerError as error:
+            publish_status(sites[0], State.FAILED, str(error), self._emit)
+            raise
+
+        is_idle = all(site.plan.is_idle for site in sites)
+        result = run_sites(sites, self._unless_said if is_idle else self._emit)
+        if not is_idle:
+            self._said = None if result.state is State.PROGRESSING else (result.state, "")
+        self._stopped = _Stopped(wanted) if result.culprit or result.is_paused else None
+        return result
+
+    def _say(self, state: State, message: str) -> Result:
+        self._unless_said(Event(Kind.RESULT, message, state=state))
+        return Result(state, message)
+
+    def _unless_said(self, event: Event) -> None:
+        """With nothing to do, only news is worth a line."""
+        news = (event.state, "" if event.state is State.READY else event.message)
+        if event.kind is Kind.WARNING or (event.kind is Kind.RESULT and news != self._said):
+            self._said = news if event.kind is Kind.RESULT else self._said
+            self._emit(event)
+
+
+def _has_recovered(stopped: _Stopped, sites: Sequence[Site]) -> bool:
+    """Whether the trouble that halted a change has passed, so that going on is no retry."""
+    halted = [(site, record) for site in sites if (record := site.plan.snapshot.record) and record.attempt]
+    statuses = [recorded_status(site.cluster, record, Patience()) for site, record in halted]
+    is_troubled = any(item.is_troubled for status in statuses for item in status.objects)
+    is_ready = bool(statuses) and all(status.state is State.READY for status in statuses)
+    has_passed, stopped.was_troubled = stopped.was_troubled and not is_troubled, is_troubled
+    return has_passed or is_ready
+
+
+def _queries(site: Site) -> Iterator[Query]:
+    release = site.plan.release
+    yield from map(by_name, (*site.goal.lookups, *(prerequisite.address for prerequisite in release.prerequisites)))
+    applyset = set_id(release.name, release.namespace)
+    yield from (members_query(member.address, applyset) for member in site.plan.members.values())

@@ -1,0 +1,47 @@
+"""A custom resource and its override ConfigMaps, where they are kept in the cluster."""
+
+from planner.cluster.client import Cluster
+from planner.cluster.discovery import Resource
+from planner.documents.document import Document
+from planner.documents.read import from_object
+from planner.errors import PlannerError
+from planner.model import Address, Ref
+from planner.render.request import Options, override_addresses
+from planner.survey.reads import Query, look_up, try_list
+
+
+def locate_resource(cluster: Cluster, reference: str, namespace: str | None) -> Address:
+    """`reference` is KIND/NAME, with the kind in any form that kubectl takes."""
+    kind, _, name = reference.partition("/")
+    if not kind or not name:
+        raise PlannerError(f"--from-cluster {reference} is not KIND/NAME", remedy="write it as for kubectl get")
+    resource = next((resource for resource in cluster.resources() if kind.lower() in _names(resource)), None)
+    if resource is None:
+        raise PlannerError(f"the cluster has no kind {kind}", remedy="install its CRD, or give the resource with -f")
+    address = Address(resource.api_version, resource.kind, namespace or cluster.default_namespace, name)
+    if namespace or look_up(cluster, [address]).get(address.ref):
+        return address
+    elsewhere = try_list(cluster, Query(resource.api_version, resource.kind, fields=f"metadata.name={name}")) or []
+    if len(elsewhere) > 1:
+        homes = ", ".join(Ref.of(manifest).namespace for manifest in elsewhere)
+        raise PlannerError(f"there is a {resource.kind} {name} in each of {homes}", remedy="choose one with -n")
+    return Address.of(elsewhere[0]) if elsewhere else address
+
+
+def read_stored(cluster: Cluster, address: Address, options: Options) -> tuple[list[Document], list[Address]]:
+    """The documents, and every place where one is or might appear."""
+    resource = cluster.get(address)
+    if resource is None:
+        raise PlannerError(f"there is no {address.ref}", remedy="create it, or check the name and -n")
+    overrides = override_addresses(resource, options)
+    found = look_up(cluster, overrides)
+    if hidden := [override.ref for override in overrides if override.ref not in found]:
+        # Taking it for absent would put every setting back to its default.
+        raise PlannerError(f"cannot read the overrides in {hidden[0]}", remedy="grant these credentials get on it")
+    present = [resource, *filter(None, found.values())]
+    return [from_object(manifest, str(Ref.of(manifest))) for manifest in present], [address, *overrides]
+
+
+def _names(resource: Resource) -> set[str]:
+    bare = {resource.kind.lower(), resource.plural, *resource.short_names}
+    return bare | {f"{name}.{resource.group}" for name in bare}
