@@ -25,7 +25,7 @@ class Layout:
 def layout_options(command: Callable[..., T]) -> Callable[..., T]:
     """Adds -o and --full, and passes them to the command as `layout`."""
 
-    @click.option("-o", "--output", type=click.Choice(["text", "json"]), default="text", show_default=True)
+    @click.option("-o", "--output", type=click.Choice(["text", "markdown", "json"]), default="text", show_default=True)
     @click.option("--full", is_flag=True, help="Fold nothing: show what new objects hold, whole values and every node.")
     @functools.wraps(command)
     def with_layout(*arguments: Any, output: str, full: bool, **given: Any) -> T:
@@ -35,11 +35,13 @@ def layout_options(command: Callable[..., T]) -> Callable[..., T]:
 
 
 def show(plans: "Plans", layout: Layout, *, with_phases: bool) -> None:
-    from planner.report import plan_json, plan_text
+    from planner.report import plan_json, plan_markdown, plan_text
 
     if layout.output == "json":
         document = plan_json.plan_document(plans) if with_phases else plan_json.diff_document(plans)
         click.echo(to_json(document).encode(), nl=False)
+    elif layout.output == "markdown":
+        click.echo(plan_markdown.to_markdown(plans, with_phases=with_phases, full=layout.full).encode(), nl=False)
     else:
         for index, (_, plan) in enumerate(plans):
             if index:

@@ -11,6 +11,7 @@ from planner.diff import defaults, fieldsets
 from planner.diff.change import Action, Change, Comparison
 from planner.diff.estimate import as_stored
 from planner.diff.fields import changed_fields, content, created_fields
+from planner.diff.immutable import immutable_changes
 from planner.diff.masking import HIDDEN
 from planner.diff.ownership import (
     Claim,
@@ -107,6 +108,8 @@ def _update(base: Comparison, predicted: Manifest, outlook: Outlook) -> Comparis
 
 def _refused_update(cluster: Cluster, guess: Comparison, error: ApiError, outlook: Outlook) -> Comparison:
     immutable = tuple(sorted({cause.field for cause in error.causes if _IMMUTABLE.search(cause.message)}))
+    if is_denied(error) and guess.change and (frozen := immutable_changes(guess.live or {}, guess.predicted or {})):
+        return replace(guess, change=replace(guess.change, action=Action.REPLACE), immutable=frozen, estimated=True)
     if not (isinstance(error, Invalid) and immutable):
         return _refused(guess, error, outlook)
     # Deleting is an answer only if the new object is valid in itself: a typo must never cost the old one.

@@ -5,6 +5,7 @@ from typing import Any
 
 Defaults = Mapping[str, tuple[Any, ...]]
 
+# A name with a dot holds only in that kind, or under that parent.
 BUILT_IN: Defaults = {
     "allocateLoadBalancerNodePorts": (True,),
     "apiGroup": ("", "rbac.authorization.k8s.io"),
@@ -28,18 +29,14 @@ BUILT_IN: Defaults = {
     "kind": ("PersistentVolumeClaim",),
     "manualSelector": (False,),
     "matchPolicy": ("Equivalent",),
-    "maxSurge": (0, "25%"),
-    "maxUnavailable": (1, "25%"),
     "parallelism": (1,),
     "partition": (0,),
-    "path": ("/",),
     "periodSeconds": (10,),
     "phase": ("Pending",),
     "podInfoOnMount": (False,),
     "podManagementPolicy": ("OrderedReady",),
     "podReplacementPolicy": ("TerminatingOrFailed",),
     "policyTypes": (["Ingress"], ["Ingress", "Egress"]),
-    "port": (443,),
     "preemptionPolicy": ("PreemptLowerPriority",),
     "progressDeadlineSeconds": (600,),
     "protocol": ("TCP",),
@@ -47,7 +44,6 @@ BUILT_IN: Defaults = {
     "reinvocationPolicy": ("Never",),
     "replicas": (1,),
     "requiresRepublish": (False,),
-    "restartPolicy": ("Always",),
     "revisionHistoryLimit": (10,),
     "schedulerName": ("default-scheduler",),
     "scheme": ("HTTP",),
@@ -62,13 +58,32 @@ BUILT_IN: Defaults = {
     "terminationGracePeriodSeconds": (30,),
     "terminationMessagePath": ("/dev/termination-log",),
     "terminationMessagePolicy": ("File",),
-    "timeoutSeconds": (1, 10),
+    "timeoutSeconds": (1,),
     "type": ("", "ClusterIP", "Opaque", "RollingUpdate"),
     "volumeBindingMode": ("Immediate",),
     "volumeLifecycleModes": (["Persistent"],),
     "volumeMode": ("Filesystem",),
     "whenDeleted": ("Retain",),
     "whenScaled": ("Retain",),
+    "DaemonSet.maxSurge": (0,),
+    "DaemonSet.maxUnavailable": (1,),
+    "Deployment.maxSurge": ("25%",),
+    "Deployment.maxUnavailable": ("25%",),
+    "StatefulSet.maxUnavailable": (1,),
+    "httpGet.path": ("/",),
+    "service.port": (443,),
+    "spec.restartPolicy": ("Always",),
+    "webhooks.timeoutSeconds": (10,),
+}
+
+# Even empty, these mean something else than their absence.
+MEANINGFUL_WHEN_EMPTY = {
+    "from.namespaceSelector",
+    "from.podSelector",
+    "subresources.status",
+    "to.namespaceSelector",
+    "to.podSelector",
+    "versions.subresources",
 }
 
 # The server keeps or derives these whatever an update says.

@@ -1,5 +1,6 @@
 """Guesses what the server would make of an object, so that its defaults and spellings do not show as changes."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,14 +15,29 @@ _ALIASES = {"serviceAccount": "serviceAccountName", "serviceAccountName": "servi
 
 def as_stored(live: Manifest, merged: Manifest, schema_defaults: Defaults | None = None) -> Manifest:
     """The merged object, spelt as the live one wherever the two mean the same."""
-    is_typed = is_built_in(Ref.of(live).group)
-    stored: Manifest = _Server(defaults.BUILT_IN if is_typed else schema_defaults or {}, is_typed).store(live, merged)
+    stored: Manifest = _server(live, schema_defaults, defaults.ASSIGNED).store(live, merged)
     return stored
+
+
+def spelt_alike(before: Manifest, after: Manifest) -> tuple[Manifest, Manifest]:
+    """Two manifests that no server has seen, each with the defaults that the other writes out."""
+    server = _server(before, None, ())
+    after = server.store(before, after)
+    return server.store(after, before), after
+
+
+def _server(manifest: Manifest, schema_defaults: Defaults | None, assigned: Collection[str]) -> "_Server":
+    ref = Ref.of(manifest)
+    if is_built_in(ref.group):
+        return _Server(ref.kind, defaults.BUILT_IN, assigned, is_typed=True)
+    return _Server(ref.kind, schema_defaults or {}, (), is_typed=False)
 
 
 @dataclass(frozen=True, slots=True)
 class _Server:
+    kind: str
     defaults: Defaults
+    assigned: Collection[str]
     is_typed: bool  # A custom resource is stored as it is written, but for its defaults.
 
     def store(self, live: Any, merged: Any, name: str = "", parent: str = "") -> Any:
@@ -43,8 +59,7 @@ class _Server:
             if key in live or is_free or not self._is_dropped(key, value)
         }
         for key in live.keys() - merged.keys():
-            is_assigned = self.is_typed and key in defaults.ASSIGNED
-            if is_assigned or (not is_free and self._is_default(key, live[key], merged)):
+            if key in self.assigned or (not is_free and self._is_default(name, key, live[key], merged)):
                 stored[key] = live[key]
         return stored
 
@@ -55,14 +70,15 @@ class _Server:
             return key in defaults.FREE_FORM
         return key in defaults.DROPPED_WHEN_ZERO or (isinstance(value, str | list) and key != "storageClassName")
 
-    def _is_default(self, key: str, value: Any, siblings: Manifest) -> bool:
-        if value in self.defaults.get(key, ()):
+    def _is_default(self, parent: str, key: str, value: Any, siblings: Manifest) -> bool:
+        names = (f"{self.kind}.{key}", f"{parent}.{key}", key)
+        if value in next((self.defaults[name] for name in names if name in self.defaults), ()):
             return True
-        if not self.is_typed:
+        if not self.is_typed or f"{parent}.{key}" in defaults.MEANINGFUL_WHEN_EMPTY:
             return False
         if isinstance(value, dict):
             is_struct = key not in defaults.FREE_FORM and (key != "emptyDir" or siblings.keys() == {"name"})
-            return is_struct and all(self._is_default(inner, item, {}) for inner, item in value.items())
+            return is_struct and all(self._is_default(key, inner, item, {}) for inner, item in value.items())
         return value is None or value == _derived(key, siblings)
 
 

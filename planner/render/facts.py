@@ -86,7 +86,7 @@ def derive_facts(
         proxy=proxy_variables(found.get(PROXY.ref)),
         unreadable=frozenset(name for name, source in (("tls", API_SERVER), ("proxy", PROXY)) if source in hidden),
         recorded_version=recorded_version,
-        installed=_observe(claim, found, unreadable) if claim else None,
+        installed=observe(claim, found, unreadable) if claim else None,
         secrets={name: secret_data(found[at.ref]) for name, at in lookups.items() if is_secret(at) and at.ref in found},
     )
 
@@ -110,7 +110,7 @@ def _kubernetes_version(server: Manifest) -> str | None:
     return match[1] if match else None
 
 
-def _observe(claim: Claim, found: Mapping[Ref, Manifest], unreadable: frozenset[Ref]) -> Installed:
+def observe(claim: Claim, found: Mapping[Ref, Manifest], unreadable: frozenset[Ref]) -> Installed:
     resource = str(claim.address.ref)
     lookups = {name: address.ref for name, address in claim.lookups.items() if not is_secret(address)}
     if hidden := tuple(str(ref) for ref in lookups.values() if ref in unreadable):

@@ -60,10 +60,6 @@ def shared_length(one: str, other: str) -> int:
     return next((i for i, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
 
 
-def short_image(image: str) -> str:
-    return _DIGEST.sub("…", image)
-
-
 def _parent(path: str) -> str:
     """The container that a field is in, or else what holds it."""
     steps = _STEP.findall(path)

@@ -1,9 +1,9 @@
 """A plan's phases in words, folded so that a thousand objects or nodes still fit on a screen."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from planner.model import counted
+from planner.model import Ref, counted
 from planner.plan.plan import Mode, Phase, Plan, Rollout, Step
 from planner.report.review import restart_text, step_action
 
@@ -11,27 +11,34 @@ _NAMES_SHOWN = 6
 _WAVES_SHOWN = 8
 
 
-def actions(phase: Phase) -> list[str]:
-    """What the phase does, a line for each verb."""
-    by_action = defaultdict(list)
+def phase_rows(phase: Phase, plan: Plan, *, full: bool) -> Iterator[tuple[str, str, str]]:
+    """A verb and its text; or, for a detail of the row before, no verb, a label and its text."""
+    for action, steps in _grouped(phase.steps, step_action).items():
+        yield "wait for" if action == "wait" else action, "", _subjects(steps)
     for step in phase.steps:
-        by_action[step_action(step)].append(step)
-    return [f"{'wait for' if action == 'wait' else action} {_subjects(steps)}" for action, steps in by_action.items()]
+        if step.rollout:
+            yield "roll", "", _subjects([step])
+            yield from (("", label, text) for label, text in _details(step.ref, step.rollout, plan, full))
+    for gate, steps in _grouped(phase.steps, lambda step: step.gate).items():
+        yield "gate", "", f"{_subjects(steps)}: {gate}"
 
 
-def gates(phase: Phase) -> list[str]:
-    by_gate = defaultdict(list)
-    for step in phase.steps:
-        if step.gate:
-            by_gate[step.gate].append(step)
-    return [f"{_subjects(steps)}: {gate}" for gate, steps in by_gate.items()]
+def tallies(phase: Phase) -> Iterator[str]:
+    for action, steps in _grouped(phase.steps, step_action).items():
+        kinds = {step.ref.kind for step in steps}
+        yield f"{action} {_several(len(steps), kinds.pop() if len(kinds) == 1 else 'object')}"
 
 
-def rollout_lines(step: Step, plan: Plan, *, full: bool) -> Iterator[tuple[str, str]]:
-    """Labels and their text."""
-    if (rollout := step.rollout) is None:
-        return
-    yield "pods", restart_text(step.ref, rollout, plan)
+def _grouped(steps: Sequence[Step], key: Callable[[Step], str | None]) -> dict[str, list[Step]]:
+    groups = defaultdict(list)
+    for step in steps:
+        if name := key(step):
+            groups[name].append(step)
+    return groups
+
+
+def _details(ref: Ref, rollout: Rollout, plan: Plan, full: bool) -> Iterator[tuple[str, str]]:
+    yield "pods", restart_text(ref, rollout, plan)
     yield "because", rollout.cause
     if rollout.drain and rollout.mode is Mode.NODES:
         yield "each node", "is cordoned, and the pods that use its volumes are evicted first"

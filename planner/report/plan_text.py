@@ -17,6 +17,7 @@ _MARKS = {
     Action.DELETE: ("-", "red"),
 }
 _COLOURS = dict(_MARKS.values())
+_VERB_COLOURS = {action.value: colour for action, (_, colour) in _MARKS.items()} | {"gate": "cyan", "roll": "blue"}
 _WORTH_SHARING = 16
 _WIDTH = 110
 
@@ -50,7 +51,7 @@ def _header(plan: Plan) -> Iterator[str]:
     release = plan.release
     product = " ".join(filter(None, (release.bundle, review.version_move(plan))))
     yield _inline(release.name, bold=True) + _inline(f": {product}" if product else "")
-    yield _inline(review.whereabouts(plan), dim=True)
+    yield _inline(", ".join(map(" ".join, review.whereabouts(plan))), dim=True)
 
 
 def _changes(plan: Plan, full: bool) -> Iterator[str]:
@@ -98,13 +99,9 @@ def _restarts(plan: Plan) -> Iterator[str]:
 def _phases(plan: Plan, full: bool) -> Iterator[str]:
     for number, phase in enumerate(plan.phases, 1):
         yield paint(f"Phase {number}: {phase.name}", bold=True)
-        yield from (_inline(f"  {line}") for line in phase_rows.actions(phase))
-        for step in phase.steps:
-            if step.rollout:
-                yield f"  {paint('roll', 'yellow')} {_inline(f'{step.ref.kind} {step.ref.name}')}"
-            for label, text in phase_rows.rollout_lines(step, plan, full=full):
-                yield f"    {_inline(f'{label:<9}', dim=True)} {_inline(text)}"
-        yield from (f"  {paint('gate', 'cyan')} {_inline(line)}" for line in phase_rows.gates(phase))
+        for verb, label, text in phase_rows.phase_rows(phase, plan, full=full):
+            lead = paint(verb, _VERB_COLOURS.get(verb)) if verb else f"  {paint(f'{label:<9}', dim=True)}"
+            yield f"  {lead} {_inline(text)}"
 
 
 def _blockers(plan: Plan) -> Iterator[str]:

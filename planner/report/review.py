@@ -56,14 +56,15 @@ def version_move(plan: Plan) -> str | None:
     return f"{before} -> {after}" if before and after and before != after else after
 
 
-def whereabouts(plan: Plan) -> str:
-    release, snapshot = plan.release, plan.snapshot
-    parts = [
-        release.namespace and f"namespace {release.namespace}",
-        f"against {snapshot.cluster.name}, with no cluster" if is_offline(plan) else f"context {snapshot.cluster.name}",
-        snapshot.reconciler and f"applied by {snapshot.reconciler.tool}",
-    ]
-    return ", ".join(part for part in parts if part)
+def whereabouts(plan: Plan) -> list[tuple[str, str]]:
+    """Labels and their values."""
+    snapshot = plan.snapshot
+    parts = {
+        "namespace": plan.release.namespace,
+        "offline against" if is_offline(plan) else "context": snapshot.cluster.name,
+        "applied by": snapshot.reconciler.tool if snapshot.reconciler else "",
+    }
+    return [(label, value) for label, value in parts.items() if value]
 
 
 def image_moves(plan: Plan) -> list[tuple[str | None, str | None]]:

@@ -1,0 +1,35 @@
+"""planner facts"""
+
+from dataclasses import replace
+
+import click
+
+from planner.cli.connection import Connection, cluster_options
+from planner.cli.inputs import Inputs, input_options
+from planner.documents.write import to_json, to_yaml
+from planner.render.facts import facts_document
+from planner.render.request import read_request
+
+
+@click.command("facts")
+@input_options
+@cluster_options
+@click.option("-o", "--output", type=click.Choice(["yaml", "json"]), default="yaml", show_default=True)
+def command(*, inputs: Inputs, connection: Connection, output: str) -> None:
+    """Print what rendering needs to know about the cluster, for --facts where there is none.
+
+    With -f, also what is installed of that custom resource. No Secret's value is printed.
+
+    \b
+    Example:
+      planner facts -f driver.yaml > facts.yaml
+      planner render -f driver.yaml --facts facts.yaml
+    """
+    from planner.survey.facts import read_cluster_facts
+
+    documents = inputs.read() if inputs.files else None
+    with connection.open() as cluster:
+        options = replace(inputs.options, default_namespace=cluster.default_namespace)
+        facts = read_cluster_facts(cluster, None if documents is None else read_request(documents, options))
+    document = facts_document(facts)
+    click.echo((to_json(document) if output == "json" else to_yaml(document)).encode(), nl=False)

@@ -1,0 +1,41 @@
+"""The fields that the API server lets no update change. Used only where it cannot be asked."""
+
+from planner.model import Manifest, Ref, dig
+
+_RBAC = "rbac.authorization.k8s.io"
+_STORAGE = "storage.k8s.io"
+_IMMUTABLE = {
+    ("", "PersistentVolume"): "spec.csi.driver spec.csi.volumeHandle spec.csi.volumeAttributes spec.volumeMode",
+    (
+        "",
+        "PersistentVolumeClaim",
+    ): "spec.accessModes spec.dataSource spec.selector spec.storageClassName spec.volumeMode",
+    ("", "Secret"): "type",
+    ("", "Service"): "spec.clusterIP",
+    ("apiextensions.k8s.io", "CustomResourceDefinition"): "spec.names.kind spec.scope",
+    ("apps", "DaemonSet"): "spec.selector",
+    ("apps", "Deployment"): "spec.selector",
+    ("apps", "ReplicaSet"): "spec.selector",
+    ("apps", "StatefulSet"): "spec.podManagementPolicy spec.selector spec.serviceName spec.volumeClaimTemplates",
+    ("batch", "Job"): "spec.completionMode spec.completions spec.podFailurePolicy spec.template",
+    ("networking.k8s.io", "IngressClass"): "spec.controller",
+    ("node.k8s.io", "RuntimeClass"): "handler",
+    (_RBAC, "ClusterRoleBinding"): "roleRef",
+    (_RBAC, "RoleBinding"): "roleRef",
+    ("scheduling.k8s.io", "PriorityClass"): "preemptionPolicy value",
+    (_STORAGE, "CSIDriver"): "spec.attachRequired spec.volumeLifecycleModes",
+    (_STORAGE, "StorageClass"): "parameters provisioner reclaimPolicy volumeBindingMode",
+    (_STORAGE, "VolumeAttributesClass"): "driverName parameters",
+}
+_FROZEN_ON_REQUEST = ("binaryData", "data", "immutable")
+
+
+def immutable_changes(before: Manifest, after: Manifest) -> tuple[str, ...]:
+    """The two must spell their defaults alike."""
+    ref = Ref.of(after)
+    paths = _IMMUTABLE.get((ref.group, ref.kind), "").split()
+    if not ref.group and before.get("immutable") is True:
+        paths += _FROZEN_ON_REQUEST
+    if ref.kind == "Service" and not dig(after, "spec", "clusterIP"):
+        return ()  # It keeps the address that it has.
+    return tuple(path for path in paths if dig(before, *path.split(".")) != dig(after, *path.split(".")))

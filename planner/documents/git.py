@@ -1,0 +1,57 @@
+"""Files as they were at a Git ref, copied aside. Neither the work tree nor the index is touched."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from planner.errors import PlannerError
+
+
+class Checkout:
+    """One ref of the repository that holds the first path asked for."""
+
+    def __init__(self, ref: str, near: Path, scratch: Path) -> None:
+        self.ref = ref
+        self.root = scratch.resolve() / "tree"
+        self._index = scratch.resolve() / "index"
+        self._top = next(folder for folder in (near.resolve(), *near.resolve().parents) if folder.is_dir())
+        outside = f"{near} is not in a Git repository", "compare with files instead: --base PATH"
+        self._top = Path(os.fsdecode(self._git("rev-parse", "--show-toplevel", failure=outside).rstrip(b"\n")))
+        unknown = f"{self._top} has no commit {ref!r}", "check the name, or fetch it: a CI checkout is often shallow"
+        commit = self._git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}", failure=unknown)
+        self._git("read-tree", commit.decode().strip())
+        self._copied: set[bytes] = set()
+
+    def copy_of(self, path: Path) -> Path | None:
+        """None if the ref has no such path."""
+        absolute = path.resolve() if path.name in ("", "..") else path.parent.resolve() / path.name
+        if not absolute.is_relative_to(self._top):
+            problem = f"{path} is outside the repository {self._top}, so {self.ref} cannot have it"
+            raise PlannerError(problem, remedy="compare with files instead: --base PATH")
+        relative = absolute.relative_to(self._top)
+        self._copy(relative)
+        return self.root / relative if os.path.lexists(self.root / relative) else None
+
+    def _copy(self, relative: Path) -> None:
+        names = set(self._git("ls-files", "-z", "--", str(relative)).split(b"\0")) - self._copied - {b""}
+        self._copied |= names
+        self._git("checkout-index", "-z", "--stdin", f"--prefix={self.root}/", given=b"\0".join(sorted(names)))
+        for link in filter(Path.is_symlink, (self.root / os.fsdecode(name) for name in names)):
+            target = Path(os.path.normpath(link.parent / link.readlink()))
+            if target.is_relative_to(self.root):
+                self._copy(target.relative_to(self.root))
+
+    def _git(self, *arguments: str, given: bytes = b"", failure: tuple[str, str] | None = None) -> bytes:
+        # A split index would leave a file in the repository.
+        command = ["git", "--literal-pathspecs", "-c", "core.splitIndex=false", "-C", str(self._top), *arguments]
+        environment = {**os.environ, "GIT_INDEX_FILE": str(self._index), "LC_ALL": "C"}
+        try:
+            result = subprocess.run(command, input=given, capture_output=True, env=environment, check=False)
+        except FileNotFoundError:
+            raise PlannerError("--base-ref needs git, which is not on the PATH", remedy="install it") from None
+        if not result.returncode:
+            return result.stdout
+        said = result.stderr.decode(errors="replace").strip()
+        if failure and (not said or "not a git repository" in said):
+            raise PlannerError(failure[0], remedy=failure[1])
+        raise PlannerError(f"git {arguments[0]} failed: {said}")

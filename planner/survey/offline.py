@@ -1,0 +1,124 @@
+"""A diff with no cluster: the base stands in for what is live, and the usual planning does the rest."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from planner.desired import Release
+from planner.diff.change import Action, Change, Comparison
+from planner.diff.estimate import spelt_alike
+from planner.diff.fields import changed_fields, created_fields
+from planner.diff.immutable import immutable_changes
+from planner.diff.tailor import normalised
+from planner.model import Address, Manifest, Ref
+from planner.plan.make import make_plan
+from planner.plan.plan import Plan
+from planner.plan.settings import Settings
+from planner.plan.snapshot import ClusterIdentity, Snapshot
+from planner.release.record import Operation, Record
+from planner.render.facts import Facts, observe
+from planner.render.hooks import hook_of
+from planner.render.pods import entries
+from planner.render.render import render
+from planner.render.request import Request, identity
+from planner.render.scope import declared_scopes, is_crd
+from planner.render.situation import installed_for
+
+Objects = Mapping[Ref, Manifest]
+
+
+def offline_plans(
+    request: Request, base: Request | None, label: str, facts: Facts, settings: Settings
+) -> Iterator[tuple[str | None, Plan]]:
+    """One for each of the release's clusters, by target id. With no base, it is a first install."""
+    if base and base.claim:
+        facts = _running(base.claim.version.name, facts)
+    old_source = render(base, facts) if base else None
+    old_targets = {target.id for target in old_source.targets} if old_source else set()
+    new_source = _rendered(request, old_source, facts, None)
+    yield None, _plan(new_source, old_source, label, settings)
+    for target in new_source.targets:
+        old = render(base, facts, for_cluster=target.id) if base and target.id in old_targets else None
+        new = _rendered(request, old, facts, target.id)
+        yield target.id, _plan(new, old, f"{label} (cluster {target.id})", settings)
+
+
+def _running(version: str, facts: Facts) -> Facts:
+    """Whatever ran when the facts were taken, this diff starts from the base."""
+    installed = facts.installed and replace(facts.installed, versions=(version,))
+    return replace(facts, recorded_version=version, installed=installed)
+
+
+def _rendered(request: Request, old: Release | None, facts: Facts, target: str | None) -> Release:
+    """The objects rest on the same facts as the base's. The blockers also see the base's objects, as if they ran."""
+    release = render(request, facts, for_cluster=target)
+    if request.claim is None or (old is None and installed_for(request.claim, facts)):
+        return release
+    installed = observe(request.claim, _by_ref(old), frozenset())
+    seeing = render(request, replace(facts, installed=installed), for_cluster=target)
+    return replace(release, blockers=(*release.blockers, *seeing.blockers), one_way=seeing.one_way)
+
+
+def _plan(release: Release, old: Release | None, label: str, settings: Settings) -> Plan:
+    (wanted, hooks), (had, old_hooks) = _split(release), _split(old)
+    secret_env = release.rules.secret_env | (old.rules.secret_env if old else frozenset())
+    left_alone = [ref for ref in wanted if ref in had and ref in release.rules.create_only]
+    # Nothing can be said of the prerequisites that neither side brings.
+    known = tuple(each for each in release.prerequisites if each.address.ref in wanted.keys() | had.keys())
+    snapshot = Snapshot(
+        cluster=ClusterIdentity(label, "", None),
+        operation=Operation.UPGRADE if old else Operation.INSTALL,
+        release=replace(release, prerequisites=known),
+        record=old and Record(name=old.name, namespace=old.namespace, version=old.version, rules=old.rules),
+        digest="",
+        hooks_digest=None if hooks == old_hooks else "changed",
+        comparisons=[_compare(wanted[ref], had.get(ref), secret_env) for ref in wanted if ref not in left_alone],
+        hooks=[_compare(hook, None, secret_env) for hook in hooks.values()],
+        leftovers=[manifest for ref, manifest in had.items() if ref not in wanted],
+        left_alone=left_alone,
+        looked_up=had,
+        notes=list(_notes(release, old)),
+    )
+    return make_plan(snapshot, settings)
+
+
+def _notes(release: Release, old: Release | None) -> Iterator[str]:
+    if old and (old.name, old.namespace) != (release.name, release.namespace):
+        yield (
+            f"the base is another release, {old.name} in namespace {old.namespace}. "
+            "`planner apply` would leave that one in place, and delete none of its objects"
+        )
+
+
+def _by_ref(release: Release | None) -> dict[Ref, Manifest]:
+    objects = release.objects if release else ()
+    declared, found = declared_scopes(objects), {}
+    for manifest in map(normalised, objects):
+        ref = identity(manifest, declared)
+        if not ref.namespace:
+            manifest["metadata"].pop("namespace", None)
+        found[ref] = manifest
+    return found
+
+
+def _split(release: Release | None) -> tuple[Objects, Objects]:
+    """The ordinary objects, and the hooks."""
+    objects = _by_ref(release)
+    hooks = {ref: manifest for ref, manifest in objects.items() if hook_of(manifest)}
+    return {ref: manifest for ref, manifest in objects.items() if ref not in hooks}, hooks
+
+
+def _compare(desired: Manifest, had: Manifest | None, secret_env: frozenset[str]) -> Comparison:
+    address = Address.of(desired)
+    if had is None:
+        change = Change(action=Action.CREATE, address=address, fields=created_fields(desired, secret_env))
+        return Comparison(desired=desired, live=None, change=change)
+    before, after = spelt_alike(had, desired)
+    fields = changed_fields(before, after, secret_env)
+    immutable = immutable_changes(before, after) if fields else ()
+    change = Change(action=Action.REPLACE if immutable else Action.UPDATE, address=address, fields=fields)
+    if is_crd(address.ref):
+        stored = [version.get("name") for version in entries(before, "spec", "versions") if version.get("storage")]
+        before = {**before, "status": {"storedVersions": stored}}
+    return Comparison(
+        desired=desired, live=before, predicted=after, change=change if fields else None, immutable=immutable
+    )
