@@ -1,5 +1,7 @@
 """planner apply"""
 
+from pathlib import Path
+
 import click
 
 from planner.cli.connection import Connection, cluster_options
@@ -11,6 +13,7 @@ from planner.plan.settings import Settings
 
 @click.command("apply")
 @input_options
+@click.option("--plan", metavar="FILE", type=click.Path(path_type=Path), help="Do exactly this saved plan, or refuse.")
 @click.option(
     "--from-cluster", metavar="KIND/NAME", help="Read the custom resource and its overrides from the cluster."
 )
@@ -22,6 +25,7 @@ from planner.plan.settings import Settings
 def command(
     *,
     inputs: Inputs,
+    plan: Path | None,
     from_cluster: str | None,
     watch: bool,
     connection: Connection,
@@ -37,8 +41,15 @@ def command(
     Example:
       planner apply -f driver.yaml -f overrides.yaml
       helm template app ./chart | planner apply -f - --release app --yes
+      planner apply --plan plans/upgrade.yaml --yes
       planner apply --from-cluster cso/ibm-spectrum-scale-csi --watch --yes
     """
+    if plan and (from_cluster or watch):
+        raise click.UsageError("--plan applies one saved plan once; leave out --from-cluster and --watch")
+    if plan:
+        from planner.cli.saved_plans import apply_saved
+
+        return apply_saved(plan, inputs, connection, targets, settings, manner)
     if watch and (not manner.yes or settings.pause_after_canary or settings.nodes):
         raise click.UsageError("--watch runs unattended: pass --yes, and leave out --pause-after-canary and --nodes")
     if from_cluster or watch:
