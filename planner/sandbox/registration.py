@@ -31,6 +31,10 @@ def driver_for(folder: str, drivers: Collection[str]) -> str | None:
     for driver in alike:
         if "." not in folder or driver.partition(".")[0] != folder.partition(".")[0]:
             return driver
+    # A folder with no domain is often the driver's short name and more, as `csi-diskplugin` is.
+    inside = [driver for driver in sorted(drivers) if "." not in folder and _stem(folder).startswith(_stem(driver))]
+    if inside:
+        return max(inside, key=lambda driver: len(_stem(driver)))
     return folder if _DRIVER_NAME.fullmatch(folder) else None
 
 

@@ -6,6 +6,7 @@ DRIVERS = ["csi-flex.vendor.test", "csi-nas.vendor.test", "disk.one.test"]
 FOLDERS = {
     "named after the driver": ("disk.one.test", "disk.one.test"),
     "with no domain": ("csi-nas", "csi-nas.vendor.test"),
+    "with a suffix": ("csi-diskplugin", "disk.one.test"),
     "with an older name": ("flex.old.vendor.test", "csi-flex.vendor.test"),
     "another vendor's, with no CSIDriver": ("disk.two.test", "disk.two.test"),
     "no name that a driver could have": ("$(UNSET)", None),
