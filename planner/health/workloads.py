@@ -70,7 +70,8 @@ def job_health(job: Manifest, scene: Scene) -> Verdict:
         return ready("suspended")
     # A run that fails is for the Job's own backoffLimit to judge. One that cannot even start is not.
     signs = tuple(replace(sign, bad=sign.bad and not _has_run(sign.pod)) for sign in signs)
-    return waiting(f"running: {counted(status.get('active', 0), 'active pod')}", signs, status.get("succeeded", 0))
+    message = f"running: {counted(active, 'active pod')}" if (active := status.get("active")) else "not complete yet"
+    return waiting(message, signs, status.get("succeeded", 0))
 
 
 def pod_health(pod: Manifest, scene: Scene) -> Verdict:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from planner.diff.change import Comparison
-from planner.diff.ownership import LAST_APPLIED, installers
+from planner.diff.ownership import LAST_APPLIED, installers, is_applier, managers
 from planner.diff.reconcilers import reconciler_of
 from planner.model import Blocker, Manifest, Ref, annotations_of, dig, labels_of
 from planner.plan.snapshot import Snapshot
@@ -82,7 +82,11 @@ def _helm_release(live: Manifest) -> tuple[str, str] | None:
 def _owner(comparison: Comparison, live: Manifest, snapshot: Snapshot) -> str:
     if applyset := labels_of(live).get(PART_OF):
         other = snapshot.other_releases.get(applyset)
-        return f"the planner release {other}" if other else f"another planner release or ApplySet ({applyset})"
+        if other:
+            return f"the planner release {other}"
+        if any(map(is_applier, managers(live))):
+            return "a planner release that was uninstalled, or that these credentials cannot see"
+        return f"the ApplySet {applyset}"
     if helm := _helm_release(live):
         return f"the Helm release {'/'.join(helm)}"
     if reconciler := reconciler_of(live):
@@ -91,5 +95,5 @@ def _owner(comparison: Comparison, live: Manifest, snapshot: Snapshot) -> str:
         return f"{owner['kind']} {owner['name']}"
     if LAST_APPLIED in annotations_of(live):
         return "kubectl (client-side apply)"
-    managers = sorted(installers(live, comparison.desired, comparison.claim.managers))
-    return f"the field manager {', '.join(managers)}" if managers else "nobody that the cluster remembers"
+    names = sorted(installers(live, comparison.desired, comparison.claim.managers))
+    return f"the field manager {', '.join(names)}" if names else "nobody that the cluster remembers"
