@@ -16,7 +16,7 @@ class Context:
     plan: Plan
     watch: Watch
     emit: Emit
-    check_lock: Callable[[], None]
+    checkpoint: Callable[[], None]  # Raises if the run must end: on Ctrl-C, or with the lock lost.
     is_restoring: bool = False
 
     @property

@@ -77,7 +77,7 @@ class DaemonGate(Gate):
         self.progress, progress = (done, len(states)), len(self._ever_done) + len(self._deleted)
         summary = f"{done} of {counted(len(states), 'node')} updated and available"
         if signs or busy:
-            note = "; paused" if suspects and remaining and proven else ""
+            note = "; paused" if suspects and remaining else ""
             return waiting(summary + note, (*signs, *busy), progress)
         if suspects or (not proven and done):
             canary = next(state.name for state in states if state.is_done)
@@ -161,7 +161,9 @@ class DaemonGate(Gate):
             self.is_paused = bool(self.left) and (is_pausing or self._limits.chosen is not None)
             self._limits = replace(self._limits, skipped=self._limits.skipped | set(self.left))
             if not self.left:  # With an old pod left, the controller would replace it with no gate.
-                writing.apply(self._context, self._step.desired)
+                # That is a new generation, and the release is not Ready until the controller has seen it.
+                self._written = writing.apply(self._context, self._step.desired)
+                return waiting(f"{summary}; putting its declared strategy back")
         dead = [state.name for state in states if not state.alive]
         notes = [
             f"{listed(names)} {what}" for names, what in ((self.left, "left as it was"), (dead, "NotReady")) if names

@@ -8,6 +8,7 @@ from planner.apply import writing
 from planner.apply.context import Context
 from planner.apply.events import Emit, Event, Kind
 from planner.apply.failure import GateError, evidence
+from planner.apply.interrupts import checkpoint
 from planner.apply.journal import Journal
 from planner.apply.restore import restoring_plan
 from planner.apply.runner import Runner
@@ -44,8 +45,20 @@ def execute(site: Site, emit: Emit, verify: Callable[[Site], None]) -> Result:
     if plan.is_idle and plan.snapshot.record:
         return _standing(site.cluster, plan, plan.snapshot.record, "nothing to change")
 
+    def wait_because(message: str) -> None:
+        checkpoint()
+        emit(Event(Kind.WAITING, message))
+
     def on_retry(reason: str) -> None:
-        emit(Event(Kind.WAITING, f"trying again: {reason}"))
+        wait_because(f"trying again: {reason}")
+
+    def before_write() -> None:
+        checkpoint()
+        lock.check()
+
+    def while_waiting() -> None:
+        checkpoint()
+        lock.raise_if_lost()
 
     reader = site.cluster.with_policy(patience=patience, on_retry=on_retry)
     if home := _own_namespace(plan, Action.CREATE):
@@ -53,15 +66,15 @@ def execute(site: Site, emit: Emit, verify: Callable[[Site], None]) -> Result:
         emit(Event(Kind.WROTE, "created", home.ref))
     lock = Lock(site.cluster, plan.release.name, plan.release.namespace, patience=patience)
     try:
-        lock.acquire(lambda message: emit(Event(Kind.WAITING, message)))
+        lock.acquire(wait_because)
         plan = propose(reader, site.goal, plan.settings, earlier=plan)
         verify(replace(site, plan=plan))
         if plan.is_idle and plan.snapshot.record:
             return _standing(reader, plan, plan.snapshot.record, "nothing to change")
-        writer = site.cluster.with_policy(patience=patience, on_retry=on_retry, before_write=lock.check)
+        writer = site.cluster.with_policy(patience=patience, on_retry=on_retry, before_write=before_write)
         with closing(Watch(reader)) as watch:
-            context = Context(cluster=writer, plan=plan, watch=watch, emit=emit, check_lock=lock.raise_if_lost)
-            result = _run(context)
+            context = Context(cluster=writer, plan=plan, watch=watch, emit=emit, checkpoint=while_waiting)
+            result = _run(context, made_home=home is not None)
     finally:
         lock.release()
     if (home := _own_namespace(plan, Action.DELETE)) and home.live and not result.is_unfinished:
@@ -75,7 +88,7 @@ def _own_namespace(plan: Plan, action: Action) -> Step | None:
     return next((step for step in plan.steps() if step.ref == home and step.action is action), None)
 
 
-def _run(context: Context) -> Result:
+def _run(context: Context, *, made_home: bool) -> Result:
     plan = context.plan
     last = _own_namespace(plan, Action.DELETE)
     phases = [
@@ -92,7 +105,7 @@ def _run(context: Context) -> Result:
             journal.note(runner.written, runner.deleted)
             return replace(_after_failure(context, journal, runner, error), culprit=error.ref)
         journal.note(runner.written, runner.deleted)
-        return _after_success(context, journal, runner)
+        return _after_success(context, journal, runner, _summary(plan, made_home=made_home))
     except KeyboardInterrupt:
         return Result(State.PROGRESSING, f"interrupted; {again}", is_unfinished=True, is_interrupted=True)
     except LockLostError as error:
@@ -101,14 +114,13 @@ def _run(context: Context) -> Result:
         return Result(State.FAILED, f"stopped: {error.problem}; {again}", is_unfinished=True)
 
 
-def _after_success(context: Context, journal: Journal, runner: Runner) -> Result:
+def _after_success(context: Context, journal: Journal, runner: Runner, summary: str) -> Result:
     plan = context.plan
     if left := runner.left:
         where = "; ".join(f"{ref} keeps its old pod on {listed(nodes)}" for ref, nodes in left.items())
         journal.stop(Outcome.PAUSED, where, unwritten=runner.unwritten)
         how = "a later run with no --pause-after-canary, --nodes or skip-node does the rest"
         return Result(State.PROGRESSING, f"paused: {where}; {how}", is_paused=True)
-    summary = _summary(plan)
     journal.applied(summary)
     if plan.snapshot.operation is Operation.UNINSTALL:
         kept = f"; kept {listed([str(ref) for ref in plan.kept])}" if plan.kept else ""
@@ -157,8 +169,9 @@ def _why_halted(plan: Plan, error: GateError) -> str:
     return "since this upgrade is one-way" if plan.release.one_way else "and nothing is restored"
 
 
-def _summary(plan: Plan) -> str:
+def _summary(plan: Plan, *, made_home: bool) -> str:
     counts = {action: sum(change.action is action for change in plan.changes) for action in Action}
+    counts[Action.CREATE] += made_home  # The namespace came before the lock, and so before this plan.
     parts = [f"{count} {action.value}d" for action, count in counts.items() if count]
     return ", ".join(parts) or "no object changed"
 

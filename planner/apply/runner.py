@@ -11,6 +11,7 @@ from planner.apply.daemon_gate import DaemonGate
 from planner.apply.events import Event, Kind
 from planner.apply.failure import GateError
 from planner.apply.gate import Gate
+from planner.apply.interrupts import allow_clean_up
 from planner.apply.watch import query_for
 from planner.cluster.errors import ClusterError
 from planner.cluster.parallel import side_by_side
@@ -56,10 +57,12 @@ class Runner:
             # A restore picks the drains up where they are.
             will_restore = isinstance(error, GateError) and error.is_own and self._context.plan.may_restore
             if self._context.is_restoring or not will_restore:
-                self._abandon()
+                self._abandon(error)
             raise
 
-    def _abandon(self) -> None:
+    def _abandon(self, error: BaseException) -> None:
+        if isinstance(error, KeyboardInterrupt):
+            allow_clean_up()
         for gate in self._daemon_gates:
             with suppress(PlannerError):
                 gate.abandon()
@@ -69,6 +72,10 @@ class Runner:
         return [gate for gate in self._gates if isinstance(gate, DaemonGate)]
 
     def _run_phase(self, phase: Phase) -> None:
+        # Before the writes, since a Job may come, complete and go in an instant.
+        self._context.watch.prepare(
+            query_for(step.desired) for step in phase.steps if step.ref.kind == "Job" and step.gate
+        )
         if phase.steps[0].task is Task.HOOK:
             self._run_hooks(phase.steps)
             return
@@ -113,7 +120,7 @@ class Runner:
         """Gates that have passed are asked again, so that a pod which crashes a phase later still counts."""
         context, blind = self._context, Stopwatch()
         while True:
-            context.check_lock()
+            context.checkpoint()
             began = time.monotonic()
             if context.watch.is_fresh:
                 blind.reset()
@@ -157,6 +164,7 @@ class Runner:
             finished += [written] if "hook-succeeded" in policies else []
         for written in reversed(finished):
             writing.delete(self._context, written)
+            self._context.emit(Event(Kind.NOTE, "deleted, as its hook-delete-policy asks", Ref.of(written)))
 
     def _start_hook(self, step: Step) -> Manifest:
         run = f"{step.note} of revision {self._revision}"

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from planner.apply.interrupts import checkpoint
 from planner.cluster.client import Cluster
 from planner.cluster.errors import ClusterError
 from planner.cluster.mirror import Mirror
@@ -63,6 +64,7 @@ class Triggers:
 
     def _has_changed(self) -> bool:
         is_woken = self._changed.wait(_QUIET)
+        checkpoint()
         if is_woken:  # What it announces is in the cluster already, so the next plan sees it.
             self._changed.clear()
         before, self._stamps = self._stamps, self._file_stamps()

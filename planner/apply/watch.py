@@ -67,8 +67,7 @@ class Watch:
     def _mirror(self, query: Query) -> Mirror | None:
         def on_change(change: str, manifest: Manifest) -> None:
             if change == "DELETED" and query.kind == "Job":  # One with a time to live is gone as soon as it ends.
-                metadata = {key: value for key, value in manifest["metadata"].items() if key != "deletionTimestamp"}
-                self._deleted_jobs[uid_of(manifest)] = {**manifest, "metadata": metadata}
+                self._deleted_jobs[uid_of(manifest)] = manifest
             self._stale.add(query)
             self._changed.set()
 

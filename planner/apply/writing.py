@@ -50,7 +50,7 @@ def delete(context: Context, live: Manifest, *, orphan: bool = False) -> None:
             raise GateError(address.ref, f"not gone after {duration(context.plan.settings.timeout)}: {reason}")
         if stopwatch.idle > 1:
             context.emit(Event(Kind.WAITING, f"being deleted; {reason}", address.ref))
-        context.check_lock()
+        context.checkpoint()
         time.sleep(pause := min(pause * 2, 1))
 
 

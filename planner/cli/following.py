@@ -1,12 +1,12 @@
 """Wiring for `apply --from-cluster` and `apply --watch`."""
 
-import signal
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import cache
 
 from planner.apply.follow import Follower
+from planner.apply.interrupts import deferring_interrupts
 from planner.apply.triggers import Triggers, by_name
 from planner.cli.connection import Connection
 from planner.cli.inputs import Inputs
@@ -50,8 +50,7 @@ def apply_from(
                 return carry_out(sites, manner)
         if not address:
             read_files()  # With no input at all there is nothing to wait for.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        with progress_printer(manner.output) as emit:
+        with deferring_interrupts(), progress_printer(manner.output) as emit:
             try:
                 Follower(plan, triggers, emit).run()
             except KeyboardInterrupt:

@@ -1,7 +1,6 @@
 """What apply, rollback, restart and uninstall share: show the plan, ask, run it, and give the exit code."""
 
 import functools
-import signal
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -45,6 +44,7 @@ def manner_options(command: Callable[..., T]) -> Callable[..., T]:
 def carry_out(sites: Sequence["Site"], manner: Manner, verify: Callable[["Site"], None] | None = None) -> int:
     """`verify` may refuse each plan: now, and again when it has been made anew under the lock."""
     from planner.apply.clusters import run_sites
+    from planner.apply.interrupts import deferring_interrupts
     from planner.report.plan_text import print_plan
     from planner.report.progress import progress_printer
     from planner.report.terminal import print_warning
@@ -64,8 +64,7 @@ def carry_out(sites: Sequence["Site"], manner: Manner, verify: Callable[["Site"]
         _ask()
         verify = verify or functools.partial(_as_approved, sites)
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # A Job or a CI runner stops us as Ctrl-C does.
-    with progress_printer(manner.output) as emit:
+    with deferring_interrupts(), progress_printer(manner.output) as emit:
         return 3 if run_sites(sites, emit, verify).is_unfinished else 0
 
 

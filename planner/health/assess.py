@@ -32,7 +32,7 @@ def has_health(ref: Ref) -> bool:
 
 def assess(manifest: Manifest, scene: Scene, rules: Sequence[HealthRule] = ()) -> Verdict:
     ref = Ref.of(manifest)
-    if is_deleting(manifest):
+    if is_deleting(manifest) and ref.kind != "Job":  # A Job may delete itself as soon as it has ended.
         return waiting("it is being deleted")
     if rule := _RULES.get((ref.group, ref.kind)):
         return rule(manifest, scene)

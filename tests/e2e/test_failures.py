@@ -1,0 +1,185 @@
+"""Failed means failed, now: bad images, restoring, halting, and damage that was there before."""
+
+import math
+
+import pytest
+
+from planner.model import Address
+from planner.sandbox.behaviour import Behaviour
+from tests.support.app import last_words, messages, succeeded
+from tests.support.manifests import PAUSE, V1, V2, V3, config_map, daemonset, deployment, job, thing
+from tests.support.observer import Observer, is_up
+from tests.support.waiting import eventually
+
+BAD_IMAGES = {
+    "crashes": (Behaviour(crash_after=0, log="no route to the array"), "log of main: no route to the array"),
+    "cannot be pulled": (Behaviour(pullable=False), "event: Failed"),
+    "is Ready, then crashes": (Behaviour(crash_after=2), "exit code 1"),
+}
+IMPATIENT = ("--grace", "1s")
+
+
+def failed(result):
+    assert (result.code, result.events()[-1]["state"]) == (3, "Failed"), result.out + result.err
+    return last_words(result)
+
+
+@pytest.mark.parametrize(("behaviour", "cause"), BAD_IMAGES.values(), ids=BAD_IMAGES)
+def test_a_bad_image_reaches_one_node_and_is_undone(fleet, fleet_app, behaviour, cause):
+    app = fleet_app
+    good = [config_map(level="info"), daemonset(V1, "90%", reads="settings")]
+    app.install(good)
+    fleet.behave(behaviour, V2)
+    bad = [config_map(level="debug", extra="1"), config_map("new"), daemonset(V2, "90%", reads="settings")]
+
+    with Observer(app.cluster, app.namespace) as observer:
+        words = failed(app.apply(bad, *IMPATIENT, "--soak", "30s"))
+
+    assert (observer.peak, len(observer.restarts)) == (1, 1)
+    assert observer.order[0] in words
+    assert cause in words
+    assert "restored and healthy" in words
+    assert app.images() == dict.fromkeys(fleet.nodes, V1)
+    assert all(is_up(pod) for pod in app.pods())
+    assert app.get("ConfigMap", "new", "v1") is None
+    assert app.diff(good).code == 0
+    assert (app.status()["state"], app.status()["revision"]) == ("Ready", 1)
+    assert [revision["outcome"] for revision in app.history()] == ["applied", "restored"]
+
+
+@pytest.mark.real_kubelets
+def test_restoring_brings_back_a_hotfix(app):
+    app.install([deployment(V1)])
+    hotfix = {"spec": {"template": {"spec": {"containers": [{"name": "main", "image": V3}]}}}}
+    app.cluster.patch(Address("apps/v1", "Deployment", app.namespace, "web"), hotfix, style="strategic", manager="hand")
+    eventually(lambda: app.status()["state"] == "Ready")
+
+    failed(app.apply([deployment(f"{PAUSE}:unpullable")], *IMPATIENT))
+    assert app.get("Deployment", "web")["spec"]["template"]["spec"]["containers"][0]["image"] == V3
+
+
+def test_a_deployment_that_is_ready_and_then_crashes_is_not_called_ready(sandbox, app):
+    app.install([deployment(V1)])
+    sandbox.behave(Behaviour(crash_after=2), V2)
+    assert "restored" in failed(app.apply([deployment(V2)], *IMPATIENT, "--soak", "30s"))
+
+
+def test_a_pod_that_never_becomes_ready_is_no_early_success(sandbox, app):
+    only = {"nodeSelector": {"kubernetes.io/hostname": "node-01"}}
+    app.install([daemonset(V1, **only)])
+    sandbox.behave(Behaviour(ready=False), V2)
+    words = failed(app.apply([daemonset(V2, **only)], "--timeout", "6s"))
+    assert "no progress for 6s" in words
+    assert "running but not ready" in words
+    assert app.images() == {"node-01": V1}
+
+
+def test_a_first_install_halts_and_becomes_ready_when_its_pods_recover(sandbox, app):
+    with sandbox.behave(Behaviour(pullable=False), V1):
+        assert "Halted" in failed(app.apply([daemonset(V1), deployment(V1)], *IMPATIENT))
+        eventually(lambda: app.status()["state"] == "Failed")
+    eventually(lambda: app.status()["state"] == "Ready")
+    app.install([daemonset(V1), deployment(V1)])
+    assert [revision["outcome"] for revision in app.history()] == ["applied"]
+
+
+def test_the_fix_for_a_missed_progress_deadline_is_not_reported_as_failed(sandbox, app):
+    spec = {"progressDeadlineSeconds": 1}
+    app.install([deployment(V1, spec=spec)])
+    sandbox.behave(Behaviour(pullable=False), V2)
+    failed(app.apply([deployment(V2, spec=spec)], *IMPATIENT, "--on-failure", "halt"))
+    eventually(lambda: "ProgressDeadlineExceeded" in str(app.get("Deployment", "web")["status"]))
+
+    sandbox.behave(Behaviour(start_delay=3), V3)
+    app.install([deployment(V3, spec=spec)])
+
+
+def test_three_bad_images_in_a_row_cost_one_node(fleet, fleet_app):
+    app = fleet_app
+    app.install([daemonset(V1, "25%")])
+    with Observer(app.cluster, app.namespace) as observer:
+        for number in (1, 2):
+            failed(app.apply([daemonset(f"{PAUSE}:crash-{number}", "25%")], *IMPATIENT, "--on-failure", "halt"))
+        assert "restored and healthy" in failed(app.apply([daemonset(f"{PAUSE}:crash-3", "25%")], *IMPATIENT))
+    assert (observer.peak, len(observer.restarts)) == (1, 1)
+    assert app.images() == dict.fromkeys(fleet.nodes, V1)
+
+
+def test_broken_pods_are_repaired_first(sandbox, app):
+    app.install([daemonset(V1)])
+    sandbox.behave(Behaviour(crash_after=0), V1, node="node-03")
+    eventually(lambda: not all(is_up(pod) for pod in app.pods()))
+    with Observer(app.cluster, app.namespace) as observer:
+        result = app.install([daemonset(V2)])
+    assert next(event["nodes"] for event in result.events() if event["event"] == "nodes") == ["node-03"]
+    assert observer.peak == 1
+
+
+def test_a_node_that_was_unwell_before_is_not_blamed_on_the_change(sandbox, app):
+    app.install([daemonset(V1, 2)])
+    sandbox.behave(Behaviour(crash_after=0), PAUSE, node="node-03", namespace=app.namespace)
+    eventually(lambda: not all(is_up(pod) for pod in app.pods()))
+    assert "unwell on node-03" in messages(app.plan([daemonset(V2, 2)]))
+
+    result = app.apply([daemonset(V2, 2)], *IMPATIENT)
+    assert (result.code, result.events()[-1]["state"]) == (0, "Progressing")
+    assert "node-03" in last_words(result)
+    assert set(app.images().values()) == {V2}
+
+
+def test_a_new_pod_that_relapses_pauses_the_rollout(sandbox, app):
+    app.install([daemonset(V1, 2)])
+    # The third node's old pod is slow to leave, so the window has yet to reach a last node when the canary fails.
+    sandbox.add_node("node-04", zone="zz")
+    eventually(lambda: app.status()["state"] == "Ready" and len(app.pods()) == 4)
+    slow = [sandbox.behave(Behaviour(stop_delay=math.inf), V1, node=node) for node in ("node-02", "node-03")]
+    running = app.start([daemonset(V2, 2)], "--soak", "1s")
+    events = running.events()
+    next(event for event in events if "node-02" in event.get("nodes", ()))
+    relapse = sandbox.behave(Behaviour(ready=False), V2, node="node-01")
+    next(event for event in events if "paused" in event["message"])
+    for rule in slow:
+        rule.clear()
+    next(event for event in events if event.get("progress") == {"done": 2, "total": 4})
+    assert app.images()["node-04"] == V1
+
+    relapse.clear()
+    succeeded(running.finish())
+
+
+def test_a_stall_with_an_outside_cause_halts_and_gives_the_schedulers_reason(app):
+    term = {"labelSelector": {"matchLabels": {"app": "web"}}, "topologyKey": "kubernetes.io/hostname"}
+    options = {
+        "affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}},
+        "spec": {"strategy": {"rollingUpdate": {"maxUnavailable": 0, "maxSurge": 1}}},
+    }
+    app.install([deployment(V1, 3, **options)])
+    assert "will stall" in messages(app.plan([deployment(V2, 3, **options)]))
+    words = failed(app.apply([deployment(V2, 3, **options)], "--timeout", "6s"))
+    assert "anti-affinity" in words
+    assert "Halted" in words
+
+
+def test_a_job_is_done_when_it_completes_and_failed_when_it_fails(sandbox, app):
+    app.install([job("once"), job("fleeting", ttlSecondsAfterFinished=0)])
+    assert app.get("Job", "once", "batch/v1")["status"]["succeeded"] == 1
+    eventually(lambda: app.get("Job", "fleeting", "batch/v1") is None)
+    assert app.diff([job("once"), job("fleeting", ttlSecondsAfterFinished=0)]).code == 0
+
+    sandbox.behave(Behaviour(crash_after=0), V2)
+    assert "BackoffLimitExceeded" in failed(app.apply([job("once"), job("doomed", V2)]))
+    assert app.get("Job", "once", "batch/v1")["status"]["succeeded"] == 1
+
+
+def test_status_is_computed_from_the_cluster_each_time(sandbox, planner, app):
+    app.install([daemonset(V1), thing("v1", "ServiceAccount", "worker")])
+    with sandbox.behave(Behaviour(crash_after=0), V1, node="node-01"):
+        eventually(lambda: app.status()["state"] == "Progressing")
+        eventually(lambda: app.status("--grace", "0s")["state"] == "Failed")
+        watching = planner.start("status", "app", "-n", app.namespace, "-w", "-o", "json", kubeconfig=app.kubeconfig)
+        assert "node-01" in next(watching.events())["message"]
+    succeeded(watching.finish())
+
+    account = app.get("ServiceAccount", "worker", "v1")
+    app.cluster.delete(Address.of(account), uid=account["metadata"]["uid"])
+    assert "ServiceAccount" in app.status()["message"]
