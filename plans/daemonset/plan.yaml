@@ -1,0 +1,93 @@
+# Made by `planner plan --save`, for `planner apply --plan`. To change it, change the inputs and plan again.
+apiVersion: planner.dev/v1
+kind: Plan
+planner: 0.1.0
+inputs:
+  files:
+  - input
+  bundle: null
+options:
+  version: null
+  resolve: {}
+  contexts: {}
+settings:
+  accept: []
+  timeoutSeconds: 600.0
+  graceSeconds: 120.0
+  soakSeconds: null
+  pauseAfterCanary: false
+  nodes: null
+  nativeRollout: false
+  restoreOnFailure: true
+clusters:
+- target: null
+  cluster:
+    name: sandbox
+    server: https://127.0.0.1:35123
+    uid: c9de1a2b-67b4-420d-a5f2-f18ad73a2d50
+  release:
+    name: agent
+    namespace: default
+    bundle: null
+  version:
+    before: null
+    after: null
+  estimate: false
+  summary:
+    create: 0
+    update: 1
+    replace: 0
+    delete: 0
+    unchanged: 0
+  changes:
+  - action: update
+    apiVersion: apps/v1
+    kind: DaemonSet
+    namespace: default
+    name: agent
+    fields:
+    - path: spec.template.spec.containers[agent].image
+      before: example.test/agent:v1
+      after: example.test/agent:v2
+    rollout:
+      mode: node-by-node
+      pods: 6
+      atOnce: 3
+      budget: maxUnavailable 50%
+      cause: its pod template changes
+      soakSeconds: 10.0
+      nodesLeft: []
+  warnings: []
+  blockers: []
+  accepted: []
+  phases:
+  - name: workloads
+    steps:
+    - action: update
+      apiVersion: apps/v1
+      kind: DaemonSet
+      namespace: default
+      name: agent
+      waves:
+      - - node-01
+      - - node-04
+        - node-02
+        - node-05
+      - - node-03
+        - node-06
+      gates:
+      - available on every node
+      rollout:
+        mode: node-by-node
+        pods: 6
+        atOnce: 3
+        budget: maxUnavailable 50%
+        cause: its pod template changes
+        soakSeconds: 10.0
+        nodesLeft: []
+  secrets:
+    note: A Secret is pinned by its keys and live version only. Its values are read from the inputs again.
+    pinned: {}
+  objects:
+    DaemonSet.apps default/agent: bef372b87d5ea794dd9855df7915e1af
+checksum: 20b13283a740de6d72ac8d948bb99171

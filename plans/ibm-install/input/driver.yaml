@@ -1,0 +1,18 @@
+apiVersion: csi.ibm.com/v1
+kind: CSIScaleOperator
+metadata:
+  name: ibm-spectrum-scale-csi
+  namespace: ibm-spectrum-scale-csi-driver
+  annotations:
+    planner.dev/version: 2.10.0
+spec:
+  # Choose a UUID once, and never change it.
+  consistencyGroupPrefix: 6f1c2a54-90be-4c3d-8a77-0d5e4b1f9c22
+  clusters:
+    - id: "4815162342108151623"
+      secrets: scale-gui-user
+      secureSslMode: false
+      primary:
+        primaryFs: fs1
+      restApi:
+        - guiHost: gui.scale.example

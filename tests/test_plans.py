@@ -1,0 +1,37 @@
+"""plans/ holds what the commands in its README give. UPDATE_PLANS=1 writes the files anew."""
+
+import os
+import shutil
+from pathlib import Path
+
+from planner.plan.saved import read_plan
+
+PLANS = Path(__file__).parent.parent / "plans"
+
+
+def on_any_cluster(path):
+    content = read_plan(path)
+    del content["checksum"], content["planner"]
+    for entry in content["clusters"]:
+        del entry["cluster"]
+        for pin in entry["secrets"]["pinned"].values():
+            pin["liveVersion"] = bool(pin["liveVersion"])
+    return content
+
+
+def test_the_examples_are_true(planner, new_sandbox, tmp_path):
+    sandbox, copy = (
+        new_sandbox(6),
+        shutil.copytree(PLANS, tmp_path / "plans", ignore=shutil.ignore_patterns("plan.yaml")),
+    )
+    for line in (PLANS / "README.md").read_text().splitlines():
+        if line.startswith("planner "):
+            brisk = ["--soak", "0"] if line.startswith("planner apply") else []
+            result = planner(*line.split()[1:], *brisk, kubeconfig=sandbox.kubeconfig, cwd=copy)
+            assert result.code == 0, f"{line}\n{result.out}\n{result.err}"
+
+    for example in (folder.name for folder in PLANS.iterdir() if folder.is_dir()):
+        made, kept = copy / example / "plan.yaml", PLANS / example / "plan.yaml"
+        if os.environ.get("UPDATE_PLANS"):
+            shutil.copy(made, kept)
+        assert on_any_cluster(made) == on_any_cluster(kept)
