@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from planner.diff import fieldsets
 from planner.diff.merge import merge
 from planner.diff.ownership import LAST_APPLIED, fields_of, is_applier, managers
-from planner.model import Manifest, Ref, annotations_of, labels_of
+from planner.gitops.argocd import SYNC_WAVE
+from planner.gitops.marks import RELEASE_LABEL
+from planner.model import FIELD_MANAGER, Manifest, Ref, annotations_of, labels_of
 
 ARGOCD_MANAGER = "argocd-controller"
 FLUX_MANAGER = "kustomize-controller"
@@ -37,9 +39,10 @@ def reconciler_of(live: Manifest) -> Reconciler | None:
         if name or manager in writers:
             return Reconciler("Flux", manager, name and f"{kind} {namespace}/{name}")
     application = _argocd_application(live)
-    if application or ARGOCD_MANAGER in writers:
+    is_rendered_for_it = RELEASE_LABEL in labels and SYNC_WAVE in annotations_of(live)
+    if application or ARGOCD_MANAGER in writers or (is_rendered_for_it and FIELD_MANAGER not in writers):
         application = application or labels.get(_INSTANCE_LABEL)
-        writer = ARGOCD_MANAGER if ARGOCD_MANAGER in writers else "kubectl-client-side-apply"
+        writer = next((name for name in (ARGOCD_MANAGER, "kubectl") if name in writers), "kubectl-client-side-apply")
         return Reconciler("Argo CD", writer, application and f"Application {application}")
     return None
 

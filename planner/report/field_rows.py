@@ -66,7 +66,8 @@ def _parent(path: str) -> str:
     for index, step in enumerate(steps[:-2]):
         if step in (".containers", ".initContainers"):
             return "".join(steps[: index + 2])
-    return "".join(steps[:-1]) if len(steps) > 2 else ""
+    is_item = steps[-1].startswith("[") and not steps[-1].startswith('["')  # It keeps its list's name.
+    return "".join(steps[: -1 - is_item]) if len(steps) > 2 + is_item else ""
 
 
 def _rows(name: str, before: Any, after: Any, full: bool) -> Iterator[Row]:
@@ -74,10 +75,10 @@ def _rows(name: str, before: Any, after: Any, full: bool) -> Iterator[Row]:
         yield from _whole("+", name, after, full) if before is None else _whole("-", name, before, full)
     elif isinstance(before, list) and isinstance(after, list):
         yield Row("~", 0, f"{name}:")
-        yield from _differences(*([_item(item) for item in items] for items in (before, after)), context=0)
+        yield from _differences(*([_item(item) for item in items] for items in (before, after)), context=0, full=full)
     elif texts := _as_lines(before, after):
         yield Row("~", 0, f"{name}:")
-        yield from _differences(*texts, context=_CONTEXT)
+        yield from _differences(*texts, context=_CONTEXT, full=full)
     else:
         move = _flow(before), _flow(after)
         yield Row("~", 0, f"{name}: ", move if full else abridged(*move))
@@ -98,7 +99,7 @@ def _whole(sign: str, name: str, value: Any, full: bool) -> Iterator[Row]:
         yield Row(" ", 1, "", note=f"{len(lines) - len(shown):,} more lines; --full shows them")
 
 
-def _differences(before: list[str], after: list[str], *, context: int) -> Iterator[Row]:
+def _differences(before: list[str], after: list[str], *, context: int, full: bool) -> Iterator[Row]:
     matcher = difflib.SequenceMatcher(None, before, after, autojunk=len(before) > 2000)
     for hunk in matcher.get_grouped_opcodes(context):
         if context and hunk[0][1]:
@@ -106,7 +107,7 @@ def _differences(before: list[str], after: list[str], *, context: int) -> Iterat
         for verb, old_start, old_end, new_start, new_end in hunk:
             sides = [(" " if verb == "equal" else "-", before[old_start:old_end])]
             sides += [("+", after[new_start:new_end])] * (verb != "equal")
-            if verb == "replace" and len(sides[0][1]) == len(sides[1][1]) == 1:
+            if not full and verb == "replace" and len(sides[0][1]) == len(sides[1][1]) == 1:
                 sides = _focused(before[old_start], after[new_start]) or sides
             yield from (Row(sign, 1, line) for sign, items in sides for item in items for line in item.split("\n"))
 

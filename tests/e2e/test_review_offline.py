@@ -1,0 +1,130 @@
+"""`diff` with no cluster, and the facts that stand in for one."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+TEMPLATES = Path(__file__).parents[2] / "templates"
+EXAMPLES = TEMPLATES / "ibm-spectrum-scale/examples"
+PREFIX = "6f1c2a54-90be-4c3d-8a77-0d5e4b1f9c22"
+
+
+def git(repo, *arguments):
+    command = ["git", "-C", repo, "-c", "user.name=Test", "-c", "user.email=test@example.com", *arguments]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def commit(repo):
+    git(repo, "add", ".")
+    git(repo, "commit", "-m", "State")
+
+
+def edit(file, old, new):
+    file.write_text(file.read_text().replace(old, new))
+
+
+@pytest.fixture
+def repo(tmp_path):
+    shutil.copytree(EXAMPLES, tmp_path / "driver")
+    git(tmp_path, "init")
+    commit(tmp_path)
+    return tmp_path
+
+
+def test_a_ref_is_compared_without_touching_the_work_tree(planner, repo):
+    diff = ["diff", "-f", ".", "--base-ref", "HEAD", "-o", "json"]
+    assert planner(*diff, cwd=repo / "driver").code == 0
+    edit(repo / "driver/overrides.yaml", "TRACE", "DEBUG")
+    git(repo, "add", ".")
+    index = (repo / ".git/index").read_bytes()
+
+    result = planner(*diff, cwd=repo / "driver")
+
+    [change] = result.json()["changes"]
+    assert (result.code, change["kind"], change["rollout"]["pods"]) == (1, "DaemonSet", None)
+    assert [(field["before"], field["after"]) for field in change["fields"]] == [("TRACE", "DEBUG")]
+    assert (repo / ".git/index").read_bytes() == index
+    assert git(repo, "status", "--porcelain") == "M  driver/overrides.yaml\n"
+
+
+def test_a_path_that_the_ref_lacks_is_a_new_install(planner, repo):
+    shutil.copytree(EXAMPLES, repo / "new")
+    document = planner("diff", "-f", "new", "--base-ref", "HEAD", "-o", "json", cwd=repo).json()
+    assert {change["action"] for change in document["changes"]} == {"create"}
+    assert [blocker["id"] for blocker in document["blockers"]] == ["primary-fileset"]
+
+
+def test_a_file_that_the_change_deletes_is_read_at_the_ref_through_its_link(planner, repo):
+    (repo / "link.yaml").symlink_to("driver/overrides.yaml")
+    commit(repo)
+    (repo / "link.yaml").unlink()
+    result = planner("diff", "-f", "driver/driver.yaml", "-f", "link.yaml", "--base-ref", "HEAD", cwd=repo)
+    assert "maxUnavailable: 90% -> 1" in result.out
+
+
+def test_the_bundle_is_taken_from_the_ref_too(planner, repo):
+    shutil.copytree(TEMPLATES / "digitalocean", repo / "bundle")
+    commit(repo)
+    for template in (repo / "bundle").glob("*.j2"):
+        edit(template, "system-node-critical", "storage-critical")
+    result = planner("diff", "-f", "bundle/examples", "--bundle", "bundle", "--base-ref", "HEAD", cwd=repo)
+    assert "system-node-critical -> storage-critical" in result.out, result
+
+
+def test_a_fault_in_the_base_is_named_by_its_ref(planner, repo):
+    edit(repo / "driver/driver.yaml", "clusters:", "clustres:")
+    commit(repo)
+    edit(repo / "driver/driver.yaml", "clustres:", "clusters:")
+    result = planner("diff", "-f", "driver", "--base-ref", "HEAD", cwd=repo)
+    assert (result.code, result.out) == (2, "")
+    assert "error: HEAD:driver/driver.yaml:" in result.err
+
+
+REFUSED = {
+    "an unknown ref": (["-f", "driver", "--base-ref", "nope"], "has no commit 'nope'"),
+    "an option as the ref": (["-f", "driver", "--base-ref=--help"], "has no commit '--help'"),
+    "standard input": (["-f", "-", "--base-ref", "HEAD"], "no earlier state in Git"),
+    "a path outside": (["-f", "driver", "-f", "..", "--base-ref", "HEAD"], "is outside the repository"),
+    "two bases": (["-f", "driver", "--base", "driver", "--base-ref", "HEAD"], "not both"),
+    "facts with a cluster": (["-f", "driver", "--facts", "facts.yaml"], "need --base or --base-ref"),
+}
+
+
+@pytest.mark.parametrize(("arguments", "message"), REFUSED.values(), ids=REFUSED)
+def test_bad_requests_are_refused(planner, repo, arguments, message):
+    result = planner("diff", *arguments, cwd=repo)
+    assert (result.code, result.out) == (2, "")
+    assert message in result.err
+
+
+def test_the_bundles_rules_hold_between_two_files(planner, repo):
+    edit(repo / "driver/driver.yaml", PREFIX, "another-prefix")
+    arguments = ["-f", repo / "driver", "--version", "2.9.0", "--base", EXAMPLES, "--base-version", "2.10.0"]
+
+    document = planner("diff", *arguments, "-o", "json").json()
+
+    assert document["version"] == {"before": "2.10.0", "after": "2.9.0"}
+    messages = " ".join(blocker["message"] for blocker in document["blockers"])
+    assert "cannot be downgraded" in messages
+    assert f"the running driver's is {PREFIX}" in messages
+
+
+def test_facts_give_an_offline_diff_what_only_a_cluster_knows(planner, repo, kubeconfig):
+    edit(repo / "driver/driver.yaml", f"consistencyGroupPrefix: {PREFIX}", "")
+    diff = ["diff", "-f", repo / "driver", "--base", repo / "driver", "--base-version", "2.9.0"]
+    assert "planner facts" in planner(*diff).err
+
+    (repo / "facts.yaml").write_text(planner("facts", "-f", repo / "driver", kubeconfig=kubeconfig).out)
+    result = planner(*diff, "--facts", repo / "facts.yaml")
+
+    assert result.code == 1
+    assert "2.9.0 -> 2.10.0" in result.out
+    assert "CSI_CG_PREFIX" not in result.out
+
+
+def test_an_offline_diff_does_not_load_the_kubernetes_client(planner):
+    result = planner("diff", "-f", EXAMPLES, "--base", EXAMPLES, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert "planner.survey.offline" in result.err
+    assert "| kubernetes" not in " ".join(result.err.split())

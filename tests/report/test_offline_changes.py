@@ -1,0 +1,51 @@
+"""What a diff finds with no server to ask."""
+
+import pytest
+
+from tests.report.plans import config_map, plan_between, workload
+
+
+def rolling(**budget):
+    return {"strategy": {"rollingUpdate": budget}}
+
+
+def outline(before, after):
+    return [(c.action, [field.path for field in c.fields]) for c in plan_between([before], [after]).changes]
+
+
+SAME = {
+    "a quantity": (workload(resources={"limits": {"cpu": "1000m"}}), workload(resources={"limits": {"cpu": 1}})),
+    "a default": (workload(), workload(imagePullPolicy="IfNotPresent", spec=rolling(maxSurge="25%"))),
+    "a null": (workload(), workload(env=None)),
+}
+DIFFERENT = {
+    "another kind's default": (workload(), workload(spec=rolling(maxUnavailable=1))),
+    "a sidecar": (workload(), workload(restartPolicy="Always")),
+    "a webhook's default on a probe": (workload(livenessProbe={}), workload(livenessProbe={"timeoutSeconds": 10})),
+}
+
+
+@pytest.mark.parametrize(("one", "other"), SAME.values(), ids=SAME)
+def test_another_spelling_is_no_change(one, other):
+    assert outline(one, other) == outline(other, one) == []
+
+
+@pytest.mark.parametrize(("one", "other"), DIFFERENT.values(), ids=DIFFERENT)
+def test_a_value_that_only_looks_like_a_default_is_a_change(one, other):
+    assert outline(one, other) == outline(other, one) != []
+
+
+def test_an_immutable_field_is_a_replacement():
+    frozen = {**config_map(key="1"), "immutable": True}
+    assert outline(frozen, {**frozen, "data": {"key": "2"}}) == [("replace", ["data.key"])]
+
+
+def test_a_daemonsets_selector_is_a_blocker_that_cannot_be_waived():
+    other = workload("DaemonSet", spec={"selector": {"matchLabels": {"app": "app", "new": "label"}}})
+    assert [blocker.id for blocker in plan_between([workload("DaemonSet")], [other]).blockers] == [None]
+
+
+def test_data_that_leaves_the_input_is_kept():
+    claim = {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "data"}}
+    plan = plan_between([config_map(), claim], [config_map()])
+    assert (plan.changes, [ref.name for ref in plan.kept]) == ((), ["data"])
