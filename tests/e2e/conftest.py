@@ -1,6 +1,10 @@
+import functools
+
 import pytest
 
+from planner.model import Address, uid_of
 from tests.support.app import App
+from tests.support.stories import run_tool
 
 
 @pytest.fixture
@@ -17,3 +21,24 @@ def fleet_app(planner, fleet, fleet_namespace, tmp_path):
 def app_on(planner, tmp_path):
     """A release in the default namespace of a test's own sandbox."""
     return lambda sandbox: App(planner, sandbox.kubeconfig, sandbox.cluster, "default", tmp_path)
+
+
+@pytest.fixture
+def kubectl(tools, kubeconfig, namespace):
+    return functools.partial(run_tool, tools.kubectl, "--kubeconfig", kubeconfig, "-n", namespace)
+
+
+@pytest.fixture
+def group(namespace):
+    """An API group, or a name for cluster-scoped objects, that is this test's alone."""
+    return f"{namespace}.example.test"
+
+
+@pytest.fixture
+def tidied(cluster):
+    """Hands back a cluster-scoped manifest, and deletes its object after the test."""
+    addresses = []
+    yield lambda manifest: addresses.append(Address.of(manifest)) or manifest
+    for address in reversed(addresses):
+        if live := cluster.get(address):
+            cluster.delete(address, uid=uid_of(live))

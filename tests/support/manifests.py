@@ -64,3 +64,47 @@ def bound_volume(name, driver, namespace):
         thing("v1", "PersistentVolume", name, spec=common | source),
         thing("v1", "PersistentVolumeClaim", name, namespace=namespace, spec=common | request),
     ]
+
+
+def secret(name="credentials", /, **values):
+    return thing("v1", "Secret", name, stringData=values)
+
+
+def role_binding(name, role):
+    reference = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role}
+    subjects = [{"kind": "ServiceAccount", "name": "default"}]
+    return thing("rbac.authorization.k8s.io/v1", "RoleBinding", name, roleRef=reference, subjects=subjects)
+
+
+def autoscaler(name="web"):
+    target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": name}
+    return thing("autoscaling/v2", "HorizontalPodAutoscaler", name, spec={"scaleTargetRef": target, "maxReplicas": 9})
+
+
+def widget_crd(group, versions=("v1",), **fields):
+    """The first version is the stored one. With no fields, a Widget's spec may hold anything."""
+    spec = {"type": "object", **({"properties": fields} if fields else {"x-kubernetes-preserve-unknown-fields": True})}
+    schema = {"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}}
+    definition = {
+        "group": group,
+        "scope": "Namespaced",
+        "names": {"kind": "Widget", "plural": "widgets"},
+        "versions": [{"name": v, "served": True, "storage": v == versions[0], "schema": schema} for v in versions],
+    }
+    return thing("apiextensions.k8s.io/v1", "CustomResourceDefinition", f"widgets.{group}", spec=definition)
+
+
+def widget(group, name="one", *, version="v1", **spec):
+    return thing(f"{group}/{version}", "Widget", name, spec=spec)
+
+
+def widget_webhook(group, client_config):
+    rule = {"apiGroups": [group], "apiVersions": ["*"], "resources": ["widgets"], "operations": ["CREATE", "UPDATE"]}
+    webhook = {
+        "name": f"check.{group}",
+        "admissionReviewVersions": ["v1"],
+        "sideEffects": "None",
+        "rules": [rule],
+        "clientConfig": client_config,
+    }
+    return thing("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", group, webhooks=[webhook])
