@@ -164,7 +164,7 @@ class Runner:
             finished += [written] if "hook-succeeded" in policies else []
         for written in reversed(finished):
             writing.delete(self._context, written)
-            self._context.emit(Event(Kind.NOTE, "deleted, as its hook-delete-policy asks", Ref.of(written)))
+            self._context.emit(Event(Kind.WROTE, "deleted, as its hook-delete-policy asks", Ref.of(written)))
 
     def _start_hook(self, step: Step) -> Manifest:
         run = f"{step.note} of revision {self._revision}"

@@ -91,8 +91,9 @@ class Cluster:
         """Unix time by the server's clock, where ours is more than 2 s off."""
         return time.time() + self._sender.transport.clock_offset
 
-    def server_warnings(self) -> builtins.list[str]:
-        return builtins.list(self._sender.warnings)
+    def server_warnings(self) -> dict[str, builtins.list[str]]:
+        """Each warning so far, with the objects that it was about."""
+        return {text: sorted(objects) for text, objects in self._sender.warnings.copy().items()}
 
     def version(self) -> Manifest:
         if not self._version:

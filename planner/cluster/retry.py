@@ -43,7 +43,7 @@ class Sender:
 
     transport: Transport
     readiness: Readiness
-    warnings: dict[str, None] = field(default_factory=dict)  # An ordered set.
+    warnings: dict[str, set[str]] = field(default_factory=dict)  # Each with the objects that drew it.
     patience: float = DEFAULT_PATIENCE
     before_write: Callable[[], None] | None = None
     on_retry: Callable[[str], None] | None = None
@@ -94,7 +94,9 @@ class Sender:
         if warnings := response.headers.get("Warning"):
             for quoted in _WARNING.findall(warnings.encode("latin-1").decode(errors="replace")):
                 text = re.sub(r"\\(.)", r"\1", quoted)
-                self.warnings[redact(text, request.body) if request.about_secret else text] = None
+                text = redact(text, request.body) if request.about_secret else text
+                kind, name = dig(request.body, "kind"), dig(request.body, "metadata", "name")
+                self.warnings.setdefault(text, set()).update([f"{kind} {name}"] if kind and name else [])
         if response.status < 300:
             return response
         raise self._judge(request, response)

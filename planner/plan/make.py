@@ -9,7 +9,7 @@ from planner.model import Address, Blocker, Manifest, Ref, dig
 from planner.plan.checks.every import CHECKS
 from planner.plan.phases import deleting_steps, hook_event, hook_phase, writing_phases
 from planner.plan.plan import Phase, Plan, Step, Task
-from planner.plan.pruning import sort_leftovers
+from planner.plan.pruning import kept_warnings, sort_leftovers
 from planner.plan.rollouts import Finding, plan_rollout
 from planner.plan.settings import Settings
 from planner.plan.snapshot import Snapshot, namespace_ref
@@ -28,8 +28,7 @@ def make_plan(snapshot: Snapshot, settings: Settings) -> Plan:
             rollouts[comparison.ref] = rollout
     findings += [finding for check in CHECKS for finding in check(snapshot)]
     doomed, kept = sort_leftovers(snapshot, settings)
-    left = "is kept" if snapshot.operation is Operation.UNINSTALL else "has left the input, and is kept"
-    findings += [f"{ref} {left}: {reason}" for ref, reason in kept.items()]
+    findings += kept_warnings(kept, snapshot)
 
     has_work = bool(doomed or snapshot.attempt or any(comparison.change for comparison in snapshot.comparisons))
     with_hooks = has_work or snapshot.record is None or snapshot.record.hooks_digest != snapshot.hooks_digest

@@ -48,6 +48,7 @@ class Snapshot:
     instances: Mapping[Ref, Sequence[Manifest]] = field(default_factory=dict)  # Of each CRD that changes.
     pod_verdicts: Mapping[Ref, str | None] = field(default_factory=dict)  # What Pod Security said, where it was asked.
     volumes_in_use: Mapping[str, Sequence[str] | None] = field(default_factory=dict)  # For drivers that would go.
+    unprovided: Mapping[Ref, Sequence[Ref]] = field(default_factory=dict)  # Absent configuration, and what needs it.
     other_releases: Mapping[str, str] = field(default_factory=dict)  # By ApplySet id.
     operator: Operator = field(default_factory=Operator)
     reconciler: Reconciler | None = None  # Set when the comparisons show what that tool will do.

@@ -48,22 +48,26 @@ def containers(manifest: Manifest) -> list[Manifest]:
     return entries(template, "spec", "initContainers") + entries(template, "spec", "containers")
 
 
-def configuration_read(manifest: Manifest) -> set[Ref]:
+def configuration_read(manifest: Manifest, *, optional: bool = True) -> set[Ref]:
     """The ConfigMaps and Secrets that a workload's pods mount or take env vars from."""
     namespace = Ref.of(manifest).namespace
-    return {Ref("", kind, namespace, name) for kind, name in _named(manifest) if isinstance(name, str)}
+    return {
+        Ref("", kind, namespace, name)
+        for kind, source in _sources(manifest)
+        if isinstance(name := dig(source, "name") or dig(source, "secretName"), str)
+        and (optional or not dig(source, "optional"))
+    }
 
 
-def _named(manifest: Manifest) -> Iterator[tuple[str, object]]:
+def _sources(manifest: Manifest) -> Iterator[tuple[str, object]]:
     for volume in entries(pod_template(manifest), "spec", "volumes"):
-        yield "Secret", dig(volume, "secret", "secretName")
         for source in (volume, *entries(volume, "projected", "sources")):
-            yield "ConfigMap", dig(source, "configMap", "name")
-            yield "Secret", dig(source, "secret", "name")
+            yield "ConfigMap", dig(source, "configMap")
+            yield "Secret", dig(source, "secret")
     for container in containers(manifest):
         for source in entries(container, "envFrom"):
-            yield "ConfigMap", dig(source, "configMapRef", "name")
-            yield "Secret", dig(source, "secretRef", "name")
+            yield "ConfigMap", dig(source, "configMapRef")
+            yield "Secret", dig(source, "secretRef")
         for variable in entries(container, "env"):
-            yield "ConfigMap", dig(variable, "valueFrom", "configMapKeyRef", "name")
-            yield "Secret", dig(variable, "valueFrom", "secretKeyRef", "name")
+            yield "ConfigMap", dig(variable, "valueFrom", "configMapKeyRef")
+            yield "Secret", dig(variable, "valueFrom", "secretKeyRef")

@@ -1,22 +1,23 @@
 """The further reads that preflight checks need, each made only when the changes call for it."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 from planner.cluster.client import Cluster
 from planner.cluster.errors import ApiError
 from planner.cluster.parallel import side_by_side
-from planner.desired import Takeover
+from planner.desired import Release, Takeover
 from planner.diff.change import Comparison
 from planner.errors import PlannerError
 from planner.health.csi import driver_of
-from planner.model import Manifest, Ref, dig, labels_of, name_of
+from planner.model import Address, Manifest, Ref, dig, labels_of, name_of
 from planner.plan.checks.pod_security import level_after, violations
 from planner.plan.snapshot import Operator, namespace_ref
 from planner.release.names import PART_OF, set_id
 from planner.release.store import list_releases
-from planner.render.pods import entries, is_daemonset, pod_template
-from planner.render.scope import is_crd
-from planner.survey.reads import Query, try_list
+from planner.render.pods import configuration_read, entries, is_daemonset, pod_template
+from planner.render.scope import is_built_in, is_crd
+from planner.survey.reads import Query, look_up, try_list
 from planner.survey.scenery import shipped_drivers
 
 
@@ -91,6 +92,33 @@ def volumes_in_use(
     return {
         driver: [name_of(v) for v in volumes if dig(v, "spec", "csi", "driver") == driver] for driver in sorted(going)
     }
+
+
+def unprovided_configuration(
+    cluster: Cluster, release: Release, comparisons: Sequence[Comparison]
+) -> dict[Ref, list[Ref]]:
+    """Each absent Secret or ConfigMap that changing workloads need, unless the release itself may make it."""
+    provided = {*map(Ref.of, release.objects), *(prerequisite.address.ref for prerequisite in release.prerequisites)}
+    readers = defaultdict(list)
+    for comparison in (comparison for comparison in comparisons if comparison.change):
+        for ref in sorted(configuration_read(comparison.desired, optional=False) - provided):
+            # Kubernetes puts its own CA into every namespace.
+            if ref.name != "kube-root-ca.crt" and not any(_may_make(other, ref) for other in release.objects):
+                readers[ref].append(comparison.ref)
+    found = look_up(cluster, [Address("v1", ref.kind, ref.namespace, ref.name) for ref in readers])
+    return {ref: readers[ref] for ref, manifest in found.items() if manifest is None}
+
+
+def _may_make(manifest: Manifest, ref: Ref) -> bool:
+    """A role that lets the release's pods create it, or a resource, such as a Certificate, that names it."""
+    if not is_built_in(Ref.of(manifest).group):
+        spec = manifest.get("spec")
+        return ref.name in (name_of(manifest), dig(spec, "secretName"), dig(spec, "target", "name"))
+    return any(
+        any(repr(word) in str(rule.get("verbs")) for word in ("create", "*"))
+        and any(repr(word) in str(rule.get("resources")) for word in (f"{ref.kind.lower()}s", "*"))
+        for rule in entries(manifest, "rules")
+    )
 
 
 def other_releases(cluster: Cluster, comparisons: Collection[Comparison]) -> dict[str, str]:

@@ -5,6 +5,7 @@ from typing import Any
 from planner.cluster.client import Cluster
 from planner.cluster.errors import Forbidden
 from planner.errors import PlannerError
+from planner.health.daemonset import listed
 from planner.model import dig
 from planner.plan.make import make_plan, with_findings
 from planner.plan.plan import Plan
@@ -42,7 +43,9 @@ def propose(
     plan = make_plan(snapshot, settings)
     # Pod Security's warnings are about levels that are not enforced; the preflight speaks for the one that is.
     said = [
-        f"the server warns: {text}" for text in cluster.server_warnings() if "would violate PodSecurity" not in text
+        f"the server warns: {text}" + (f" ({listed(objects, 3)})" if objects else "")
+        for text, objects in cluster.server_warnings().items()
+        if "would violate PodSecurity" not in text
     ]
     return with_findings(plan, sorted(said))
 

@@ -8,6 +8,7 @@ from planner.plan.snapshot import Snapshot
 
 CHECKS: tuple[Callable[[Snapshot], Iterator[Blocker | str]], ...] = (
     prerequisites.objects_that_must_exist,
+    prerequisites.configuration_that_nothing_provides,
     prerequisites.namespaces_that_must_exist,
     prerequisites.apis_that_are_not_served,
     owners.running_operator,

@@ -29,6 +29,14 @@ def objects_that_must_exist(snapshot: Snapshot) -> Iterator[Blocker | str]:
             yield Blocker(None, f"{ref} has left the input and would be deleted, but the release needs it; {remedy}")
 
 
+def configuration_that_nothing_provides(snapshot: Snapshot) -> Iterator[str]:
+    for ref, readers in snapshot.unprovided.items():
+        yield (
+            f"{ref} is neither in the cluster nor in the input, and new pods of "
+            f"{listed([str(reader) for reader in readers], 3)} cannot start until it exists"
+        )
+
+
 def namespaces_that_must_exist(snapshot: Snapshot) -> Iterator[Blocker]:
     refs = [comparison.ref for comparison in (*snapshot.comparisons, *snapshot.hooks)]
     given = {ref.name for ref in refs if ref == namespace_ref(ref.name)} | {snapshot.release.namespace}

@@ -1,0 +1,79 @@
+"""Habits of public charts and install files, each in a small manifest."""
+
+from planner.model import Address, uid_of
+from tests.support.app import App, last_words, messages, succeeded
+from tests.support.manifests import V1, V2, config_map, daemonset, deployment, job, thing
+
+
+def hook(name, event, **annotations):
+    return job(name, annotations={"helm.sh/hook": event, **annotations})
+
+
+def remove_namespace(cluster, name):
+    address = Address("v1", "Namespace", "", name)
+    cluster.delete(address, uid=uid_of(cluster.get(address)))
+
+
+def kept_config_map(name):
+    return thing("v1", "ConfigMap", name, annotations={"helm.sh/resource-policy": "keep"})
+
+
+def test_a_rollout_ends_only_once_the_controller_has_seen_the_declared_strategy(app):
+    app.install([daemonset(V1)])
+    assert "Not ready" not in last_words(app.install([daemonset(V2)]))
+    live = app.get("DaemonSet", "agent")
+    assert live["status"]["observedGeneration"] == live["metadata"]["generation"]
+
+
+def test_the_result_counts_the_namespace_that_the_plan_showed(planner, kubeconfig, cluster, namespace, tmp_path):
+    app = App(planner, kubeconfig, cluster, f"{namespace}-new", tmp_path)
+    assert len(app.plan([config_map()])["changes"]) == 2
+    assert last_words(app.install([config_map()])).endswith("2 created")
+    remove_namespace(cluster, app.namespace)
+
+
+def test_configuration_that_nothing_provides_is_named_before_the_first_write(app):
+    volumes = [
+        {"name": "token", "secret": {"secretName": "token"}},
+        {"name": "extra", "secret": {"secretName": "extra", "optional": True}},
+    ]
+    objects = [config_map(), deployment(reads="settings", volumes=volumes)]
+    (warning,) = app.plan(objects)["warnings"]
+    assert f"Secret {app.namespace}/token is neither in the cluster nor in the input" in warning["message"]
+    assert f"Deployment {app.namespace}/web" in warning["message"]
+
+    rule = {"apiGroups": [""], "resources": ["secrets"], "verbs": ["get", "create"]}
+    assert app.plan([*objects, thing("rbac.authorization.k8s.io/v1", "Role", "maker", rules=[rule])])["warnings"] == []
+    app.cluster.apply(thing("v1", "Secret", "token", namespace=app.namespace))
+    assert app.plan(objects)["warnings"] == []
+
+
+def test_a_warning_of_the_server_names_its_object(app):
+    warnings = messages(app.plan([deployment(nodeSelector={"beta.kubernetes.io/os": "linux"})]))
+    assert 'use "kubernetes.io/os" instead (Deployment web)' in warnings
+
+
+def test_a_hook_that_is_cleared_away_says_so(app):
+    setup = hook("setup", "pre-install", **{"helm.sh/hook-delete-policy": "hook-succeeded"})
+    events = app.install([config_map(), setup]).events()
+    assert [event["object"]["name"] for event in events if "hook-delete-policy" in event["message"]] == ["setup"]
+    assert app.get("Job", "setup", "batch/v1") is None
+
+
+def test_what_an_uninstall_keeps_is_one_line_and_names_its_past_to_the_next_release(app, planner, tmp_path):
+    objects = [kept_config_map(name) for name in "abcd"]
+    app.install(objects)
+    result = succeeded(app.run("uninstall"))
+    assert (result.out + result.err).count("is kept") == 1
+    assert "each of 4 ConfigMap objects is kept" in result.out + result.err
+
+    other = App(planner, app.kubeconfig, app.cluster, app.namespace, tmp_path, name="other")
+    assert messages(other.plan(objects), "blockers").count("a planner release that was uninstalled") == 4
+
+
+def test_a_delete_hook_is_not_bound_by_what_planner_keeps(app):
+    data = thing("v1", "Namespace", f"{app.namespace}-data")
+    app.install([data, hook("wipe", "pre-delete")])
+    result = succeeded(app.run("uninstall"))
+    assert f"hook Job {app.namespace}/wipe runs the chart's own code" in " ".join((result.out + result.err).split())
+    remove_namespace(app.cluster, data["metadata"]["name"])
