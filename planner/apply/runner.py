@@ -164,7 +164,9 @@ class Runner:
             finished += [written] if "hook-succeeded" in policies else []
         for written in reversed(finished):
             writing.delete(self._context, written)
-            self._context.emit(Event(Kind.WROTE, "deleted, as its hook-delete-policy asks", Ref.of(written)))
+        if finished:
+            names = ", ".join(Ref.of(written).id for written in finished)
+            self._context.emit(Event(Kind.NOTE, f"deleted, as their hook-delete-policy asks: {names}"))
 
     def _start_hook(self, step: Step) -> Manifest:
         run = f"{step.note} of revision {self._revision}"

@@ -56,7 +56,7 @@ def test_a_warning_of_the_server_names_its_object(app):
 def test_a_hook_that_is_cleared_away_says_so(app):
     setup = hook("setup", "pre-install", **{"helm.sh/hook-delete-policy": "hook-succeeded"})
     events = app.install([config_map(), setup]).events()
-    assert [event["object"]["name"] for event in events if "hook-delete-policy" in event["message"]] == ["setup"]
+    assert "deleted, as their hook-delete-policy asks: Job/setup" in [event["message"] for event in events]
     assert app.get("Job", "setup", "batch/v1") is None
 
 
