@@ -95,4 +95,5 @@ def _offline(inputs: Inputs, against: _Against, settings: Settings) -> "Plans":
     with base_at(str(against.ref), inputs.files, given.bundle) if from_git else nullcontext(given) as base:
         remaining = tuple(file for file in inputs.files if file not in base.removed)
         request = read_request(replace(inputs, files=remaining or inputs.files).read(), inputs.options)
-        return list(offline_plans(request, base.request(inputs.options, against.version), base.label, facts, settings))
+        earlier = base.request(request, inputs.options, against.version)
+        return list(offline_plans(request, earlier, base.label, facts, settings))

@@ -71,7 +71,7 @@ def _verdict(plan: Plan, room: int) -> Iterator[str]:
     for title, items in sections.items():
         if lines := _within([f"- {item}" for item in items], room):
             yield "\n".join([f"**{title}**", "", *lines])
-    if plan.changes and not review.rollouts(plan):
+    if plan.changes and not review.rollouts(plan) and not plan.snapshot.unreadable:
         yield "No running pod restarts."
 
 
@@ -151,7 +151,7 @@ def _phases(plan: Plan, full: bool, room: int) -> Iterator[str]:
     chain = [f"p{number}" for number, _ in numbered[: len(nodes)]]
     if len(nodes) < len(numbered):
         chain.append(f"more[{mermaid_label([f'{len(numbered) - len(nodes)} more'])}]")
-    yield fenced("mermaid", [f"flowchart {'LR' if len(chain) <= 4 else 'TD'}", *nodes, f"  {' --> '.join(chain)}"])
+    yield fenced("mermaid", [f"flowchart {'LR' if len(chain) <= 6 else 'TD'}", *nodes, f"  {' --> '.join(chain)}"])
     lines = [line for number, phase in numbered for line in _phase_lines(number, phase, plan, full)]
     yield folded("Steps, gates and node waves", fenced("text", _within(lines, room, "... and {} more lines")))
 

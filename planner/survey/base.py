@@ -21,9 +21,13 @@ class Base:
     bundle: Path | None
     removed: frozenset[str] = frozenset()  # The -f paths that only the base has.
 
-    def request(self, options: Options, version: str | None) -> Request | None:
-        documents = read_paths(self.paths)
-        return _request(documents, replace(options, bundle=self.bundle), version) if documents else None
+    def request(self, new: Request, options: Options, version: str | None) -> Request | None:
+        if not (documents := read_paths(self.paths)):
+            return None
+        if new.resource and all(document.content["kind"] != new.resource.kind for document in documents):
+            # The custom resource is new: until now, the release was plain manifests.
+            return read_request(documents, Options(release=new.name, namespace=new.namespace, version=version))
+        return _request(documents, replace(options, bundle=self.bundle), version)
 
 
 @contextmanager

@@ -68,7 +68,7 @@ def _plan(release: Release, old: Release | None, label: str, settings: Settings)
         cluster=ClusterIdentity(label, "", None),
         operation=Operation.UPGRADE if old else Operation.INSTALL,
         release=replace(release, prerequisites=known),
-        record=old and Record(name=old.name, namespace=old.namespace, version=old.version, rules=old.rules),
+        record=Record(name=old.name, namespace=old.namespace, version=old.version, rules=old.rules) if old else None,
         digest="",
         hooks_digest=None if hooks == old_hooks else "changed",
         comparisons=[_compare(wanted[ref], had.get(ref), secret_env) for ref in wanted if ref not in left_alone],

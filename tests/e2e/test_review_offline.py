@@ -111,6 +111,11 @@ def test_the_bundles_rules_hold_between_two_files(planner, repo):
     assert f"the running driver's is {PREFIX}" in messages
 
 
+def test_a_base_may_be_the_plain_manifests_that_a_custom_resource_replaces(planner, tmp_path):
+    (tmp_path / "plain.yaml").write_text(planner("render", "-f", EXAMPLES).out)
+    assert planner("diff", "-f", EXAMPLES, "--base", tmp_path / "plain.yaml").code == 0
+
+
 def test_facts_give_an_offline_diff_what_only_a_cluster_knows(planner, repo, kubeconfig):
     edit(repo / "driver/driver.yaml", f"consistencyGroupPrefix: {PREFIX}", "")
     diff = ["diff", "-f", repo / "driver", "--base", repo / "driver", "--base-version", "2.9.0"]
