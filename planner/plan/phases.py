@@ -9,6 +9,7 @@ from planner.model import Address, Manifest, Ref, State, dig, is_deleting
 from planner.plan.plan import Mode, Phase, Rollout, Step, Task
 from planner.plan.snapshot import Snapshot
 from planner.render.hooks import hooks_for
+from planner.render.keeping import holds_data
 from planner.render.order import WEBHOOK_KINDS, Stage, Tier, is_binding, stages
 from planner.render.pods import entries, is_rolling
 from planner.render.scope import is_built_in
@@ -70,7 +71,7 @@ def hook_phase(event: str, snapshot: Snapshot) -> Phase:
     steps = (
         Step(
             task=Task.HOOK,
-            action=Action.CREATE if hooks[ref].live is None else Action.REPLACE,
+            action=_hook_action(hooks[ref]),
             address=Address.of(manifest),
             desired=manifest,
             live=hooks[ref].live,
@@ -82,6 +83,12 @@ def hook_phase(event: str, snapshot: Snapshot) -> Phase:
         if hook_key(event, ref := Ref.of(manifest)) not in done
     )
     return Phase(f"{event}-hooks", tuple(steps))
+
+
+def _hook_action(hook: Comparison) -> Action:
+    if hook.live is None:
+        return Action.CREATE
+    return Action.UPDATE if holds_data(hook.ref) else Action.REPLACE
 
 
 def deleting_steps(objects: Sequence[Manifest], snapshot: Snapshot) -> Iterator[tuple[str, Step]]:

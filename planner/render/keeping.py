@@ -1,6 +1,6 @@
 """What must outlive its place in the input."""
 
-from planner.model import Manifest, Ref, annotations_of, labels_of
+from planner.model import Manifest, Ref, annotations_of, dig, labels_of
 from planner.render.scope import CRD
 
 _HOLD_DATA = {
@@ -21,6 +21,12 @@ _FLUX_PRUNE = "kustomize.toolkit.fluxcd.io/prune"
 def holds_data(ref: Ref) -> bool:
     """Whether deleting the object can destroy data: its own, or that of the objects it contains."""
     return (ref.group, ref.kind) in _HOLD_DATA
+
+
+def deletes_its_claims(manifest: Manifest | None) -> bool:
+    """A StatefulSet can own its pods' PersistentVolumeClaims, which then go with it."""
+    policy = dig(manifest, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")
+    return policy == "Delete" and bool(dig(manifest, "spec", "volumeClaimTemplates"))
 
 
 def keep_mark(manifest: Manifest, *, uninstalling: bool = False) -> str | None:

@@ -6,7 +6,7 @@ from planner.diff.change import Action, Comparison
 from planner.model import Blocker, Ref, counted, dig, is_deleting
 from planner.plan.checks.crds import dropped_versions
 from planner.plan.snapshot import Snapshot
-from planner.render.keeping import holds_data
+from planner.render.keeping import deletes_its_claims, holds_data
 from planner.render.pods import is_daemonset
 
 _CONSEQUENCES = {
@@ -14,6 +14,7 @@ _CONSEQUENCES = {
     "Job": "it runs again",
     "Pod": "it stops, and starts again",
     "Service": "it has no address for a moment, and may get another",
+    "StatefulSet": "all of its pods stop, and its claims stay",
     "ClusterRoleBinding": "its subjects lack their rights for a moment",
     "RoleBinding": "its subjects lack their rights for a moment",
 }
@@ -45,6 +46,9 @@ def replacements(snapshot: Snapshot) -> Iterator[Blocker]:
         elif is_daemonset(ref):
             remedy = "Keep the live selector; a label may still be added to the pod template alone"
             yield Blocker(None, f"{problem}, and replacing it would stop its pod on every node at once. {remedy}")
+        elif deletes_its_claims(comparison.live) and not keeps_its_pods(comparison.live, comparison.desired):
+            remedy = "First apply it with persistentVolumeClaimRetentionPolicy.whenDeleted: Retain"
+            yield Blocker(None, f"{problem}, and replacing it would delete its PersistentVolumeClaims. {remedy}")
         else:
             yield Blocker(f"replace:{ref.id}", f"{problem}, so it must be deleted and created again{_cost(comparison)}")
 
@@ -68,11 +72,6 @@ def keeps_its_pods(live: object, desired: object) -> bool:
 def _cost(comparison: Comparison) -> str:
     if keeps_its_pods(comparison.live, comparison.desired):
         return ": its pods and claims stay"
-    if comparison.ref.kind == "StatefulSet":
-        deletes_claims = dig(comparison.live, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete"
-        return ": all of its pods stop" + (
-            ", AND ITS CLAIMS ARE DELETED (whenDeleted: Delete)" if deletes_claims else ""
-        )
     consequence = _CONSEQUENCES.get(comparison.ref.kind)
     return f": {consequence}" if consequence else ""
 

@@ -28,14 +28,18 @@ def objects_of_others(snapshot: Snapshot) -> Iterator[Blocker | str]:
         is_bare_namespace = ref.kind == "Namespace" and PART_OF not in labels_of(live)
         if comparison.claim.adopting and not is_listed and not is_bare_namespace:
             yield Blocker(f"adopt:{ref.id}", f"{ref} exists, and belongs to {_owner(comparison, live, snapshot)}")
+        # A glob given for a vendor's objects must not take these unnoticed.
+        if comparison.claim.adopting and (other := snapshot.other_releases.get(labels_of(live).get(PART_OF, ""))):
+            yield f"adopting {ref} takes it from the planner release {other}; remove it from that release's input"
         if comparison.claim.adopting and (helm := _helm_release(live)):
             yield (
                 f"Helm keeps its own record of {helm[1]}, and `helm uninstall` would still delete these objects. "
-                f"Afterwards, remove it: kubectl delete secret -n {helm[0]} -l owner=helm,name={helm[1]}"
+                f"After adopting them, delete that record: "
+                f"kubectl delete secret -n {helm[0]} -l owner=helm,name={helm[1]}"
             )
     for hook in snapshot.hooks:
         if hook.live and not hook_of(hook.live):
-            message = f"a hook would replace {hook.ref}, which belongs to {_owner(hook, hook.live, snapshot)}"
+            message = f"a hook would overwrite {hook.ref}, which belongs to {_owner(hook, hook.live, snapshot)}"
             yield Blocker(f"adopt:{hook.ref.id}", message)
 
 
