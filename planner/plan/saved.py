@@ -43,7 +43,7 @@ def settings_content(settings: Settings) -> Manifest:
 
 def settings_from(content: Manifest) -> Settings:
     values = {name: content[key] for key, name in _SETTINGS.items()}
-    return Settings(**values | {"accept": tuple(values["accept"])})
+    return Settings(accept=tuple(values.pop("accept")), **values)
 
 
 def object_digests(plan: Plan) -> dict[str, str]:
