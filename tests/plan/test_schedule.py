@@ -1,5 +1,6 @@
 """The scheduler against a model of a cluster, in which the test keeps its own count of what is down."""
 
+import random
 from dataclasses import dataclass
 
 from hypothesis import given, settings
@@ -9,20 +10,9 @@ from planner.health.csi import Transfer
 from planner.health.daemonset import NodeState
 from planner.plan.schedule import Limits, to_replace
 
-EVENTS = (
-    "advance",
-    "advance",
-    "advance",
-    "break",
-    "mend",
-    "die",
-    "return",
-    "join",
-    "leave",
-    "attach",
-    "settle",
-    "soak",
-)
+# By weight. With even odds the cluster falls apart before most rollouts get past their canary.
+EVENTS = {"advance": 20, "soak": 4, "mend": 4, "return": 6, "settle": 4, "attach": 2, "break": 1, "die": 1}
+EVENTS |= {"join": 0.5, "leave": 0.5}
 
 
 @dataclass
@@ -113,23 +103,20 @@ class Model:
 NAMES = st.frozensets(st.sampled_from([f"n{number}" for number in range(12)]))
 
 
-@settings(max_examples=400)
+@settings(max_examples=300)
 @given(
     nodes=st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 3)), min_size=1, max_size=12),
-    budget=st.integers(1, 12),
+    budget=st.integers(1, 4) | st.integers(1, 12),
     skipped=st.just(frozenset()) | NAMES,
     chosen=st.none() | NAMES,
     pdb=st.none() | st.integers(1, 4),
-    events=st.lists(
-        st.tuples(st.sampled_from(EVENTS), st.integers(0, 11), st.sampled_from(("run", "run", "hold", "sleep"))),
-        min_size=10,
-        max_size=60,
-    ),
+    seed=st.integers(0, 2**32),
 )
-def test_the_budget_holds_and_the_rollout_ends(nodes, budget, skipped, chosen, pdb, events):
-    model = Model(nodes, budget, skipped, chosen, pdb)
-    for event, number, reaction in events:
-        model.happen(event, number)
+def test_the_budget_holds_and_the_rollout_ends(nodes, budget, skipped, chosen, pdb, seed):
+    model, dice = Model(nodes, budget, skipped, chosen, pdb), random.Random(seed)
+    for event in dice.choices(list(EVENTS), list(EVENTS.values()), k=100):
+        model.happen(event, dice.randrange(1000))
+        reaction = dice.choice(("run", "run", "hold", "sleep"))
         if reaction != "sleep":
             model.schedule(held=reaction == "hold")
     for _ in model.nodes:
