@@ -12,10 +12,9 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote
 
-from kubernetes.config.dateutil import parse_rfc3339
-
 from planner.cluster.errors import Unreachable
 from planner.cluster.kubeconfig import Entry, Target, embedded_or_file
+from planner.cluster.library import parse_rfc3339
 from planner.model import dig
 
 _TOKEN_FILE_LIFE = 60.0  # The kubelet rotates a pod's token well before it expires.

@@ -1,7 +1,6 @@
 """Finds the server and the user that kubectl would use."""
 
 import base64
-import io
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,10 +8,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from kubernetes.config import ConfigException, incluster_config
-from kubernetes.config.kube_config import KubeConfigMerger
-
 from planner.cluster.errors import ClusterError
+from planner.cluster.library import incluster_config
+from planner.documents.parse import parse
+from planner.errors import InputError
 
 Entry = dict[str, Any]
 
@@ -167,12 +166,12 @@ def _read(path: Path) -> Kubeconfig:
 def _parse(text: bytes, source: str) -> Kubeconfig:
     remedy = "compare it with the output of `kubectl config view`"
     try:
-        document = KubeConfigMerger(io.BytesIO(text)).config
-    except ConfigException:  # An empty file, which kubectl accepts.
-        document = {}
-    except Exception as error:  # The YAML parser's own message quotes the line, which may hold a key.
-        mark = getattr(error, "problem_mark", None)
-        raise ClusterError(f"{source}{f':{mark.line + 1}' if mark else ''}: not valid YAML", remedy=remedy) from None
+        documents = parse(text, source)
+    except InputError as error:
+        fault = error.problems[0]
+        cause = fault.message.removeprefix("invalid YAML: ")
+        raise ClusterError(f"{fault.location}: not valid YAML ({cause})", remedy=fault.remedy) from None
+    document = documents[0].content if documents else {}  # kubectl accepts an empty file.
     try:
         contexts, clusters, users = (
             {str(item["name"]): _checked(item.get(noun) or {}) for item in document.get(f"{noun}s") or []}

@@ -10,13 +10,12 @@ from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
 import urllib3
-from kubernetes.client import Configuration
-from kubernetes.client.rest import RESTClientObject, should_bypass_proxies
 from urllib3 import exceptions
 
 from planner.cluster.credentials import refusal
 from planner.cluster.errors import ClusterError, Stage, Unreachable
 from planner.cluster.kubeconfig import Target, embedded_or_file, is_url
+from planner.cluster.library import Configuration, RESTClientObject, should_bypass_proxies
 
 _POOL_SIZE = 32
 _CLIENT_CERTIFICATE_ALERTS = ("ALERT_UNKNOWN_CA", "ALERT_BAD_CERTIFICATE", "ALERT_CERTIFICATE_")
