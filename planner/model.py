@@ -20,7 +20,9 @@ class Ref(NamedTuple):
 
     @classmethod
     def of(cls, manifest: Manifest) -> "Ref":
-        return Address.of(manifest).ref
+        # Not by way of Address or the generated constructor: this runs dozens of times for each object.
+        metadata, group = manifest["metadata"], manifest["apiVersion"].rpartition("/")[0]
+        return tuple.__new__(cls, (group, manifest["kind"], metadata.get("namespace") or "", metadata["name"]))
 
     @property
     def id(self) -> str:
@@ -66,7 +68,7 @@ class Blocker:
 def dig(value: Any, *path: str, default: Any = None) -> Any:
     """The value under nested keys, or the default where a step is missing or null."""
     for key in path:
-        if not isinstance(value, Mapping):
+        if type(value) is not dict and not isinstance(value, Mapping):  # The second test is slow.
             return default
         value = value.get(key)
     return default if value is None else value

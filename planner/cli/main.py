@@ -1,5 +1,6 @@
 """The entry point: finds the command, and turns every way of ending into an exit code."""
 
+import gc
 import importlib
 import os
 import sys
@@ -8,7 +9,7 @@ from typing import NoReturn
 import click
 
 from planner import __version__
-from planner.errors import PlannerError
+from planner.errors import BugWhileWritingError, PlannerError
 from planner.report.terminal import print_error
 
 # Each is the function `command` of the module with its name, imported only when it is asked for.
@@ -64,7 +65,11 @@ def planner() -> None:
 
 
 def main() -> NoReturn:
-    sys.exit(run(sys.argv[1:]))
+    # Modules and manifests are many, live to the end and hold few cycles: searching them often costs a fifth of a run.
+    gc.set_threshold(100_000, 5, 5)
+    code = run(sys.argv[1:])
+    gc.freeze()  # Nor need they be searched at exit.
+    sys.exit(code)
 
 
 def run(arguments: list[str]) -> int:
@@ -83,5 +88,8 @@ def run(arguments: list[str]) -> int:
 
             traceback.print_exc()
         # The exception's own text may quote a Secret, so only its type is shown.
-        print_error(f"a bug in planner ({type(error).__name__}); run again with PLANNER_TRACEBACK=1 and report it")
+        has_written = isinstance(error, BugWhileWritingError)
+        name = type(error.__cause__ if has_written else error).__name__
+        print_error(f"a bug in planner ({name}); run again with PLANNER_TRACEBACK=1 and report it")
+        return 3 if has_written else 2
     return 2
