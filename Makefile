@@ -4,7 +4,7 @@ WORKERS ?= 3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: test lint demo
+.PHONY: test lint chaos bench demo
 
 test: lint
 	$(BIN)/pytest --numprocesses=$(WORKERS) --dist=worksteal $(PYTEST_ARGS)
@@ -14,6 +14,13 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: $(INSTALLED)
+	$(BIN)/python -m tests.benchmarks $(BENCH_ARGS)
+
+chaos: $(INSTALLED)
+	CHAOS_SEEDS=100 MOBILITY_INSTALLS=50 $(BIN)/pytest --numprocesses=$(WORKERS) --dist=worksteal \
+		tests/e2e/test_chaos.py tests/e2e/test_following.py -k 'under_faults or never_failed'
 
 demo: $(INSTALLED)
 	$(BIN)/planner demo

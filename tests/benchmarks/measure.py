@@ -1,0 +1,93 @@
+"""Times real commands, turn by turn, on a machine that has come to rest."""
+
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import median
+
+from planner.sandbox.sandbox import Sandbox
+from tests.support.tools import Tools
+
+_LAUNCH = Path(__file__).with_name("launch.py")
+_AT_REST = 0.15  # The share of all cores that may be busy when a run starts.
+_LONGEST_REST = 15
+
+
+@dataclass(frozen=True)
+class Sample:
+    seconds: float
+    cpu: float
+    megabytes: float
+    output: str = ""
+
+
+@dataclass(frozen=True)
+class Bench:
+    sandbox: Sandbox
+    folder: Path
+    runs: int
+    mix: str
+    busy_at_starts: list[float] = field(default_factory=list)
+
+    def planner(self, *arguments, **options):
+        return self.run(Path(sys.executable).with_name("planner"), *arguments, **options)
+
+    def kubectl(self, *arguments, **options):
+        return self.run(Tools().kubectl, *arguments, **options)
+
+    def helm(self, *arguments, **options):
+        return self.run(Tools().helm, *arguments, **options)
+
+    def run(self, *command, code=0, kubeconfig=None):
+        """Python's bytecode and kubectl's discovery are cached in the folder, as they would be on a user's machine."""
+        variables = {
+            "PATH": os.environ["PATH"],
+            "LANG": "C.UTF-8",
+            "HOME": self.folder,
+            "PYTHONPYCACHEPREFIX": self.folder / "bytecode",
+            "KUBECONFIG": kubeconfig or self.sandbox.kubeconfig,
+        }
+        output = self.folder / "output"
+        launcher = [sys.executable, "-I", "-S", _LAUNCH, output, *command]
+        said = subprocess.check_output(launcher, env=variables, stdin=subprocess.DEVNULL)
+        ended_with, seconds, cpu, kibibytes = map(float, said.split())
+        text = output.read_text()
+        assert ended_with == code, f"{' '.join(map(str, command))} exited with {ended_with:.0f}:\n{text[-3000:]}"
+        return Sample(seconds, cpu, kibibytes * 1024 / 1e6, text)
+
+    def in_turns(self, *contenders, runs=None, warm_up=True):
+        """Each contender's median time and highest peak. Who goes first alternates."""
+        for contender in contenders if warm_up else ():
+            contender()
+        samples = {contender: [] for contender in contenders}
+        for turn in range(runs or self.runs):
+            for contender in reversed(contenders) if turn % 2 else contenders:
+                self.busy_at_starts.append(_rest())
+                samples[contender].append(contender())
+        return [_summary(taken) for taken in samples.values()]
+
+
+def _summary(samples):
+    return Sample(median(s.seconds for s in samples), median(s.cpu for s in samples), max(s.megabytes for s in samples))
+
+
+def _rest():
+    """Lets the controllers finish what the last run gave them to do. Returns how busy the machine still is."""
+    deadline = time.monotonic() + _LONGEST_REST
+    while (busy := _busy_share()) > _AT_REST and time.monotonic() < deadline:
+        pass
+    return busy
+
+
+def _busy_share():
+    def ticks():
+        counts = [int(word) for word in Path("/proc/stat").read_text().split()[1:9]]
+        return sum(counts), counts[3] + counts[4]
+
+    total, idle = ticks()
+    time.sleep(0.2)
+    total_after, idle_after = ticks()
+    return 1 - (idle_after - idle) / max(total_after - total, 1)
