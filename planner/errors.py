@@ -13,6 +13,10 @@ class PlannerError(Exception):
         self.remedy = remedy
 
 
+class BugWhileWritingError(Exception):
+    """Wraps an unexpected exception that came after the first write, for which the exit code differs."""
+
+
 @dataclass(frozen=True, slots=True)
 class Location:
     file: str

@@ -15,7 +15,7 @@ from planner.apply.runner import Runner
 from planner.apply.watch import Watch
 from planner.cluster.client import Cluster
 from planner.diff.change import Action
-from planner.errors import PlannerError
+from planner.errors import BugWhileWritingError, PlannerError
 from planner.health.daemonset import listed
 from planner.model import Ref, State, uid_of
 from planner.plan.plan import Phase, Plan, Step
@@ -112,6 +112,8 @@ def _run(context: Context, *, made_home: bool) -> Result:
         return Result(State.PROGRESSING, f"{error.problem}; {error.remedy}", is_unfinished=True)
     except PlannerError as error:
         return Result(State.FAILED, f"stopped: {error.problem}; {again}", is_unfinished=True)
+    except Exception as bug:
+        raise BugWhileWritingError from bug
 
 
 def _after_success(context: Context, journal: Journal, runner: Runner, summary: str) -> Result:

@@ -8,7 +8,6 @@ from planner.health.assess import assess
 from planner.health.probation import Probation
 from planner.health.revisions import new_pods
 from planner.health.verdict import Verdict, duration, ready, waiting
-from planner.health.workloads import is_staged
 from planner.model import Manifest, Ref, State
 from planner.render.pods import is_rolling
 from planner.survey.scenery import Scenery
@@ -55,7 +54,7 @@ class Gate:
         for sign in self._probation.overdue():
             reason = f"{sign.message}, for more than {duration(self._settings.grace)}"
             raise GateError(self.ref, reason, sign, is_own=sign.own)
-        if is_rolling(self.ref) and is_staged(live) and not verdict.signs and verdict.message.startswith("staged"):
+        if verdict.is_staged and not verdict.signs:
             return ready(verdict.message)
         if verdict.state is not State.READY:
             return verdict

@@ -12,6 +12,7 @@ from planner.apply.events import Event, Kind
 from planner.apply.failure import GateError
 from planner.apply.gate import Gate
 from planner.apply.interrupts import allow_clean_up
+from planner.apply.stateful_gate import StatefulGate
 from planner.apply.watch import query_for
 from planner.cluster.errors import ClusterError
 from planner.cluster.parallel import side_by_side
@@ -109,12 +110,16 @@ class Runner:
         context.watch.prepare(map(query_for, objects))
         shipped = shipped_drivers(context.plan.members)
         scenery, restarting = Scenery(context.cluster, context.watch, objects, shipped), context.plan.restarting
-        return [
-            DaemonGate(context, scenery, written, step, has_new_pods=step.ref in restarting)
-            if is_daemonset(step.ref)
-            else Gate(context, scenery, written, has_new_pods=step.ref in restarting)
-            for step, written in gated
-        ]
+
+        def gate(step: Step, written: Manifest) -> Gate:
+            has_new_pods = step.ref in restarting
+            if is_daemonset(step.ref):
+                return DaemonGate(context, scenery, written, step, has_new_pods=has_new_pods)
+            if step.ref.kind == "StatefulSet" and has_new_pods:
+                return StatefulGate(context, scenery, written)
+            return Gate(context, scenery, written, has_new_pods=has_new_pods)
+
+        return [gate(step, written) for step, written in gated]
 
     def _wait(self, gates: Sequence[Gate]) -> None:
         """Gates that have passed are asked again, so that a pod which crashes a phase later still counts."""

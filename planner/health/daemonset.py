@@ -9,7 +9,7 @@ from planner.health.placement import Fit, daemon_fit, is_alive, node_of, zone_of
 from planner.health.pods import is_available, is_ready, pod_sign
 from planner.health.revisions import REVISION_LABEL, current_revision
 from planner.health.scene import Scene
-from planner.health.verdict import Sign, Verdict, conditions, is_observed, moment, ready, waiting
+from planner.health.verdict import Sign, Verdict, conditions, is_observed, moment, ready, staged, waiting
 from planner.model import Manifest, annotations_of, counted, dig, is_deleting, labels_of, name_of, uid_of
 
 # On a DaemonSet while planner holds it at OnDelete.
@@ -151,7 +151,7 @@ def daemonset_health(daemonset: Manifest, scene: Scene) -> Verdict:
     if is_held(daemonset):
         return waiting(f"{summary}; planner holds the rest", signs, done)
     if old and resting:
-        return waiting(f"staged, as it declares OnDelete; still to restart: {listed(old)}", signs, done)
+        return staged(f"it declares OnDelete; still to restart: {listed(old)}", signs, done)
     return ready(summary) if done == len(states) else waiting(summary, signs, done)
 
 

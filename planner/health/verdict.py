@@ -1,6 +1,6 @@
 """What a look at an object finds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
 
@@ -33,6 +33,7 @@ class Verdict:
     signs: tuple[Sign, ...] = ()
     progress: int = 0  # Grows as the object gets nearer to Ready.
     tentative: bool = False  # Ready only for want of a status that a controller may yet write.
+    is_staged: bool = False  # It waits for a person, not for a controller.
 
 
 def ready(message: str) -> Verdict:
@@ -46,6 +47,10 @@ def waiting(message: str, signs: tuple[Sign, ...] = (), progress: int = 0) -> Ve
         more = f" (and {len(signs) - 1} more)" if len(signs) > 1 else ""
         message = f"{message}; {signs[0].message}{more}"
     return Verdict(State.PROGRESSING, message, signs, progress)
+
+
+def staged(reason: str, signs: tuple[Sign, ...], progress: int) -> Verdict:
+    return replace(waiting(f"staged, as {reason}", signs, progress), is_staged=True)
 
 
 def is_overdue(verdict: Verdict, now: float, *, grace: float, timeout: float) -> bool:

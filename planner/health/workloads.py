@@ -3,10 +3,21 @@
 from dataclasses import replace
 
 from planner.health.pods import container_statuses, pod_sign
-from planner.health.revisions import new_pods
+from planner.health.revisions import REVISION_LABEL, new_pods
 from planner.health.scene import Scene
-from planner.health.verdict import Sign, Verdict, conditions, explain, holds, is_observed, moment, ready, waiting
-from planner.model import Manifest, State, counted, dig, is_deleting
+from planner.health.verdict import (
+    Sign,
+    Verdict,
+    conditions,
+    explain,
+    holds,
+    is_observed,
+    moment,
+    ready,
+    staged,
+    waiting,
+)
+from planner.model import Manifest, State, counted, dig, is_deleting, labels_of, name_of
 
 
 def deployment_health(deployment: Manifest, scene: Scene) -> Verdict:
@@ -24,7 +35,7 @@ def deployment_health(deployment: Manifest, scene: Scene) -> Verdict:
 
     summary = f"{min(done, wanted)} of {counted(wanted, 'replica')} updated and available"
     if dig(deployment, "spec", "paused") and updated < wanted:
-        return waiting(f"staged, as it is paused; {summary}", signs, done)
+        return staged(f"it is paused; {summary}", signs, done)
     if total > updated and done >= wanted:
         return waiting(f"{counted(total - updated, 'old replica')} still to stop", signs, done + updated)
     if done < wanted or status.get("availableReplicas", 0) < wanted or updated < wanted or total > updated:
@@ -43,13 +54,33 @@ def statefulset_health(statefulset: Manifest, scene: Scene) -> Verdict:
     old = [pod for pod in scene.pods if pod not in pods and not is_deleting(pod)]
 
     if strategy.get("type") == "OnDelete" and old:
-        return waiting(f"staged, as it declares OnDelete; {counted(len(old), 'pod')} still to restart", signs, done)
+        return staged(f"it declares OnDelete; {counted(len(old), 'pod')} still to restart", signs, done)
     # The controller replaces pods in order, and waits for ever on an old one that is not Ready.
     blocking = tuple(replace(sign, bad=False, own=False) for pod in old if (sign := pod_sign(pod, scene)))
     summary = f"{min(done, due)} of {counted(due, 'replica')} updated and available"
     if done < due or signs or status.get("availableReplicas", 0) < wanted or status.get("replicas", 0) > wanted:
         return waiting(summary, signs + blocking, done)
     return ready(summary if due == wanted else f"{summary}; its partition holds back {wanted - due}")
+
+
+def stuck_pods(statefulset: Manifest, scene: Scene) -> list[Manifest]:
+    """Pods that hold up the rollout: unready ones of an abandoned template, and old ones that crash."""
+    if is_staged(statefulset) or not is_observed(statefulset):
+        return []
+    status, spec = statefulset["status"], statefulset["spec"]
+    first = dig(spec, "ordinals", "start", default=0) + dig(
+        spec, "updateStrategy", "rollingUpdate", "partition", default=0
+    )
+    return [
+        pod
+        for pod in scene.pods
+        if (revision := labels_of(pod).get(REVISION_LABEL)) != status.get("updateRevision")
+        and int(name_of(pod).rpartition("-")[2]) >= first
+        and (sign := pod_sign(pod, scene))
+        and sign.down
+        and sign.own
+        and (sign.bad or revision != status.get("currentRevision"))
+    ]
 
 
 def is_staged(workload: Manifest) -> bool:

@@ -55,6 +55,8 @@ def _watching(step: Step, plan: Plan) -> Iterator[Permission]:
     scene = plan.snapshot.scenes.get(ref)
     if scene and scene.driver:
         yield Permission("list", Ref(_STORAGE, "CSINode", "", ""))
+    if step.rollout and ref.kind == "StatefulSet":
+        yield Permission("delete", Ref("", "Pod", namespace, ""))
     if step.rollout and step.rollout.mode is Mode.NODES:
         yield Permission("list", Ref("", "Node", "", ""))
         yield Permission("list", Ref("policy", "PodDisruptionBudget", namespace, ""))

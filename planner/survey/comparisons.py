@@ -8,14 +8,13 @@ from dataclasses import dataclass, replace
 from planner.cluster.client import Cluster
 from planner.cluster.parallel import side_by_side
 from planner.desired import Release
-from planner.diff.change import Action, Change, Comparison
-from planner.diff.compare import Outlook, compare
-from planner.diff.fields import created_fields
+from planner.diff.change import Comparison
+from planner.diff.compare import Outlook, compare, compare_anew
 from planner.diff.masking import masked
 from planner.diff.ownership import Claim
 from planner.diff.reconcilers import Reconciler, reconciler_of, share_bookkeeping
 from planner.diff.tailor import REPLICAS, keep_baseline, leave_to_others
-from planner.model import Address, Manifest, Ref, dig
+from planner.model import Manifest, Ref, dig
 from planner.plan.snapshot import Snapshot
 from planner.release.names import PART_OF, is_member, set_id
 from planner.render.pods import configuration_read, is_rolling
@@ -77,8 +76,7 @@ def compare_hooks(
     def one(hook: Manifest) -> Comparison:
         if (existing := live.get(Ref.of(hook))) is None:
             return compare(cluster, hook, None, Claim(), outlook)
-        change = Change(action=Action.REPLACE, address=Address.of(hook), fields=created_fields(hook))
-        return Comparison(desired=hook, live=existing, change=change)
+        return compare_anew(cluster, hook, existing, outlook)
 
     return side_by_side(one, hooks)
 

@@ -7,7 +7,7 @@ import pytest
 from planner.model import Address
 from planner.sandbox.behaviour import Behaviour
 from tests.support.app import last_words, messages, succeeded
-from tests.support.manifests import PAUSE, V1, V2, V3, config_map, daemonset, deployment, job, thing
+from tests.support.manifests import PAUSE, V1, V2, V3, config_map, daemonset, deployment, job, thing, workload
 from tests.support.observer import Observer, is_up
 from tests.support.waiting import eventually
 
@@ -62,6 +62,15 @@ def test_a_deployment_that_is_ready_and_then_crashes_is_not_called_ready(sandbox
     app.install([deployment(V1)])
     sandbox.behave(Behaviour(crash_after=2), V2)
     assert "restored" in failed(app.apply([deployment(V2)], *IMPATIENT, "--soak", "30s"))
+
+
+def test_a_statefulset_is_restored_although_its_controller_would_wait_for_ever(app):
+    def statefulset(image):
+        return [workload("StatefulSet", "db", image, {"replicas": 2, "serviceName": "db"}, None, {})]
+
+    app.install(statefulset(V1))
+    assert "restored and healthy" in failed(app.apply(statefulset(f"{PAUSE}:crash"), *IMPATIENT))
+    assert [(pod["spec"]["containers"][0]["image"], is_up(pod)) for pod in app.pods("db")] == [(V1, True)] * 2
 
 
 def test_a_pod_that_never_becomes_ready_is_no_early_success(sandbox, app):
