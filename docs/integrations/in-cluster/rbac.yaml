@@ -1,0 +1,60 @@
+# What planner needs to install and upgrade the IBM Spectrum Scale driver, and no more.
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: planner, namespace: ibm-spectrum-scale-csi-driver}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: planner, namespace: ibm-spectrum-scale-csi-driver}
+rules:
+  # The record, the revisions and the lock. The release's ConfigMap and its overrides too.
+  - {apiGroups: [""], resources: [configmaps, secrets], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update, delete]}
+  # The release's objects.
+  - {apiGroups: [""], resources: [serviceaccounts], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [apps], resources: [daemonsets, deployments], verbs: [get, list, watch, create, patch, delete]}
+  # Gates and rollouts.
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
+  - {apiGroups: [apps], resources: [controllerrevisions, replicasets], verbs: [list, watch]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list]}
+  # The evidence that a failure shows.
+  - {apiGroups: [""], resources: [events], verbs: [list]}
+  - {apiGroups: [""], resources: [pods/log], verbs: [get]}
+  # Only where the custom resource is in the cluster.
+  - {apiGroups: [csi.ibm.com], resources: [csiscaleoperators], verbs: [get, list, watch]}
+  - {apiGroups: [csi.ibm.com], resources: [csiscaleoperators/status], verbs: [patch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: planner-ibm-spectrum-scale-csi}
+rules:
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles, clusterrolebindings]
+    resourceNames:
+      - ibm-spectrum-scale-csi-attacher
+      - ibm-spectrum-scale-csi-node
+      - ibm-spectrum-scale-csi-provisioner
+      - ibm-spectrum-scale-csi-resizer
+      - ibm-spectrum-scale-csi-snapshotter
+    verbs: [get, create, patch, delete, escalate, bind]
+  - apiGroups: [storage.k8s.io]
+    resources: [csidrivers]
+    resourceNames: [spectrumscale.csi.ibm.com]
+    verbs: [get, create, patch, delete]
+  - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system, ibm-spectrum-scale-csi-driver], verbs: [get]}
+  # Storage gates.
+  - {apiGroups: [""], resources: [nodes, persistentvolumes], verbs: [list, watch]}
+  - {apiGroups: [storage.k8s.io], resources: [csinodes, csidrivers, volumeattachments], verbs: [list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: planner, namespace: ibm-spectrum-scale-csi-driver}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: planner}
+subjects: [{kind: ServiceAccount, name: planner, namespace: ibm-spectrum-scale-csi-driver}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: planner-ibm-spectrum-scale-csi}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: planner-ibm-spectrum-scale-csi}
+subjects: [{kind: ServiceAccount, name: planner, namespace: ibm-spectrum-scale-csi-driver}]

@@ -1,0 +1,237 @@
+"""`apply --from-cluster --watch`, with the vendors' own CRDs, and their status on the custom resource."""
+
+import os
+import random
+import signal
+import subprocess
+import threading
+from contextlib import contextmanager
+
+import pytest
+
+from planner.cluster.mirror import Mirror
+from planner.documents.read import read_paths
+from planner.documents.shipped import shipped
+from planner.model import Address, dig, name_of
+from planner.sandbox.behaviour import Behaviour
+from tests.render.dell_reference import filled
+from tests.support.app import QUICK, checked, succeeded
+from tests.support.manifests import V1, V2, V3, config_map, deployment, thing
+from tests.support.proxy import FaultProxy
+from tests.support.waiting import eventually
+
+IBM, IBM_HOME = "ibm-spectrum-scale-csi", "ibm-spectrum-scale-csi-driver"
+MOBILITY = Address("storage.dell.com/v1", "ContainerStorageModule", "mobility", "application-mobility")
+MANAGER = Address("apps/v1", "Deployment", "mobility", "application-mobility-controller-manager")
+MOBILITY_INSTALLS = int(os.environ.get("MOBILITY_INSTALLS", "2"))
+
+
+def objects(*paths):
+    return [document.content for document in read_paths([str(path) for path in paths])]
+
+
+def example(*parts):
+    return objects(shipped("templates").joinpath(parts[0], "examples", *parts[1:]))
+
+
+def put(cluster, *manifests):
+    for manifest in manifests:
+        if manifest["kind"] == "CustomResourceDefinition":
+            manifest["spec"].pop("conversion", None)  # Nothing here could answer for it.
+        else:
+            eventually(lambda m=manifest: cluster.refresh_discovery() or cluster.resource(m["apiVersion"], m["kind"]))
+        cluster.apply(manifest, manager="admin")
+
+
+def open_crd(group, kind, plural, scope):
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    version = {"name": "v1", "served": True, "storage": True, "schema": schema}
+    spec = {"group": group, "scope": scope, "names": {"kind": kind, "plural": plural}, "versions": [version]}
+    return thing("apiextensions.k8s.io/v1", "CustomResourceDefinition", f"{plural}.{group}", spec=spec)
+
+
+@contextmanager
+def following(planner, kubeconfig, *arguments):
+    """Yields the list of events so far. Ctrl-C must end it cleanly."""
+    running = planner.start("apply", *arguments, "--watch", "--yes", "-o", "json", *QUICK, kubeconfig=kubeconfig)
+    events = []
+    reader = threading.Thread(target=lambda: events.extend(running.events()))
+    reader.start()
+    try:
+        yield events
+    finally:
+        running.send_signal(signal.SIGINT)
+        reader.join()
+        result = running.finish()
+        print(*events, result.err, sep="\n")
+    assert result.code in (0, 3)
+    assert not result.err
+
+
+def results(events):
+    return [event["state"] for event in events if event["event"] == "result"]
+
+
+@contextmanager
+def statuses_of(cluster, address):
+    seen = []
+    with Mirror(cluster, *address[:3], on_change=lambda _, resource: seen.append(resource.get("status") or {})):
+        yield seen
+
+
+def test_deleting_ibms_overrides_under_watch_is_never_a_failure(shared, new_sandbox, planner, tools):
+    sandbox = new_sandbox(3)
+    cluster = sandbox.cluster
+    (resource,), (overrides,) = (
+        example("ibm-spectrum-scale", "driver.yaml"),
+        example("ibm-spectrum-scale", "overrides.yaml"),
+    )
+    resource["metadata"]["annotations"]["planner.dev/version"] = "2.9.0"
+    crd = objects(shared / "vendors/ibm-spectrum-scale/upstream/2.10.0/csi.ibm.com_csiscaleoperators.yaml")
+    put(cluster, *crd, thing("v1", "Namespace", IBM_HOME), *example("ibm-spectrum-scale", "secret.yaml"), resource)
+
+    def settles_on(version, level):
+        def has_settled():
+            pods = cluster.list("v1", "Pod", IBM_HOME, labels=f"app={IBM}")
+            env = [{v["name"]: v.get("value") for v in pod["spec"]["containers"][0]["env"]} for pod in pods]
+            found = [
+                (pod["metadata"]["annotations"]["productVersion"], e.get("LOGLEVEL"))
+                for pod, e in zip(pods, env, strict=True)
+            ]
+            return found == [(version, level)] * 3 and "ready" in dig(seen[-1], "conditions", default=[{}])[0].get(
+                "message", ""
+            )
+
+        eventually(has_settled)
+
+    source = ("--from-cluster", f"cso/{IBM}", "--accept", "primary-fileset")
+    with statuses_of(cluster, Address.of(resource)) as seen, following(planner, sandbox.kubeconfig, *source) as events:
+        settles_on("2.9.0", None)
+        put(cluster, overrides)
+        settles_on("2.9.0", "TRACE")
+        cluster.patch(Address.of(resource), {"metadata": {"annotations": {"planner.dev/version": "2.10.0"}}})
+        settles_on("2.10.0", "TRACE")
+        delete = [tools.kubectl, "--kubeconfig", sandbox.kubeconfig, "-n", IBM_HOME, "delete", "cm", name_of(overrides)]
+        subprocess.run(delete, check=True, capture_output=True)
+        settles_on("2.10.0", "INFO")
+
+    assert {condition["status"] for status in seen for condition in status.get("conditions", ())} == {"True"}
+    assert seen[-1]["versions"] == [{"name": IBM, "version": "2.10.0"}]
+    assert "Failed" not in results(events)
+    # The scheduler warns of the attacher's third pod while it surges; nothing else may.
+    warnings = cluster.list("v1", "Event", IBM_HOME, fields="type=Warning")
+    assert {event["reason"] for event in warnings} <= {"FailedScheduling"}
+
+
+def test_a_change_that_fails_is_reported_once_and_drift_is_undone(sandbox, planner, app):
+    sandbox.behave(Behaviour(pullable=False), V2)
+    given = app.given([config_map(a="1"), deployment(V1)])
+    with following(planner, app.kubeconfig, *given, "--grace", "1s") as events:
+        eventually(lambda: results(events) == ["Ready"])
+        app.cluster.patch(Address("v1", "ConfigMap", app.namespace, "settings"), {"data": {"a": "2"}}, manager="hand")
+        eventually(lambda: results(events) == ["Ready"] * 2)
+        assert app.get("ConfigMap", "settings", "v1")["data"] == {"a": "1"}
+
+        app.given([config_map(a="1"), deployment(V2)])
+        eventually(lambda: "Failed" in results(events))
+        for nudge in range(3):  # Each of these wakes it.
+            app.cluster.patch(
+                Address("apps/v1", "Deployment", app.namespace, "web"),
+                {"metadata": {"labels": {"n": str(nudge)}}},
+                manager="hand",
+            )
+            app.status()
+        app.given([config_map(a="1"), deployment(V3)])
+        eventually(lambda: results(events)[-1] == "Ready")
+    assert [revision["outcome"] for revision in app.history()] == ["applied", "applied", "restored", "applied"]
+
+
+@pytest.fixture
+def mobility_cluster(shared, new_sandbox):
+    """With the CRDs that application mobility needs, and stand-ins for the controllers that no sandbox runs."""
+    sandbox = new_sandbox(3)
+    cluster, operator = sandbox.cluster, shared / "vendors/dell-csm/upstream/operator-v1.4.4"
+    modules = operator / "operatorconfig/moduleconfig"
+    files = [
+        modules / "common/cert-manager/cert-manager.yaml",
+        *modules.glob("application-mobility/v1.0.3/*-crds.yaml"),
+    ]
+    given = [each for path in files for each in filled(path, {"NAMESPACE": "mobility", "NAME": "x"})]
+    crds = [each for each in given if each["kind"] == "CustomResourceDefinition"]
+    put(cluster, *crds, *objects(operator / "config/crd/bases"), thing("v1", "Namespace", "mobility"))
+    put(cluster, *example("dell-csm", "mobility"))
+
+    def issue(change, resource):
+        if change == "ADDED":
+            if secret := resource["spec"].get("secretName"):
+                cluster.apply(thing("v1", "Secret", secret, namespace="mobility"), manager="cert-manager")
+            status = {"conditions": [{"type": "Ready", "status": "True"}]}
+            cluster.patch(Address.of(resource), {"status": status}, subresource="status", manager="cert-manager")
+
+    with (
+        Mirror(cluster, "cert-manager.io/v1", "Issuer", on_change=issue),
+        Mirror(cluster, "cert-manager.io/v1", "Certificate", on_change=issue),
+    ):
+        yield sandbox
+
+
+def test_application_mobility_ends_succeeded_and_is_never_failed(mobility_cluster, planner):
+    sandbox = mobility_cluster
+
+    def run(*arguments):
+        options = ("-n", "mobility", "--yes", "-o", "json", *QUICK)
+        succeeded(checked(planner(*arguments, *options, kubeconfig=sandbox.kubeconfig)))
+
+    with statuses_of(sandbox.cluster, MOBILITY) as seen:
+        for seed in range(MOBILITY_INSTALLS):
+            sandbox.behave(Behaviour(jitter=1, seed=seed))
+            sandbox.cluster.patch(MOBILITY, {"status": None}, subresource="status")
+            run("apply", "--from-cluster", f"csm/{MOBILITY.name}")
+            assert sandbox.cluster.get(MOBILITY)["status"]["state"] == "Succeeded"
+            run("uninstall", MOBILITY.name)
+    assert {status["state"] for status in seen if status} == {"Creating", "Succeeded"}
+
+
+def test_the_last_of_twenty_tls_and_proxy_changes_wins(mobility_cluster, planner):
+    sandbox, chance = mobility_cluster, random.Random(6)
+    cluster, group = sandbox.cluster, "config.openshift.io"
+    kinds = {"APIServer": "apiservers", "Proxy": "proxies"}
+    put(cluster, *(open_crd(group, kind, plural, "Cluster") for kind, plural in kinds.items()))
+    put(cluster, *(thing(f"{group}/v1", kind, "cluster") for kind in kinds))
+    put(
+        cluster,
+        thing("v1", "ConfigMap", f"{MOBILITY.name}-planner", namespace="mobility", data={"clusterProxy": "true"}),
+    )
+    driver = {"csiDriverType": "isilon", "configVersion": "v2.8.0", "replicas": 1, "authSecret": "dls-license"}
+    skip = {"common": {"envs": [{"name": "X_CSI_ISI_SKIP_CERTIFICATE_VALIDATION", "value": "true"}]}}
+    put(
+        cluster, thing("v1", "Secret", "dls-license", namespace="mobility", stringData={"config": "isilonClusters: []"})
+    )
+    cluster.patch(MOBILITY, {"spec": {"driver": driver | skip}})
+
+    def change(profile=None, proxy=None):
+        if profile:
+            put(cluster, thing(f"{group}/v1", "APIServer", "cluster", spec={"tlsSecurityProfile": {"type": profile}}))
+        else:
+            put(cluster, thing(f"{group}/v1", "Proxy", "cluster", status={"httpsProxy": proxy}))
+
+    def runs_with(text, name):
+        pods = [pod for pod in cluster.list("v1", "Pod", "mobility") if name_of(pod).startswith(name)]
+        return pods and all(text in str(pod["spec"]) for pod in pods)
+
+    source = ("--from-cluster", f"csm/{MOBILITY.name}", "-n", "mobility")
+    with FaultProxy(sandbox.kubeconfig) as proxy, following(planner, proxy.kubeconfig, *source) as events:
+        eventually(lambda: "Ready" in results(events))
+        for number in range(1, 11):
+            for step in chance.sample(["tls", "proxy"], 2):
+                chance.choice([proxy.cut_watches, proxy.expire_watches])()
+                if step == "tls":
+                    change(profile="Modern" if number == 10 else chance.choice(["Old", "Intermediate"]))
+                else:
+                    change(proxy=f"http://proxy-{number}.example:3128")
+            if number % 4 == 0:
+                eventually(lambda n=number: f"proxy-{n}." in str(cluster.list("v1", "Pod", "mobility")))
+        eventually(lambda: runs_with("--tls-min-version=VersionTLS13", MANAGER.name))
+        node = Address("apps/v1", "DaemonSet", "mobility", f"{MOBILITY.name}-node")
+        eventually(lambda: "proxy-10.example" in str(cluster.get(node)["spec"]) and results(events)[-1] == "Ready")
+    assert "Failed" not in results(events)

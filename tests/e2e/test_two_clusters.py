@@ -1,0 +1,53 @@
+"""Dell's replication: one plan over two clusters, the second known by a name that DNS does not have."""
+
+import json
+
+from planner.documents.parse import parse
+from planner.documents.shipped import shipped
+from planner.model import Address
+from tests.support.app import QUICK, checked, succeeded
+from tests.support.manifests import thing
+
+HOST = "api.east.invalid"
+HOME = "dell-replication-controller"
+SETTINGS = Address("v1", "ConfigMap", HOME, f"{HOME}-config")
+RESOLVE = ("--resolve", f"{HOST}=127.0.0.1")
+
+
+def test_replication_is_installed_on_both_clusters_or_on_neither(new_sandbox, planner):
+    west, east = new_sandbox(2), new_sandbox(2, serving_names=[HOST])
+    remote = parse(east.kubeconfig.read_bytes(), "kubeconfig")[0].content
+    server = remote["clusters"][0]["cluster"]
+
+    def point_at(url):
+        """As Dell's repctl does: the target's kubeconfig, in a Secret on the source."""
+        server["server"] = url
+        west.cluster.apply(thing("v1", "Secret", "east", namespace=HOME, stringData={"data": json.dumps(remote)}))
+
+    def run(command, *flags):
+        given = ("-f", shipped("templates") / "dell-csm/examples/replication")
+        return planner(command, *given, "-o", "json", *RESOLVE, *flags, kubeconfig=west.kubeconfig)
+
+    west.cluster.create(thing("v1", "Namespace", HOME))
+    point_at(f"https://{HOST}:1")
+    writes = west.writes()
+    down = run("apply", "--yes")
+    assert (down.code, west.writes()) == (2, writes)
+    assert "target cluster east" in down.err
+    assert "TCP failed" in down.err
+
+    point_at(east.server.replace("127.0.0.1", HOST))
+    succeeded(checked(run("apply", "--yes", *QUICK)))
+    for sandbox in (west, east):
+        status = planner("status", "isilon", "-o", "json", kubeconfig=sandbox.kubeconfig)
+        assert status.json()["state"] == "Ready"
+        manager = sandbox.cluster.get(Address("apps/v1", "Deployment", HOME, f"{HOME}-manager"))
+        assert manager["spec"]["template"]["spec"]["hostAliases"] == [{"ip": "127.0.0.1", "hostnames": [HOST]}]
+
+    filled_in = {"config.yaml": "clusterId: east\ntargets: [{clusterId: west, secretRef: west}]\n"}
+    east.cluster.patch(SETTINGS, {"data": filled_in}, manager="repctl")
+    writes = west.writes(), east.writes()
+    assert run("diff").code == 0
+    succeeded(run("apply", "--yes"))
+    assert (west.writes(), east.writes()) == writes
+    assert east.cluster.get(SETTINGS)["data"] == filled_in
