@@ -1,4 +1,4 @@
-"""A StatefulSet rolls natively, but its controller waits for ever on a broken pod of a template that has been given up."""
+"""A StatefulSet rolls natively, but its controller waits for ever on a broken pod of an abandoned template."""
 
 from planner.apply import writing
 from planner.apply.context import Context

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from planner.diff.change import Action, Change, FieldChange
+from planner.diff.fields import created_fields
 from planner.model import Address, Blocker, Manifest, Ref, dig
 from planner.plan.checks.every import CHECKS
 from planner.plan.phases import deleting_steps, hook_event, hook_phase, writing_phases
@@ -15,6 +16,7 @@ from planner.plan.settings import Settings
 from planner.plan.snapshot import Snapshot, namespace_ref
 from planner.release.names import stub
 from planner.release.record import Member, Operation
+from planner.render.hooks import hook_of
 from planner.render.order import Tier
 
 
@@ -41,7 +43,7 @@ def make_plan(snapshot: Snapshot, settings: Settings) -> Plan:
     plan = Plan(
         snapshot=snapshot,
         settings=settings,
-        changes=tuple(_changes(phases, snapshot)),
+        changes=(*_changes(phases, snapshot), *_impossible_changes(snapshot)),
         phases=tuple(phases),
         blockers=(),
         accepted=(),
@@ -137,3 +139,11 @@ def _changes(phases: Sequence[Phase], snapshot: Snapshot) -> Iterator[Change]:
             after = [finalizer for finalizer in before if finalizer != step.note]
             change = replace(change, fields=(FieldChange("metadata.finalizers", before, after or None),))
         yield change
+
+
+def _impossible_changes(snapshot: Snapshot) -> Iterator[Change]:
+    """A blocker speaks of these too, but a diff without them would say that the cluster matches the input."""
+    for manifest in snapshot.release.objects if snapshot.unserved else ():
+        if (address := Address.of(manifest)) in snapshot.unserved and not hook_of(manifest):
+            fields = created_fields(manifest, snapshot.release.rules.secret_env)
+            yield Change(action=Action.CREATE, address=address, fields=fields, unchecked="its kind is not served")
