@@ -15,7 +15,7 @@ from planner.apply.failure import GateError
 from planner.apply.gate import Gate
 from planner.cluster.parallel import side_by_side
 from planner.health.budgets import daemon_budget, disruption_allowance
-from planner.health.daemonset import NodeState, is_on_delete, listed, placed_states
+from planner.health.daemonset import Memo, NodeState, is_on_delete, listed, placed_states
 from planner.health.revisions import current_revision
 from planner.health.scene import Scene
 from planner.health.verdict import Sign, Verdict, duration, is_observed, ready, waiting
@@ -42,6 +42,7 @@ class DaemonGate(Gate):
         self._drains = Drains(context, self.ref, rollout.driver) if rollout and rollout.drain else None
         self._deleted: set[str] = set()
         self._had_pods: set[str] = set()
+        self._memo: Memo = {}
         self._ever_done: set[str] = set()
         self._given_up: set[str] = set()
 
@@ -92,7 +93,7 @@ class DaemonGate(Gate):
 
     def _states(self, live: Manifest, scene: Scene, revision: str) -> list[NodeState]:
         """A pod that we have deleted counts as gone, though the watch may not show it yet."""
-        states = placed_states(live, scene, revision, self._had_pods)
+        states = placed_states(live, scene, revision, self._had_pods, self._memo)
         self._had_pods.update(state.name for state in states if state.pod)
         return [
             _emptied(state, scene) if state.pod and uid_of(state.pod) in self._deleted else state for state in states

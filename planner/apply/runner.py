@@ -137,7 +137,8 @@ class Runner:
                 context.emit(Event(Kind.WAITING, "the connection to the cluster is broken; trying again"))
                 for gate in gates:
                     gate.excuse_outage()
-            time.sleep(min(time.monotonic() - began, 0.1))  # On many nodes, leaves the watches time to catch up.
+            # On many nodes or gates, leaves the watches time to catch up.
+            time.sleep(min(3 * (time.monotonic() - began), 0.15))
             context.watch.wait()
 
     def _poll(self, gate: Gate) -> bool:

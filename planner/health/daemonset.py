@@ -41,7 +41,11 @@ class NodeState:
         return self.updated and self.sign is None
 
 
-def node_states(daemonset: Manifest, scene: Scene, revision: str | None) -> list[NodeState]:
+# By node: all that a state was worked out from, and that state. It saves a rollout most of each look.
+Memo = dict[str, tuple[tuple[object, ...], NodeState]]
+
+
+def node_states(daemonset: Manifest, scene: Scene, revision: str | None, memo: Memo | None = None) -> list[NodeState]:
     """One state for each node, by name. A pod is updated if it has the given revision."""
     pods: dict[str, list[Manifest]] = defaultdict(list)
     for pod in scene.pods:
@@ -51,11 +55,19 @@ def node_states(daemonset: Manifest, scene: Scene, revision: str | None) -> list
         attachments[attachment["spec"]["nodeName"]].append(attachment)
 
     pod_spec = dig(daemonset, "spec", "template", "spec", default={})
+    version = (dig(daemonset, "metadata", "uid"), dig(daemonset, "metadata", "generation"), revision, scene.driver)
     states = []
     for name, node in sorted((scene.nodes or {}).items()):
+        basis = (version, node, pods.get(name), attachments.get(name), scene.csi_nodes.get(name))
+        if memo and name in memo and memo[name][0] == basis:
+            states.append(memo[name][1])
+            continue
         fit = daemon_fit(pod_spec, node)
         if fit is Fit.WANTED or (fit is Fit.TOLERATED and name in pods):
-            states.append(_state(daemonset, node, fit, pods.get(name, []), attachments.get(name, []), scene, revision))
+            state = _state(daemonset, node, fit, pods.get(name, []), attachments.get(name, []), scene, revision)
+            states.append(state)
+            if memo is not None and state.sign is None and state.transfer is None:  # Time alone cannot change these.
+                memo[name] = basis, state
     return states
 
 
@@ -109,10 +121,12 @@ def _is_unregistered(node: str, scene: Scene) -> bool:
 
 
 def placed_states(
-    daemonset: Manifest, scene: Scene, revision: str | None, had_pods: Collection[str] = ()
+    daemonset: Manifest, scene: Scene, revision: str | None, had_pods: Collection[str] = (), memo: Memo | None = None
 ) -> list[NodeState]:
     """As `node_states`, less empty nodes that the controller does not want: OpenShift's heeds a project's selector."""
-    states = node_states(daemonset, scene, revision)
+    states = node_states(daemonset, scene, revision, memo)
+    if all(state.pod or state.name in had_pods for state in states):
+        return states
     occupied = {node_of(pod) for pod in scene.pods}
     placed = [state for state in states if state.name in occupied or state.name in had_pods]
     wanted = dig(daemonset, "status", "desiredNumberScheduled", default=0)

@@ -27,7 +27,7 @@ def current_revision(workload: Manifest, scene: Scene) -> str | None:
 
 
 def new_pods(workload: Manifest, scene: Scene) -> list[Manifest]:
-    if workload["kind"] not in ("DaemonSet", "Deployment", "StatefulSet"):
+    if not scene.pods or workload["kind"] not in ("DaemonSet", "Deployment", "StatefulSet"):
         return list(scene.pods)
     revision = current_revision(workload, scene)
     return [pod for pod in scene.pods if revision and labels_of(pod).get(_label(workload)) == revision]

@@ -31,6 +31,7 @@ class Scenery:
         self._pod_queries = _pod_queries(objects)
         self._drivers: dict[Ref, str] = {}
         self._indexes: dict[Query, tuple[list[Manifest], dict[str, list[Manifest]]]] = {}
+        self._names: dict[Query, tuple[list[Manifest], dict[str, Manifest]]] = {}
         reader.prepare({query for manifest in objects for query in self._queries(manifest)})
 
     def scene(self, manifest: Manifest, live: Manifest | None = None) -> Scene:
@@ -53,9 +54,9 @@ class Scenery:
             now=now,
             pods=pods,
             revisions=revisions,
-            nodes=None if nodes is None else {name_of(node): node for node in nodes},
+            nodes=None if nodes is None else self._by_name(NODES),
             driver=driver,
-            csi_nodes={name_of(node): node for node in self._items(CSI_NODES if driver else None)},
+            csi_nodes=self._by_name(CSI_NODES) if driver else {},
             attachments=[a for a in self._items(ATTACHMENTS if driver else None) if a["spec"]["attacher"] == driver],
             disruption_budgets=budgets,
             neighbours=self._neighbours(budgets, pods),
@@ -93,6 +94,12 @@ class Scenery:
 
     def _items(self, query: Query | None) -> list[Manifest]:
         return (self._reader.items(query) if query else None) or []
+
+    def _by_name(self, query: Query) -> dict[str, Manifest]:
+        items = self._items(query)
+        if query not in self._names or self._names[query][0] is not items:
+            self._names[query] = items, {name_of(item): item for item in items}
+        return self._names[query][1]
 
     def _owned(self, query: Query | None, owners: Sequence[str]) -> list[Manifest]:
         if query is None:
