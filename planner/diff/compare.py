@@ -22,9 +22,9 @@ from planner.diff.ownership import (
     is_applier,
     managers,
 )
-from planner.diff.reconcilers import applied_by_tool
+from planner.diff.reconcilers import applied_by_tool, edits_undone_by, is_left_as_it_is_by
 from planner.model import FIELD_MANAGER, Address, Manifest, Ref, is_deleting
-from planner.render.pods import containers, entries
+from planner.render.pods import containers, entries, is_workload
 from planner.render.scope import CRD, is_built_in
 
 _IMMUTABLE = re.compile(r"immutable|cannot change|may not (be )?change|updates to .* are forbidden", re.IGNORECASE)
@@ -57,7 +57,8 @@ def compare(cluster: Cluster, desired: Manifest, live: Manifest | None, claim: C
         return replace(base, change=change)
 
     handed = None if claim.manager != FIELD_MANAGER else handover(live, desired, claim)
-    if handed is None and _is_settled(desired, live, claim.manager):
+    keeps_its_owners = handed is None and not edits_undone_by(claim.manager, live)
+    if is_left_as_it_is_by(claim.manager, live) or (keeps_its_owners and _is_settled(desired, live, claim.manager)):
         return replace(base, predicted=live)
     by_apply = any(is_applier(entry, claim.manager) for entry in managers(live)) or claim.manager == FIELD_MANAGER
 
@@ -67,7 +68,7 @@ def compare(cluster: Cluster, desired: Manifest, live: Manifest | None, claim: C
         return applied_by_tool(live, desired, claim.manager)
 
     try:
-        if handed is None and by_apply:
+        if keeps_its_owners and by_apply:
             return _update(base, cluster.apply(desired, dry_run=True, manager=claim.manager), outlook)
         # A dry run cannot see a change of ownership. Merge here, and let the server default and check the result.
         _check_schema(cluster, desired)
@@ -76,6 +77,21 @@ def compare(cluster: Cluster, desired: Manifest, live: Manifest | None, claim: C
     except ApiError as error:
         guess = _update(base, as_stored(live, merged(), _schema_defaults(cluster, live)), outlook)
         return _refused_update(cluster, guess, error, outlook)
+
+
+def compare_anew(cluster: Cluster, desired: Manifest, live: Manifest, outlook: Outlook) -> Comparison:
+    """For an object that is deleted and created again whatever it holds, as a hook is."""
+    fields = created_fields(desired, outlook.secret_env)
+    change = Change(action=Action.REPLACE, address=Address.of(desired), fields=fields)
+    comparison = Comparison(desired=desired, live=live, change=change)
+    try:
+        # Other kinds can clash with their live selves, over a port or an address, or depend on a CRD that changes.
+        if is_workload(comparison.ref):
+            cluster.create(desired, dry_run=True)
+    except ApiError as error:
+        if _is_malformed(error):
+            return replace(comparison, rejection=_reason(error, desired, outlook))
+    return comparison
 
 
 def _creation(cluster: Cluster, desired: Manifest, outlook: Outlook) -> Comparison:

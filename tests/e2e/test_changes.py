@@ -21,7 +21,7 @@ from tests.support.manifests import (
     secret,
     thing,
 )
-from tests.support.proxy import DropConnection, FaultProxy
+from tests.support.proxy import FaultProxy
 from tests.support.stories import actions, change_of, fields, firm, no_writes, refusal, running_pods, waivable
 from tests.support.waiting import eventually
 
@@ -136,14 +136,12 @@ def test_a_replacement_that_is_killed_half_way_is_finished_by_the_next_run(app, 
     app.install([tidied(storage_class(group, tier="a"))])
     wanted, has_deleted = [storage_class(group, tier="b")], threading.Event()
 
-    def cut_off(method, path):
+    def cut_off_after_the_delete(method, path):
         if method == "DELETE" and group in path:
+            proxy.outage = True
             has_deleted.set()
-        if has_deleted.is_set():
-            raise DropConnection
 
-    with FaultProxy(app.kubeconfig, after=cut_off) as proxy:
-        proxy.before = lambda *_: has_deleted.is_set() and cut_off("", "")
+    with FaultProxy(app.kubeconfig, after=cut_off_after_the_delete) as proxy:
         run = app.start(wanted, "--accept", "replace:*", kubeconfig=proxy.kubeconfig)
         eventually(has_deleted.is_set)
         run.kill()

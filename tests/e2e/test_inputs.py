@@ -4,7 +4,7 @@ from planner.documents.write import to_yaml, to_yaml_stream
 from planner.model import Address, uid_of
 from tests.support.app import last_words, succeeded
 from tests.support.manifests import V1, V2, config_map, deployment, job, thing, widget, widget_crd
-from tests.support.stories import actions, apply_files, change_of, no_writes, run_tool, written
+from tests.support.stories import actions, apply_files, change_of, firm, no_writes, run_tool, written
 
 
 def settles(planner, sandbox, *arguments, stdin=None):
@@ -86,6 +86,8 @@ def test_helms_hooks_keep_their_meaning(app, sandbox, tools):
     with no_writes(sandbox):
         apply(V1)
 
+    mistyped = job("a-second", annotations=hook("pre-upgrade"), backoffLimit=-1)
+    assert "spec.backoffLimit" in firm(app.plan([deployment(V2), mistyped]))
     assert written(apply(V2)) == ["a-second", "web", "upgraded"]
     assert [name for name, uid in jobs().items() if uid != first.get(name)] == ["a-second", "upgraded"]
     assert written(succeeded(app.run("uninstall"))) == ["pre-delete", "web", "post-delete"]

@@ -58,6 +58,7 @@ def test_digitaloceans_oldest_file_is_refused_with_every_removed_api(planner, sa
     ]
     assert [api for api in removed if f"does not serve {api}" not in said] == []
     assert said.count("its successor is apps/v1") == 2
+    assert "its CustomResourceDefinition in the input cannot be applied" in said
 
 
 def test_missing_rights_are_named_and_just_those_suffice(app, sandbox, kubectl, group, tidied):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from planner.diff.change import Comparison
 from planner.diff.ownership import LAST_APPLIED, installers, is_applier, managers
-from planner.diff.reconcilers import reconciler_of
+from planner.diff.reconcilers import is_left_as_it_is_by, reconciler_of
 from planner.model import Blocker, Manifest, Ref, annotations_of, dig, labels_of
 from planner.plan.snapshot import Snapshot
 from planner.release.names import PART_OF
@@ -20,7 +20,8 @@ def objects_of_others(snapshot: Snapshot) -> Iterator[Blocker | str]:
         live, ref = comparison.live, comparison.ref
         if live is None:
             continue
-        if comparison.change and (reconciler := reconciler_of(live)):
+        reconciler = reconciler_of(live) if comparison.change else None
+        if reconciler and not is_left_as_it_is_by(reconciler.manager, live):
             message = f"{reconciler} reconciles {ref} and would undo this. Change it in Git, or stop that first"
             yield Blocker(f"gitops:{ref.id}", message)
         is_listed = ref in members and members[ref].uid == live["metadata"]["uid"] and PART_OF not in labels_of(live)
@@ -33,12 +34,13 @@ def objects_of_others(snapshot: Snapshot) -> Iterator[Blocker | str]:
             yield f"adopting {ref} takes it from the planner release {other}; remove it from that release's input"
         if comparison.claim.adopting and (helm := _helm_release(live)):
             yield (
-                f"Helm keeps its own record of {helm[1]}, and `helm uninstall` would still delete these objects. "
+                f"Helm keeps its own record of {helm[1]}, and `helm uninstall` can still delete these objects. "
                 f"After adopting them, delete that record: "
                 f"kubectl delete secret -n {helm[0]} -l owner=helm,name={helm[1]}"
             )
     for hook in snapshot.hooks:
-        if hook.live and not hook_of(hook.live):
+        is_ours = hook.ref in members and members[hook.ref].uid == dig(hook.live, "metadata", "uid")
+        if hook.live and not hook_of(hook.live) and not is_ours:
             message = f"a hook would overwrite {hook.ref}, which belongs to {_owner(hook, hook.live, snapshot)}"
             yield Blocker(f"adopt:{hook.ref.id}", message)
 

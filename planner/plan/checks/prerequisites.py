@@ -7,7 +7,7 @@ from planner.health.daemonset import listed
 from planner.model import Blocker, Manifest, Ref, dig, is_deleting
 from planner.plan.snapshot import Snapshot, namespace_ref
 from planner.render.keeping import holds_data, keep_mark
-from planner.render.scope import is_built_in, is_crd
+from planner.render.scope import definitions, is_built_in, is_crd
 
 _NO_SUCCESSOR = {"PodSecurityPolicy": "it was removed in Kubernetes 1.25; use Pod Security labels on the namespace"}
 
@@ -64,6 +64,8 @@ def apis_that_are_not_served(snapshot: Snapshot) -> Iterator[Blocker]:
             remedy = f"its successor is {others[0]}"
         elif is_built_in(group):
             remedy = _NO_SUCCESSOR.get(kind, "check the spelling, and that this Kubernetes version has it")
+        elif (group, kind) in definitions(snapshot.release.objects):
+            remedy = "its CustomResourceDefinition in the input cannot be applied, or does not serve that version"
         else:
             remedy = "install its CustomResourceDefinition, or add that to the input"
         yield Blocker(None, f"the cluster does not serve {kind} in {api_version} ({listed(names)}): {remedy}")
