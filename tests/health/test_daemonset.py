@@ -1,3 +1,6 @@
+import itertools
+from dataclasses import replace
+
 import pytest
 
 from planner.health.assess import assess
@@ -93,3 +96,19 @@ DRIVERS = {
 def test_a_node_plugin_is_recognised(container, shipped, expected):
     plugin = daemonset({"template": {"spec": {"containers": [container]}}})
     assert driver_of(plugin, known={"known.test"}, shipped=shipped) == expected
+
+
+def test_a_remembered_state_never_outlives_what_it_came_from():
+    attaching = thing("storage.k8s.io/v1", "VolumeAttachment", {"nodeName": "a"}, creationTimestamp=ago(1))
+    looks = [(manifest, around, "new") for manifest, around, *_ in CASES.values()]
+    slow = daemonset({"minReadySeconds": 200}, generation=3)
+    looks += [
+        (daemonset(), on(*WELL), "old"),
+        (daemonset(), on(*WELL, attachments=[attaching]), "new"),
+        (slow, on(*WELL), "new"),
+        (slow, replace(on(*WELL), now=NOW + 200), "new"),
+    ]
+    for earlier, later in itertools.combinations(looks, 2):
+        memo = {}
+        node_states(*earlier, memo)
+        assert node_states(*later, memo) == node_states(*later)
