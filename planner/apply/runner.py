@@ -45,6 +45,10 @@ class Runner:
         """For each DaemonSet that is still held: the live nodes that keep their old pod."""
         return {gate.ref: gate.left for gate in self._daemon_gates if gate.left}
 
+    @property
+    def stranded(self) -> list[str]:
+        return sorted({node for gate in self._daemon_gates for node in gate.stranded})
+
     def run(self, phases: Sequence[Phase]) -> None:
         """Returns early where the user asked for a pause."""
         try:
@@ -113,11 +117,14 @@ class Runner:
 
         def gate(step: Step, written: Manifest) -> Gate:
             has_new_pods = step.ref in restarting
+            # An earlier template needs no soak while pods of it still run well; with none left, it gets a canary.
+            has_canary = step.rollout is not None and any(wave.label == "canary" for wave in step.rollout.waves)
+            soak = context.plan.soak if has_new_pods and (has_canary or not context.is_restoring) else 0
             if is_daemonset(step.ref):
-                return DaemonGate(context, scenery, written, step, has_new_pods=has_new_pods)
+                return DaemonGate(context, scenery, written, step, soak=soak)
             if step.ref.kind == "StatefulSet" and has_new_pods:
-                return StatefulGate(context, scenery, written)
-            return Gate(context, scenery, written, has_new_pods=has_new_pods)
+                return StatefulGate(context, scenery, written, soak=soak)
+            return Gate(context, scenery, written, soak=soak)
 
         return [gate(step, written) for step, written in gated]
 
@@ -126,7 +133,7 @@ class Runner:
         context, blind = self._context, Stopwatch()
         while True:
             context.checkpoint()
-            began = time.monotonic()
+            began = time.thread_time()
             if context.watch.is_fresh:
                 blind.reset()
                 if all([self._poll(gate) for gate in gates]):  # noqa: C419 - every gate must be polled.
@@ -137,8 +144,8 @@ class Runner:
                 context.emit(Event(Kind.WAITING, "the connection to the cluster is broken; trying again"))
                 for gate in gates:
                     gate.excuse_outage()
-            # On many nodes or gates, leaves the watches time to catch up.
-            time.sleep(min(3 * (time.monotonic() - began), 0.15))
+            # On many nodes or gates, looking takes at most a fifth of a core, and the watches can keep up.
+            time.sleep(min(4 * (time.thread_time() - began), 0.5))
             context.watch.wait()
 
     def _poll(self, gate: Gate) -> bool:
@@ -152,8 +159,8 @@ class Runner:
         return gate in self._passed
 
     def _run_hooks(self, steps: Sequence[Step]) -> None:
-        """As Helm does: one at a time, and what is to be deleted on success only once all have run."""
-        finished = []
+        """As Helm does: one at a time, and what is to be deleted on success only once all have run, or one has failed."""
+        finished: list[Manifest] = []
         for step in steps:
             hook = hook_of(step.desired)
             policies = hook.delete_policies if hook and not holds_data(step.ref) else frozenset()
@@ -163,8 +170,7 @@ class Runner:
                     self._wait(self._open_gates([(step, written)]))
                     self._on_hook_done(hook_key(str(step.note), step.ref))
             except GateError as error:
-                if "hook-failed" in policies:
-                    error.afterwards = written
+                error.afterwards = [written, *finished] if "hook-failed" in policies else finished
                 raise
             self.unwritten -= 1
             finished += [written] if "hook-succeeded" in policies else []
