@@ -15,8 +15,9 @@ ARGOCD_MANAGER = "argocd-controller"
 FLUX_MANAGER = "kustomize-controller"
 
 _ARGOCD_TRACKING_ID = "argocd.argoproj.io/tracking-id"
+_FLUX_PREFIX = "kustomize.toolkit.fluxcd.io/"
 _INSTANCE_LABEL = "app.kubernetes.io/instance"
-_BOOKKEEPING = ("argocd.argoproj.io/", "kustomize.toolkit.fluxcd.io/", "applyset.kubernetes.io/", "planner.dev/")
+_BOOKKEEPING = ("argocd.argoproj.io/", _FLUX_PREFIX, "applyset.kubernetes.io/", "planner.dev/")
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,9 +59,29 @@ def share_bookkeeping(desired: Manifest, live: Manifest, reconciler: Reconciler)
             desired["metadata"][section] = merged
 
 
+def is_ignored_by(manager: str, live: Manifest) -> bool:
+    """Whether the tool is told neither to apply nor to prune the object."""
+    return manager == FLUX_MANAGER and (
+        _tells_flux(live, "reconcile", "disabled") or _tells_flux(live, "ssa", "ignore")
+    )
+
+
+def is_left_as_it_is_by(manager: str, live: Manifest) -> bool:
+    return is_ignored_by(manager, live) or (manager == FLUX_MANAGER and _tells_flux(live, "ssa", "ifnotpresent"))
+
+
+def edits_undone_by(manager: str, live: Manifest) -> list[Manifest]:
+    """Flux takes over what kubectl has written before it applies, and so removes even the fields that were added."""
+    if manager != FLUX_MANAGER or _tells_flux(live, "ssa", "merge"):
+        return []
+    by_hand = ("kubectl", "before-first-apply")
+    return [entry for entry in managers(live) if entry["manager"].startswith(by_hand) and not entry.get("subresource")]
+
+
 def applied_by_tool(live: Manifest, desired: Manifest, manager: str) -> Manifest:
     """The object as the tool's next apply would leave it, short of the server's defaults."""
     own = [entry for entry in managers(live) if entry["manager"] == manager and not entry.get("subresource")]
+    own += edits_undone_by(manager, live)
     others = [entry for entry in managers(live) if entry not in own]
     if not any(is_applier(entry, manager) for entry in own):
         # A client-side apply removes what it set last time, whoever else owns it, and nothing else.
@@ -71,9 +92,15 @@ def applied_by_tool(live: Manifest, desired: Manifest, manager: str) -> Manifest
     return merge(live, desired, ours=fields_of(own), theirs=fields_of(others))
 
 
+def _tells_flux(live: Manifest, key: str, value: str) -> bool:
+    return any(marks.get(_FLUX_PREFIX + key, "").lower() == value for marks in (labels_of(live), annotations_of(live)))
+
+
 def _argocd_application(live: Manifest) -> str | None:
     """Controllers copy annotations to what they create, so the id counts only if it names this very object."""
     application, _, rest = annotations_of(live).get(_ARGOCD_TRACKING_ID, "").partition(":")
     ref = Ref.of(live)
-    is_own = rest.startswith(f"{ref.group}/{ref.kind}:") and rest.endswith(f"/{ref.name}")
+    # The id of a cluster-scoped object holds its Application's namespace, which may be any.
+    place = f"{ref.namespace}/" if ref.namespace else ""
+    is_own = rest.startswith(f"{ref.group}/{ref.kind}:{place}") and rest.endswith(f"/{ref.name}")
     return application if is_own else labels_of(live).get("argocd.argoproj.io/instance")

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from planner.diff.reconcilers import reconciler_of
+from planner.diff.reconcilers import is_ignored_by, reconciler_of
 from planner.model import Manifest, Ref, dig
 from planner.plan.settings import Settings
 from planner.plan.snapshot import Snapshot
@@ -51,6 +51,8 @@ def _reason_to_keep(manifest: Manifest, snapshot: Snapshot, settings: Settings) 
     ref = Ref.of(manifest)
     if mark := keep_mark(manifest, uninstalling=snapshot.operation is Operation.UNINSTALL):
         return f"it is marked {mark}"
+    if snapshot.reconciler and is_ignored_by(snapshot.reconciler.manager, manifest):
+        return f"{snapshot.reconciler.tool} is told to ignore it"
     # Argo CD and Flux spare only what is marked.
     if snapshot.reconciler or settings.accepts_deleting(ref):
         return None

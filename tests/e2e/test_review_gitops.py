@@ -132,3 +132,17 @@ def test_another_releases_objects_in_a_shared_application_are_not_called_deleted
 
     assert result.code == 0
     assert f"Argo CD (Application everything) also applies PersistentVolumeClaim {NAMESPACE}/data" in result.err
+
+
+def test_flux_undoes_a_field_added_by_hand_unless_told_to_ignore_the_object(app, kubeconfig, tools):
+    def kubectl(*arguments):
+        subprocess.run([tools.kubectl, f"--kubeconfig={kubeconfig}", "-n", app.namespace, *arguments], check=True)
+
+    live = {**EXTRA, "metadata": {"name": "extra", "namespace": app.namespace}}
+    as_flux(live, "app")
+    app.cluster.apply(live, manager="kustomize-controller")
+    kubectl("patch", "configmap/extra", "-p", '{"data": {"c": "3"}}')
+    assert summary(app.diff([EXTRA])) == [("update", "extra", ["data.c"])]
+
+    kubectl("annotate", "configmap/extra", "kustomize.toolkit.fluxcd.io/reconcile=disabled")
+    assert summary(app.diff([{**EXTRA, "data": {}}])) == []
