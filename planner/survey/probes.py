@@ -50,7 +50,10 @@ def pod_verdicts(
         level = level_after(None, looked_up.get(home))
         is_new = home in looked_up and looked_up[home] is None
         if not is_new and level != "privileged" and level == level_after(planned.get(home), looked_up.get(home)):
-            alike.setdefault((home.name, *violations(comparison.desired, "restricted")), []).append(comparison)
+            # Whether a user namespace excuses root depends on the server's version.
+            host_users = str(dig(pod_template(comparison.desired), "spec", "hostUsers"))
+            traits = (home.name, host_users, *violations(comparison.desired, "restricted"))
+            alike.setdefault(traits, []).append(comparison)
 
     def ask(group: list[Comparison]) -> dict[Ref, str | None]:
         try:

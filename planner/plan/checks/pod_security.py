@@ -1,6 +1,7 @@
 """Pod Security admission accepts a workload and then refuses its pods, so no dry run of the workload shows it."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 
 from planner.diff.change import Comparison
 from planner.model import Blocker, Manifest, dig, labels_of
@@ -36,6 +37,14 @@ _RESTRICTED_VOLUMES = {
     "projected",
     "secret",
 }
+# The minor version of the standard that brought each later control in. A namespace may pin an earlier one.
+_SINCE = {
+    "allowPrivilegeEscalation != false": 8,
+    "seccompProfile Unconfined": 19,
+    "no seccompProfile": 19,
+    "unrestricted capabilities": 22,
+    "runAsUser=0": 23,
+}
 
 
 def refused_pods(snapshot: Snapshot) -> Iterator[Blocker]:
@@ -50,7 +59,8 @@ def refused_pods(snapshot: Snapshot) -> Iterator[Blocker]:
         if ref in snapshot.pod_verdicts:
             reason = snapshot.pod_verdicts[ref]
         elif comparison.change or level != level_after(None, snapshot.looked_up.get(home)):
-            found = violations(comparison.desired, level)
+            labels = _labels_after(planned.get(home), snapshot.looked_up.get(home))
+            found = violations(comparison.desired, level, labels.get(f"{ENFORCE}-version", "latest"))
             reason = f'violates PodSecurity "{level}": {", ".join(found)}' if found else None
         else:
             continue
@@ -63,10 +73,14 @@ def refused_pods(snapshot: Snapshot) -> Iterator[Blocker]:
 
 
 def level_after(planned: Comparison | None, live: Manifest | None) -> str | None:
-    return labels_of(planned.predicted or planned.desired if planned else live).get(ENFORCE)
+    return _labels_after(planned, live).get(ENFORCE)
 
 
-def violations(workload: Manifest, level: str | None) -> list[str]:
+def _labels_after(planned: Comparison | None, live: Manifest | None) -> Mapping[str, str]:
+    return labels_of(planned.predicted or planned.desired if planned else live)
+
+
+def violations(workload: Manifest, level: str | None, version: str = "latest") -> list[str]:
     """The main controls of the Pod Security Standards. It may miss a rare one; it never invents one."""
     if level not in ("baseline", "restricted"):
         return []
@@ -83,15 +97,22 @@ def violations(workload: Manifest, level: str | None) -> list[str]:
         "hostPort": any(port.get("hostPort") for c in containers(workload) for port in entries(c, "ports")),
         "seccompProfile Unconfined": "Unconfined" in seccomp,
     }
-    if level == "restricted" and dig(spec, "os", "name") != "windows":
+    if level == "restricted":
+        broken["restricted volume types"] = any(volume.keys() - _RESTRICTED_VOLUMES for volume in volumes)
+    # From 1.35, a pod in a user namespace of its own may run as root.
+    if level == "restricted" and dig(spec, "hostUsers") is not False:
         non_root = [dig(c, "runAsNonRoot", default=dig(pod_context, "runAsNonRoot")) for c in contexts]
         broken |= {
-            "restricted volume types": any(volume.keys() - _RESTRICTED_VOLUMES for volume in volumes),
-            "allowPrivilegeEscalation != false": any(dig(c, "allowPrivilegeEscalation") is not False for c in contexts),
             "runAsNonRoot != true": not all(non_root),
             "runAsUser=0": any(dig(context, "runAsUser") == 0 for context in (pod_context, *contexts)),
+        }
+    if level == "restricted" and dig(spec, "os", "name") != "windows":
+        broken |= {
+            "allowPrivilegeEscalation != false": any(dig(c, "allowPrivilegeEscalation") is not False for c in contexts),
             "no seccompProfile": None in seccomp,
             "unrestricted capabilities": bool(added - {"NET_BIND_SERVICE"})
             or any("ALL" not in dig(context, "capabilities", "drop", default=()) for context in contexts),
         }
-    return [control for control, is_broken in broken.items() if is_broken]
+    pinned = re.fullmatch(r"v1\.(\d{1,4})", version)
+    too_new = {control for control, since in _SINCE.items() if pinned and since > int(pinned[1])}
+    return [control for control, is_broken in broken.items() if is_broken and control not in too_new]
