@@ -36,6 +36,11 @@ def daemon_budget(daemonset: Manifest, nodes: int) -> int:
     return max(scaled(declared_budget(daemonset), nodes, round_up=True), 1)
 
 
+def stateful_budget(statefulset: Manifest, replicas: int) -> int:
+    """The controller rounds down, although the API's documentation says up."""
+    return max(scaled(declared_budget(statefulset), replicas, round_up=False), 1)
+
+
 def surges(daemonset: Manifest) -> bool:
     surge = dig(daemonset, "spec", "updateStrategy", "rollingUpdate", "maxSurge", default=0)
     return scaled(surge, 1, round_up=True) > 0
@@ -59,8 +64,8 @@ def disruption_allowance(states: Sequence[NodeState], scene: Scene) -> Allowance
         expected = len(states) + len(others)
         healthy = sum(state.available for state in states) + sum(is_available(pod, 0, scene.now) for pod in others)
         if "maxUnavailable" in spec:
-            needed = expected - scaled(spec["maxUnavailable"], expected, round_up=True)
-        else:
-            needed = scaled(spec.get("minAvailable", 0), expected, round_up=True)
+            needed = max(expected - scaled(spec["maxUnavailable"], expected, round_up=True), 0)
+        else:  # With neither field, the server allows no disruption.
+            needed = scaled(spec.get("minAvailable", "100%"), expected, round_up=True)
         allowances.append(Allowance(max(healthy - needed, 0), name_of(budget)))
     return min(allowances, default=None)

@@ -16,7 +16,11 @@ _DAEMON_TOLERATIONS = [
     }.items()
     for key in keys
 ]
-_HOST_NETWORK_TOLERATION = {"key": "node.kubernetes.io/network-unavailable", "operator": "Exists"}
+_HOST_NETWORK_TOLERATION = {
+    "key": "node.kubernetes.io/network-unavailable",
+    "operator": "Exists",
+    "effect": "NoSchedule",
+}
 
 
 class Fit(Enum):
@@ -94,4 +98,11 @@ def _tolerates(toleration: Manifest, taint: Manifest) -> bool:
         return False
     if toleration.get("key") not in (None, "", taint["key"]):
         return False
+    if toleration.get("operator") in ("Gt", "Lt"):
+        comparison = {
+            "key": taint["key"],
+            "operator": toleration["operator"],
+            "values": [toleration.get("value") or ""],
+        }
+        return meets(comparison, {taint["key"]: taint.get("value") or ""})
     return toleration.get("operator") == "Exists" or (toleration.get("value") or "") == (taint.get("value") or "")

@@ -1,6 +1,6 @@
 import pytest
 
-from planner.health.budgets import daemon_budget, deployment_budget, disruption_allowance, surges
+from planner.health.budgets import daemon_budget, deployment_budget, disruption_allowance, stateful_budget, surges
 from planner.health.daemonset import NodeState
 from tests.health.objects import pod, scene, thing, workload
 
@@ -36,6 +36,11 @@ def test_a_deployments_percentage_rounds_down(strategy, replicas, expected):
     assert deployment_budget(workload("Deployment", {"strategy": strategy}), replicas) == expected
 
 
+@pytest.mark.parametrize(("declared", "expected"), [(None, 1), (3, 3), ("50%", 2), ("10%", 1)])
+def test_a_statefulsets_percentage_rounds_down_to_no_less_than_one(declared, expected):
+    assert stateful_budget(workload("StatefulSet", {"updateStrategy": rolling(maxUnavailable=declared)}), 5) == expected
+
+
 def budget(name="pdb", **spec):
     return thing("policy/v1", "PodDisruptionBudget", {"selector": {"matchLabels": {"app": "x"}}, **spec}, name=name)
 
@@ -47,6 +52,8 @@ def states(down):
 BUDGETS = {
     "maxUnavailable": ({"maxUnavailable": 3}, 0, [], 3),
     "less those that are down": ({"maxUnavailable": 3}, 2, [], 1),
+    "never more than are up": ({"maxUnavailable": 99}, 2, [], 8),
+    "neither field allows none": ({}, 0, [], 0),
     "never negative": ({"maxUnavailable": 1}, 4, [], 0),
     "maxUnavailable rounds up": ({"maxUnavailable": "11%"}, 0, [], 2),
     "minAvailable rounds up": ({"minAvailable": "81%"}, 0, [], 1),

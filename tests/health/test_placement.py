@@ -26,6 +26,7 @@ def tolerating(**toleration):
 
 
 NO_NETWORK = taint("NoSchedule", "node.kubernetes.io/network-unavailable")
+RANKED = [{"key": "rank", "value": "5", "effect": "NoExecute"}]
 FITS = {
     "anywhere": ({}, [], Fit.WANTED),
     "selector": ({"nodeSelector": {"disk": "ssd"}}, [], Fit.WANTED),
@@ -48,6 +49,9 @@ FITS = {
     "cordoned": ({}, taint("NoSchedule", "node.kubernetes.io/unschedulable"), Fit.WANTED),
     "no network": ({}, NO_NETWORK, Fit.TOLERATED),
     "no network, none needed": ({"hostNetwork": True}, NO_NETWORK, Fit.WANTED),
+    "no network, and evicting": ({"hostNetwork": True}, [NO_NETWORK[0] | {"effect": "NoExecute"}], Fit.UNWANTED),
+    "tolerates greater values": (tolerating(key="rank", operator="Gt", value="4"), RANKED, Fit.WANTED),
+    "an equal value is not less": (tolerating(key="rank", operator="Lt", value="5"), RANKED, Fit.UNWANTED),
 }
 
 
