@@ -43,7 +43,6 @@ class Handover:
 
     managed_fields: list[Manifest]
     owner_references: list[Manifest]
-    taken_from: frozenset[str]
 
 
 def managers(live: Manifest) -> list[Manifest]:
@@ -115,7 +114,7 @@ def handover(live: Manifest, desired: Manifest, claim: Claim) -> Handover | None
         "fieldsType": "FieldsV1",
         "fieldsV1": owned,
     }
-    return Handover([ours, *staying], kept, frozenset(previous))
+    return Handover([ours, *staying], kept)
 
 
 def applied_after(live: Manifest, desired: Manifest, handed: Handover | None) -> Manifest:

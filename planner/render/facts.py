@@ -24,7 +24,7 @@ from planner.render.cluster_settings import (
     tls_profile,
 )
 from planner.render.request import Request
-from planner.render.versions import is_version, rank
+from planner.render.versions import is_version
 
 FACT_SOURCES = SOURCES
 
@@ -52,11 +52,6 @@ class Facts:
     installed: Installed | None = None
     # The decoded data of the Secrets that a built-in bundle looks up. Never written anywhere.
     secrets: Mapping[str, Mapping[str, str]] = field(default_factory=dict, repr=False)
-
-    @property
-    def installed_version(self) -> str | None:
-        """While an upgrade is half done, the version that it started from."""
-        return min(self.installed.versions if self.installed else (), key=rank, default=self.recorded_version)
 
 
 def derive_facts(

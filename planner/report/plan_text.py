@@ -30,11 +30,6 @@ def print_diff(plan: Plan, *, full: bool = False) -> None:
     _print(plan, [_header(plan), _changes(plan, full), _restarts(plan), _blockers(plan), _verdict(plan)], False)
 
 
-def print_blockers(plan: Plan, *, err: bool) -> None:
-    if lines := list(_blockers(plan)):
-        say("\n".join(lines), err=err)
-
-
 def _print(plan: Plan, sections: Iterable[Iterable[str]], err: bool) -> None:
     say("\n\n".join(filter(None, map("\n".join, sections))), err=err)
     for warning in plan.warnings:

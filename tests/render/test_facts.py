@@ -46,8 +46,8 @@ def test_facts_survive_their_file(tmp_path, unreadable):
     )
     (tmp_path / "facts.yaml").write_text(to_yaml(facts_document(facts)))
     assert read_facts(tmp_path / "facts.yaml") == facts
-    assert (facts.installed_version, facts.installed.values["prefix"], bool(facts.tls)) == (
-        "2.9.0",
+    assert (set(facts.installed.versions), facts.installed.values["prefix"], bool(facts.tls)) == (
+        {"2.9.0"},
         "cg",
         not unreadable,
     )

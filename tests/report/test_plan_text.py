@@ -7,7 +7,7 @@ from planner.model import Blocker
 from planner.plan.plan import Phase, Wave
 from planner.report.field_rows import abridged, field_rows
 from planner.report.plan_json import plan_document
-from planner.report.plan_text import print_blockers, print_diff, print_plan
+from planner.report.plan_text import print_diff, print_plan
 from tests.report.plans import config_map, plan_between, workload
 
 
@@ -104,9 +104,9 @@ def adoptions(owner, names):
 def test_blockers_of_one_kind_are_said_once_with_their_waiver(capsys):
     plan = plan_between([], [config_map()])
 
-    print_blockers(replace(plan, blockers=(*adoptions("Helm", "abc"), Blocker(None, "no way"))), err=True)
+    print_diff(replace(plan, blockers=(*adoptions("Helm", "abc"), Blocker(None, "no way"))))
 
-    assert capsys.readouterr().err.splitlines() == [
+    assert capsys.readouterr().out.split("\n\n")[-2].splitlines() == [
         "4 blockers: an apply would write nothing",
         "  x no way",
         "  x each of these 3 objects exists, and belongs to Helm",
@@ -117,7 +117,7 @@ def test_blockers_of_one_kind_are_said_once_with_their_waiver(capsys):
 
 def test_a_glob_is_not_offered_where_it_would_waive_more_than_its_group(capsys):
     plan = plan_between([], [config_map()])
-    print_blockers(replace(plan, blockers=(*adoptions("Helm", "abc"), *adoptions("Flux", "d"))), err=False)
+    print_diff(replace(plan, blockers=(*adoptions("Helm", "abc"), *adoptions("Flux", "d"))))
     out = capsys.readouterr().out
     assert "--accept adopt:Role/a --accept adopt:Role/b --accept adopt:Role/c\n" in out
     assert "*" not in out
