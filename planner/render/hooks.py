@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from planner.model import Manifest, annotations_of, name_of
 
-# Helm runs hooks of equal weight by kind, so that a Job finds its ServiceAccount.
+# Helm documents this order for hooks of equal weight, though its code goes by name. By kind, a Job finds its account.
 _KINDS_FIRST = (
     "PriorityClass",
     "Namespace",
