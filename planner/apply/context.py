@@ -19,11 +19,6 @@ class Context:
     checkpoint: Callable[[], None]  # Raises if the run must end: on Ctrl-C, or with the lock lost.
     is_restoring: bool = False
 
-    @property
-    def soak(self) -> float:
-        """The earlier state has proved itself already."""
-        return 0 if self.is_restoring else self.plan.soak
-
 
 class Stopwatch:
     """The time since the last progress."""

@@ -21,16 +21,15 @@ from planner.health.scene import Scene
 from planner.health.verdict import Sign, Verdict, duration, is_observed, ready, waiting
 from planner.model import Address, Manifest, counted, dig, uid_of
 from planner.plan.plan import Mode, Step
-from planner.plan.schedule import Limits, due, is_in_scope, to_replace, unavailable
+from planner.plan.schedule import Limits, due, is_in_scope, room, to_replace, unavailable
 from planner.survey.scenery import Scenery
 
 
 class DaemonGate(Gate):
-    def __init__(
-        self, context: Context, scenery: Scenery, written: Manifest, step: Step, *, has_new_pods: bool
-    ) -> None:
-        super().__init__(context, scenery, written, has_new_pods=has_new_pods)
+    def __init__(self, context: Context, scenery: Scenery, written: Manifest, step: Step, *, soak: float) -> None:
+        super().__init__(context, scenery, written, soak=soak)
         self.left: list[str] = []  # Live nodes that keep their old pod.
+        self.stranded: list[str] = []  # Those of them that a taint keeps from getting a new one.
         self.is_paused = False
         self._step = step
         self._is_driving = step.rollout is not None and step.rollout.mode is Mode.NODES
@@ -68,7 +67,7 @@ class DaemonGate(Gate):
         budget = daemon_budget(live, dig(live, "status", "desiredNumberScheduled", default=0))
         limits = replace(self._limits, budget=budget, allowance=allowance.pods if allowance else None)
         signs, suspects = self._observe(states, limits)
-        proven = self._probation.is_proven or self._context.is_restoring
+        proven = self._probation.is_proven
         is_pausing = proven and self._is_driving and self._settings.pause_after_canary
         remaining = [state for state in due(states, limits) if not (is_pausing and state.ready)]
         busy = self._drive(states, limits, scene, proven=proven, held=bool(suspects) or is_pausing)
@@ -135,10 +134,13 @@ class DaemonGate(Gate):
         if self._drains:
             draining = self._drains.under_way(states, scene)
             spent = [_emptied(s, scene) if s.name in draining and s.is_old and s.ready else s for s in states]
-            chosen = to_replace(spent, limits, proven=proven, held=held)
+            allowance = disruption_allowance(spent, scene)
+            reserved = replace(limits, allowance=allowance.pods if allowance else None)
+            chosen = to_replace(spent, reserved, proven=proven, held=held)
             self._drains.begin([state for state in chosen if state.ready])
             drained, busy = self._drains.advance([s for s in states if is_in_scope(s, limits)], scene, held=held)
-            chosen = [state for state in chosen if not state.ready] + drained
+            # A drain takes long, and the budget may have gone elsewhere since it began.
+            chosen = [state for state in chosen if not state.ready] + drained[: room(states, limits)]
         else:
             chosen, busy = to_replace(states, limits, proven=proven, held=held), []
         if chosen:
@@ -159,6 +161,7 @@ class DaemonGate(Gate):
         if self._is_driving:
             self._is_driving = False
             self.left = [state.name for state in states if state.is_old and state.alive]
+            self.stranded = [state.name for state in states if state.is_old and state.stranded]
             self.is_paused = bool(self.left) and (is_pausing or self._limits.chosen is not None)
             self._limits = replace(self._limits, skipped=self._limits.skipped | set(self.left))
             if not self.left:  # With an old pod left, the controller would replace it with no gate.

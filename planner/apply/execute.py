@@ -122,6 +122,11 @@ def _after_success(context: Context, journal: Journal, runner: Runner, summary: 
         where = "; ".join(f"{ref} keeps its old pod on {listed(nodes)}" for ref, nodes in left.items())
         journal.stop(Outcome.PAUSED, where, unwritten=runner.unwritten)
         how = "a later run with no --pause-after-canary, --nodes or skip-node does the rest"
+        if runner.stranded:
+            how = (
+                f"a NoSchedule taint keeps new pods off {listed(runner.stranded)}: remove it, tolerate it, "
+                "or delete the old pod there, and then run this again"
+            )
         return Result(State.PROGRESSING, f"paused: {where}; {how}", is_paused=True)
     journal.applied(summary)
     if plan.snapshot.operation is Operation.UNINSTALL:
@@ -132,10 +137,10 @@ def _after_success(context: Context, journal: Journal, runner: Runner, summary: 
 
 
 def _after_failure(context: Context, journal: Journal, runner: Runner, error: GateError) -> Result:
-    plan, details = context.plan, tuple(evidence(context.cluster, error))
-    if error.afterwards:
+    plan, details = context.plan, tuple(evidence(context.cluster, error, context.plan.release.rules.secret_env))
+    for hook in error.afterwards:
         with suppress(GateError):
-            writing.delete(context, error.afterwards)
+            writing.delete(context, hook)
     if not (error.is_own and plan.may_restore):
         journal.stop(Outcome.HALTED, str(error), unwritten=runner.unwritten)
         advice = "Mend the cause and run the same command again"
@@ -144,7 +149,7 @@ def _after_failure(context: Context, journal: Journal, runner: Runner, error: Ga
         )
 
     context.emit(Event(Kind.NOTE, f"{error}; restoring the earlier state"))
-    back = restoring_plan(context.cluster, plan, journal.record, journal.before)
+    back = restoring_plan(context.cluster, plan, journal.record, journal.before, error.ref)
     restorer = Runner(replace(context, plan=back, is_restoring=True), revision=0, on_hook_done=journal.hook_done)
     try:
         restorer.run(back.phases)

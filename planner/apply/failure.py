@@ -1,30 +1,34 @@
 """A gate that will not pass, and the evidence of why."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
 
 from planner.cluster.client import Cluster
 from planner.cluster.errors import ClusterError
+from planner.diff.masking import HIDDEN, is_secret, secret_values
 from planner.health.pods import container_fault, container_statuses
 from planner.health.verdict import Sign
-from planner.model import Manifest, Ref, dig, name_of
+from planner.model import Address, Manifest, Ref, dig, name_of
+from planner.render.pods import configuration_read, containers, entries
 
 _EVENTS = 5
 _LOG_LINES = 10
+_SETTING = re.compile(r"""[:=][ \t]*["']?([^\s"',{}]{6,})""")
 
 
 class GateError(Exception):
     def __init__(self, ref: Ref, reason: str, sign: Sign | None = None, *, is_own: bool = False) -> None:
         super().__init__(f"{ref}: {reason}")
         self.ref, self.sign = ref, sign
-        self.afterwards: Manifest | None = None  # A failed hook, to delete once its log has been read.
+        self.afterwards: list[Manifest] = []  # Hooks to delete once the failed one's log has been read.
         self.is_own = is_own  # The new pods themselves are bad, so the earlier state would cure it.
 
 
-def evidence(cluster: Cluster, error: GateError) -> list[str]:
+def evidence(cluster: Cluster, error: GateError, secret_env: Collection[str]) -> list[str]:
     """The pod's last events and log lines; with no pod, the object's own events."""
     pod = error.sign.pod if error.sign else None
     brief = cluster.with_policy(patience=1)
-    return [*_events(brief, Ref.of(pod) if pod else error.ref), *(_logs(brief, pod) if pod else ())]
+    return [*_events(brief, Ref.of(pod) if pod else error.ref), *(_logs(brief, pod, secret_env) if pod else ())]
 
 
 def _events(cluster: Cluster, ref: Ref) -> Iterator[str]:
@@ -39,7 +43,7 @@ def _events(cluster: Cluster, ref: Ref) -> Iterator[str]:
         yield f"event: {event.get('reason')}: {event.get('message')}"
 
 
-def _logs(cluster: Cluster, pod: Manifest) -> Iterator[str]:
+def _logs(cluster: Cluster, pod: Manifest, secret_env: Collection[str]) -> Iterator[str]:
     statuses = container_statuses(pod)
     faulty = [status for status in statuses if container_fault(status, cluster.now())]
     for status in (faulty or [status for status in statuses if not status.get("ready")])[:1]:
@@ -47,10 +51,24 @@ def _logs(cluster: Cluster, pod: Manifest) -> Iterator[str]:
         if is_waiting and not dig(status, "lastState", "terminated"):
             return  # It has never run.
         try:
+            secrets = _secrets_of(cluster, pod, secret_env)  # If they cannot be read, the log is not shown.
             text = cluster.logs(
                 Ref.of(pod).namespace, name_of(pod), status["name"], previous=is_waiting, lines=_LOG_LINES
             )
         except ClusterError as error:
             yield f"the log of {status['name']} is not available: {error.problem}"
             return
+        for value in sorted(secrets, key=len, reverse=True):
+            text = text.replace(value, HIDDEN)
         yield from (f"log of {status['name']}: {line[:500]}" for line in text.splitlines())
+
+
+def _secrets_of(cluster: Cluster, pod: Manifest, secret_env: Collection[str]) -> set[str]:
+    """What the pod was given and might log: its Secrets' values, and each setting in one that holds a whole file."""
+    whole = cluster.get(Address.of(pod)) or pod
+    variables = [variable for container in containers(whole) for variable in entries(container, "env")]
+    values = {variable.get("value", "") for variable in variables if variable["name"] in secret_env}
+    for ref in filter(is_secret, configuration_read(whole)):
+        if secret := cluster.get(Address("v1", *ref[1:])):
+            values |= secret_values(secret)
+    return {value for value in values if value} | {part for value in values for part in _SETTING.findall(value)}

@@ -16,12 +16,12 @@ from planner.survey.scenery import Scenery
 class Gate:
     """`poll` gives Ready or Progressing, and raises GateError for a failure."""
 
-    def __init__(self, context: Context, scenery: Scenery, written: Manifest, *, has_new_pods: bool) -> None:
+    def __init__(self, context: Context, scenery: Scenery, written: Manifest, *, soak: float) -> None:
         self.ref = Ref.of(written)
         self.progress: tuple[int, int] | None = None
         self._context, self._scenery, self._written = context, scenery, written
         self._settings = context.plan.settings
-        self._soak = context.soak if has_new_pods else 0
+        self._soak = soak
         self._probation = Probation(soak=self._soak, grace=self._settings.grace)
         self._stopwatch = Stopwatch()
         self._began = time.monotonic()
@@ -58,8 +58,8 @@ class Gate:
             return ready(verdict.message)
         if verdict.state is not State.READY:
             return verdict
-        if verdict.tentative and time.monotonic() - self._began < self._context.soak:
-            return self._soaking(f"giving its controller {duration(self._context.soak)} to report")
+        if verdict.tentative and time.monotonic() - self._began < self._context.plan.soak:
+            return self._soaking(f"giving its controller {duration(self._context.plan.soak)} to report")
         if pods and (not self._probation.is_proven or self._probation.suspects()):
             return self._soaking(f"{verdict.message}; it must stay so for {duration(self._soak)}")
         return verdict

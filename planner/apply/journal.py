@@ -5,8 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from planner.cluster.client import Cluster
-from planner.health.assess import assess
-from planner.model import Manifest, Ref, State, annotations_of, dig, uid_of
+from planner.model import Manifest, Ref, annotations_of, dig, uid_of
 from planner.plan.plan import Plan, Task
 from planner.release import revisions
 from planner.release.record import Attempt, Member, Operation, Outcome, Record
@@ -34,6 +33,9 @@ class Journal:
 
     def begin(self) -> None:
         """Stores the state to restore, and then the grown inventory."""
+        if self._plan.snapshot.has_recovered:
+            message = "it halted, and its pods then recovered"
+            revisions.mark_revision(self._cluster, self.record, self.record.revision, Outcome.APPLIED, message)
         if not self._is_uninstall:
             content = self._content()
             self.before = content.before
@@ -96,7 +98,8 @@ class Journal:
     def _content(self) -> Content:
         snapshot, release = self._plan.snapshot, self._plan.release
         before = {step.ref: _stored(step.live) for step in self._plan.steps() if step.task is Task.WRITE}
-        if snapshot.attempt and (snapshot.resumed or not _has_settled(self._plan)):
+        # An uninstall has no revision of its own, and so nothing to carry forward.
+        if snapshot.attempt and snapshot.attempt.operation is not Operation.UNINSTALL:
             earlier = revisions.read_content(self._cluster, self.record, snapshot.attempt.revision)
             before |= earlier.before if earlier else {}
         objects = release.objects
@@ -117,7 +120,7 @@ def _attempt(plan: Plan, record: Record) -> Attempt:
     snapshot, resumed = plan.snapshot, plan.snapshot.resumed
     number = record.attempts if snapshot.operation is Operation.UNINSTALL else record.attempts + 1
     stamps = (annotations_of(dig(step.desired, "spec", "template")).get(RESTARTED_AT) for step in plan.steps())
-    damaged = {step.ref: step.rollout.damaged for step in plan.steps() if step.rollout and step.rollout.damaged}
+    damaged = {step.ref: step.rollout.damaged for step in plan.steps() if step.rollout}
     return Attempt(
         revision=resumed.revision if resumed else number,
         operation=snapshot.operation,
@@ -132,15 +135,6 @@ def _attempt(plan: Plan, record: Record) -> Attempt:
         restarted_at=next(filter(None, stamps), None) if snapshot.operation is Operation.RESTART else None,
         returning_to=plan.release.from_revision,
     )
-
-
-def _has_settled(plan: Plan) -> bool:
-    """A halted attempt that had written everything and has since recovered is the state to return to."""
-    snapshot = plan.snapshot
-    if snapshot.attempt is None or snapshot.attempt.outcome is not Outcome.HALTED or snapshot.attempt.unwritten:
-        return False
-    workloads = ((c.live, snapshot.scenes.get(c.ref)) for c in snapshot.comparisons)
-    return all(assess(live, scene).state is State.READY for live, scene in workloads if live and scene)
 
 
 def _expiring(plan: Plan) -> dict[Ref, str]:

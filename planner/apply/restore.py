@@ -10,24 +10,32 @@ from planner.diff.ownership import Claim, fields_of, installers, managers, our_f
 from planner.model import FIELD_MANAGER, Address, Manifest, Ref, dig
 from planner.plan.holding import as_declared
 from planner.plan.phases import deleting_steps, writing_phases
-from planner.plan.plan import Phase, Plan
+from planner.plan.plan import Phase, Plan, Task
+from planner.plan.pruning import sort_leftovers
 from planner.plan.rollouts import plan_rollout
+from planner.plan.settings import Settings
 from planner.release.names import PART_OF, is_member, set_id
 from planner.release.record import Record
-from planner.render.keeping import holds_data, keep_mark
+from planner.render.keeping import holds_data
 from planner.render.order import Tier
 from planner.survey.reads import Lists, find_live
 from planner.survey.survey import read_scenes
 
 
-def restoring_plan(cluster: Cluster, failed: Plan, record: Record, before: Mapping[Ref, Manifest | None]) -> Plan:
+def restoring_plan(
+    cluster: Cluster, failed: Plan, record: Record, before: Mapping[Ref, Manifest | None], culprit: Ref
+) -> Plan:
     """It never reverts a CRD, deletes data, or runs a Job or hook again. Its `kept` is what it leaves behind."""
     applyset = set_id(record.name, record.namespace)
     addresses = [_address(ref, old, record) for ref, old in before.items() if ref in record.members]
     live = find_live(cluster, addresses, applyset)
     ours = {ref: now for ref, now in live.items() if now and is_member(now, applyset)}
     created = [now for ref, now in ours.items() if before[ref] is None]
-    doomed = [manifest for manifest in created if not holds_data(Ref.of(manifest)) and not keep_mark(manifest)]
+    # What pruning would keep unasked, a restore keeps whatever was accepted.
+    new = replace(
+        failed.snapshot, leftovers=created, comparisons=(), record=replace(record, rules=failed.release.rules)
+    )
+    doomed, kept = sort_leftovers(new, Settings())
 
     claims = {comparison.ref: comparison.claim for comparison in failed.snapshot.comparisons}
     comparisons = []
@@ -41,12 +49,12 @@ def restoring_plan(cluster: Cluster, failed: Plan, record: Record, before: Mappi
     snapshot = replace(failed.snapshot, record=record, comparisons=comparisons, hooks=(), chosen_nodes=None)
     snapshot = replace(snapshot, scenes=read_scenes(cluster, snapshot, Lists(cluster)))
     rollouts = {c.ref: rollout for c in comparisons if (rollout := plan_rollout(c, snapshot, settings)[0])}
-    phases = list(writing_phases(snapshot, rollouts, with_hooks=False))
-    # Configuration first, since the pods read it. Then the workloads backwards: the last one written is the bad one.
-    workloads = [phase for phase in phases if phase.name.startswith(Tier.WORKLOADS.name.lower())]
+    writes = (
+        Phase(phase.name, tuple(step for step in phase.steps if step.task is Task.WRITE))
+        for phase in writing_phases(snapshot, rollouts, with_hooks=False)
+    )
     ordered = [
-        *(phase for phase in phases if phase not in workloads and phase.name != "verify"),
-        *reversed(workloads),
+        *sorted(writes, key=lambda phase: _turn(phase, culprit)),
         Phase("remove-new", tuple(step for _, step in deleting_steps(doomed, snapshot))),
     ]
     return replace(
@@ -54,9 +62,16 @@ def restoring_plan(cluster: Cluster, failed: Plan, record: Record, before: Mappi
         snapshot=snapshot,
         settings=settings,
         phases=tuple(Phase(f"restore-{phase.name}", phase.steps) for phase in ordered if phase.steps),
-        kept=tuple(Ref.of(manifest) for manifest in created if manifest not in doomed),
+        kept=tuple(kept),
         members={ref: member for ref, member in record.members.items() if ref in ours or ref not in before},
     )
+
+
+def _turn(phase: Phase, culprit: Ref) -> int:
+    """Configuration first, since the pods read it. Then the bad workload, which the others may depend on."""
+    if any(step.ref == culprit for step in phase.steps):
+        return 1
+    return 0 if phase.name in (Tier.IDENTITY.name.lower(), Tier.CONFIGURATION.name.lower()) else 2
 
 
 def _address(ref: Ref, old: Manifest | None, record: Record) -> Address:

@@ -159,7 +159,7 @@ class Runner:
         return gate in self._passed
 
     def _run_hooks(self, steps: Sequence[Step]) -> None:
-        """As Helm does: one at a time, and what is to be deleted on success only once all have run, or one has failed."""
+        """As Helm does: one at a time, and what is to be deleted on success only when all have run or one fails."""
         finished: list[Manifest] = []
         for step in steps:
             hook = hook_of(step.desired)

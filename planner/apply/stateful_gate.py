@@ -11,8 +11,8 @@ from planner.survey.scenery import Scenery
 
 
 class StatefulGate(Gate):
-    def __init__(self, context: Context, scenery: Scenery, written: Manifest) -> None:
-        super().__init__(context, scenery, written, has_new_pods=True)
+    def __init__(self, context: Context, scenery: Scenery, written: Manifest, *, soak: float) -> None:
+        super().__init__(context, scenery, written, soak=soak)
         self._replaced: set[str] = set()
 
     def _judge(self, live: Manifest) -> Verdict:

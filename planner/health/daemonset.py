@@ -84,8 +84,8 @@ def _state(
     min_ready = dig(daemonset, "spec", "minReadySeconds", default=0)
     # With maxSurge a node has two pods for a while, and is updated only once the old one has left.
     staying = [pod for pod in pods if not is_deleting(pod)]
-    pod = max(staying, key=lambda pod: labels_of(pod).get(REVISION_LABEL) != revision, default=None)
-    updated = pod is not None and revision is not None and labels_of(pod).get(REVISION_LABEL) == revision
+    pod = max(staying, key=lambda pod: not _is_updated(pod, daemonset, revision), default=None)
+    updated = pod is not None and _is_updated(pod, daemonset, revision)
     available = pod is not None and alive and is_available(pod, min_ready, scene.now)
 
     if pods:
@@ -93,7 +93,7 @@ def _state(
     else:
         message = f"{name} has no pod yet" if alive else f"{name} is NotReady and has no pod"
         sign = Sign(key=name, message=message, since=scene.now, own=alive, node=name)
-    if pod is not None and updated and available and _is_unregistered(name, scene):
+    if pod is not None and updated and available and is_unregistered(name, scene):
         available = False
         since = moment(conditions(pod)["Ready"].get("lastTransitionTime"), scene.now)
         message = f"pod {name_of(pod)} on {name}: Ready, but {scene.driver} is not in the node's CSINode"
@@ -115,7 +115,14 @@ def _state(
     )
 
 
-def _is_unregistered(node: str, scene: Scene) -> bool:
+def _is_updated(pod: Manifest, daemonset: Manifest, revision: str | None) -> bool:
+    """As the controller judges. A Kubernetes upgrade can give the same template a new hash, but no new generation."""
+    labels, generation = labels_of(pod), annotations_of(daemonset).get("deprecated.daemonset.template.generation")
+    is_same_generation = generation is not None and labels.get("pod-template-generation") == generation
+    return revision is not None and (labels.get(REVISION_LABEL) == revision or is_same_generation)
+
+
+def is_unregistered(node: str, scene: Scene) -> bool:
     csi_node = scene.csi_nodes.get(node)
     return scene.driver is not None and csi_node is not None and scene.driver not in registered_drivers(csi_node)
 

@@ -11,12 +11,20 @@ _BAD_REASONS = {
     "CreateContainerError",
     "ErrImageNeverPull",
     "ErrImagePull",
+    "ImageInspectError",
     "ImagePullBackOff",
     "InvalidImageName",
+    "PostStartHookError",
+    "PreCreateHookError",
+    "PreStartHookError",
+    "RegistryUnavailable",
     "RunContainerError",
+    "SignatureValidationFailed",
 }
 # A container that ran for longer than this before it ended was not in a crash loop.
 _SHORT_RUN = 300.0
+# An older pod's restarts may be from long ago, and a real loop's back-off has outgrown the grace by then.
+_YOUNG = 3600.0
 _LONGEST_PROOF = 60.0
 
 
@@ -44,7 +52,9 @@ def pod_sign(pod: Manifest, scene: Scene, min_ready: float = 0) -> Sign | None:
     """Why the pod cannot be counted on yet, or None if it can."""
     node, now = node_of(pod), scene.now
     created = moment(pod["metadata"].get("creationTimestamp"), now)
-    since = moment(dig(conditions(pod), "Ready", "lastTransitionTime"), created)
+    # A pod's troubles date from no earlier than its node's return from a reboot.
+    node_up = dig(conditions((scene.nodes or {}).get(node, {})), "Ready", "lastTransitionTime")
+    since = max(moment(dig(conditions(pod), "Ready", "lastTransitionTime"), created), moment(node_up, 0))
 
     def sign(reason: str, *, bad: bool = False, own: bool = True, since: float = since) -> Sign:
         message = f"pod {name_of(pod)}{f' on {node}' if node else ''}: {reason}"
@@ -58,7 +68,7 @@ def pod_sign(pod: Manifest, scene: Scene, min_ready: float = 0) -> Sign | None:
     for status in container_statuses(pod):
         if fault := container_fault(status, now):
             # Each short spell of readiness resets the pod's own clock, so a loop is dated from the pod's start.
-            looping = status.get("restartCount", 0) >= 3 and _last_run(status) < _SHORT_RUN
+            looping = status.get("restartCount", 0) >= 3 and _last_run(status) < _SHORT_RUN and now - created < _YOUNG
             return sign(f"container {status['name']} {fault}", bad=True, since=created if looping else since)
     if is_available(pod, min_ready, now):
         return None

@@ -85,7 +85,7 @@ def _member(manifest: Manifest, live: Manifest | None) -> Member:
 
 def _is_recorded(snapshot: Snapshot, kept: frozenset[Ref]) -> bool:
     record, release = snapshot.record, snapshot.release
-    if snapshot.operation is Operation.UNINSTALL or record is None or record.attempt is not None:
+    if snapshot.operation is Operation.UNINSTALL or record is None or record.attempt or snapshot.has_recovered:
         return False
     stored = (record.bundle, record.version, record.rules, record.members, record.kept)
     return stored == (release.bundle, release.version, release.rules, _members(snapshot), kept)

@@ -5,8 +5,23 @@ from dataclasses import replace
 
 from planner.desired import CONFIG_HASH
 from planner.diff.change import Action, Comparison
-from planner.health.budgets import daemon_budget, declared_budget, deployment_budget, disruption_allowance, surges
-from planner.health.daemonset import NodeState, is_held, is_on_delete, listed, node_states, placed_states
+from planner.health.budgets import (
+    daemon_budget,
+    declared_budget,
+    deployment_budget,
+    disruption_allowance,
+    stateful_budget,
+    surges,
+)
+from planner.health.daemonset import (
+    NodeState,
+    is_held,
+    is_on_delete,
+    is_unregistered,
+    listed,
+    node_states,
+    placed_states,
+)
 from planner.health.revisions import REVISION_LABEL, current_revision
 from planner.health.scene import Scene
 from planner.health.verdict import duration
@@ -43,7 +58,8 @@ def plan_rollout(
         return None, []
     workload, scene = future(comparison), snapshot.scenes.get(ref)
     # Leaving OnDelete hands every old pod to the controller, so it is a rollout even with the same template.
-    if not (changes_template(comparison) or (is_staged(live) and not is_staged(workload))):
+    is_let_go = is_staged(live) and not is_staged(workload)
+    if not (changes_template(comparison) or is_let_go or (is_held(live) and snapshot.operation is Operation.RESTART)):
         return None, []
     native = _native(comparison, _cause(comparison, snapshot))
     if change.action is Action.REPLACE:
@@ -56,7 +72,9 @@ def plan_rollout(
         or snapshot.reconciler
         or (surges(workload) and not is_staged(workload))
     ):
-        return native, []
+        is_partial = is_daemonset(ref) and (settings.pause_after_canary or settings.nodes)
+        message = f"{ref} declares maxSurge, so its controller would roll every node: it cannot stop part-way"
+        return native, [Blocker(None, f"{message}. Leave out --pause-after-canary and --nodes")] if is_partial else []
     if scene is None or scene.nodes is None:
         return replace(native, mode=Mode.NODES), []
     return _node_by_node(comparison, scene, snapshot, settings, native.cause)
@@ -75,7 +93,7 @@ def _native(comparison: Comparison, cause: str) -> Rollout:
     else:
         held = dig(workload, "spec", "updateStrategy", "rollingUpdate", "partition", default=0)
         pods = max(dig(comparison.live, "spec", "replicas", default=1) - held, 0)
-        at_once = daemon_budget(workload, pods)
+        at_once = stateful_budget(workload, dig(workload, "spec", "replicas", default=pods + held))
     return Rollout(mode=Mode.NATIVE, pods=pods, at_once=min(at_once, pods), budget=budget, cause=cause)
 
 
@@ -106,7 +124,7 @@ def _node_by_node(
     obstacles = dict(_obstacles(states, limits, scene, settings, ref.name))
     skipped = named | {name for name, blocker in obstacles.items() if settings.accepts(blocker.id)}
     earlier = snapshot.resumed.damaged.get(ref) if snapshot.resumed else None
-    damaged = _damaged(placed_states(live, scene, None), revision) if earlier is None else earlier
+    damaged = _damaged(live, scene, revision) if earlier is None else earlier
     # The waves show the way forward, in which the blockers have been waived.
     limits = replace(limits, skipped=skipped | obstacles.keys(), damaged=damaged)
     waves, at_once, tightest = _waves(states, limits, scene, settings)
@@ -131,6 +149,10 @@ def _node_by_node(
         driver=scene.driver,
         drain=ref in snapshot.release.rules.drain or annotations_of(daemonset).get(DRAIN) == "true",
     )
+    if rollout.drain and not rollout.driver:
+        message = f"{ref} asks for draining, but it is no CSI node plugin that planner recognises"
+        remedy = "give its CSIDriver with it, or drain the nodes yourself and roll them with --nodes"
+        findings.append(Blocker(None, f"{message}, so its volumes' users cannot be found; {remedy}"))
     if settings.pause_after_canary and is_on_delete(daemonset):
         findings.append(f"{ref} declares OnDelete, so only another `planner restart` rolls the rest")
     return rollout, findings
@@ -169,14 +191,17 @@ def _cautions(states: Sequence[NodeState], limits: Limits, name: str, scene: Sce
         yield f"--nodes matches none of the {counted(len(scene.pods), 'node')} that {name} runs on"
 
 
-def _damaged(states: Sequence[NodeState], wanted: str | None) -> frozenset[str]:
+def _damaged(live: Manifest, scene: Scene, wanted: str | None) -> frozenset[str]:
     """Nodes that are unwell although the same pod is well elsewhere. If it is well nowhere, the pod is to blame."""
-    good = {labels_of(state.pod).get(REVISION_LABEL) for state in states if state.pod and state.sign is None} - {wanted}
+    states = [state for state in placed_states(live, scene, None) if state.alive]
+    well = [state for state in states if state.ready and not is_unregistered(state.name, scene)]
+    good = {labels_of(state.pod).get(REVISION_LABEL) for state in well if state.sign is None} - {wanted}
+    # In the middle of a rollout, a node with no pod is one whose pod is being replaced.
     return frozenset(
         state.name
         for state in states
-        if state.alive and not state.ready and (state.pod is None or labels_of(state.pod).get(REVISION_LABEL) in good)
-    )
+        if (labels_of(state.pod).get(REVISION_LABEL) in good if state.pod else not is_held(live))
+    ) - {state.name for state in well}
 
 
 def _waves(

@@ -52,6 +52,7 @@ class Snapshot:
     other_releases: Mapping[str, str] = field(default_factory=dict)  # By ApplySet id.
     operator: Operator = field(default_factory=Operator)
     reconciler: Reconciler | None = None  # Set when the comparisons show what that tool will do.
+    has_recovered: bool = False  # `record` counts a halted attempt as applied, since all of it is healthy now.
     notes: Sequence[str] = ()  # Warnings that came up in the reading.
 
     @property

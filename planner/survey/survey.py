@@ -12,12 +12,12 @@ from planner.diff.ownership import is_applier, managers
 from planner.diff.reconcilers import Reconciler
 from planner.gitops.marks import ARGOCD_HOOK
 from planner.health.scene import Scene
-from planner.model import Address, Manifest, Ref, annotations_of, uid_of
+from planner.model import Address, Manifest, Ref, State, annotations_of, uid_of
 from planner.plan.phases import hook_event
 from planner.plan.settings import Settings
 from planner.plan.snapshot import ClusterIdentity, Snapshot
 from planner.release.names import is_member, set_id
-from planner.release.record import Operation, Record
+from planner.release.record import Operation, Outcome, Record
 from planner.render.hooks import hook_of, hooks_for
 from planner.render.keeping import keep_mark
 from planner.render.pods import is_rolling, is_workload
@@ -27,6 +27,7 @@ from planner.survey.reads import Lists, Query, find_live, look_up, served_addres
 from planner.survey.reconciled import removed_from_git, usual_reconciler
 from planner.survey.scenery import Scenery, shipped_drivers
 from planner.survey.scoping import Scoped, scoped
+from planner.survey.status import Patience, recorded_status
 
 Found = Mapping[Ref, Manifest | None]
 
@@ -55,12 +56,16 @@ def survey(
         objects = [manifest for manifest in objects if ARGOCD_HOOK not in annotations_of(manifest)]
     left_alone = [Ref.of(manifest) for manifest in objects if _is_left_alone(manifest, live, release, record)]
     unreadable = [ref for ref in map(Ref.of, objects) if ref not in live]
+    digest = digest_of(release.objects, release.rules.secret_env) if operation is not Operation.RESTART else ""
+    recovered = _recovered(cluster, record, digest, live)
+    record = recovered or record
     snapshot = Snapshot(
         cluster=identity,
         operation=operation or _install_or_upgrade(record, live),
         release=release,
         record=record,
-        digest=digest_of(release.objects, release.rules.secret_env) if operation is not Operation.RESTART else "",
+        digest=digest,
+        has_recovered=recovered is not None,
         hooks_digest=digest_of(hooks) if hooks else None,
         comparisons=(),
         left_alone=left_alone,
@@ -140,6 +145,16 @@ def _is_left_alone(manifest: Manifest, live: Found, release: Release, record: Re
     if live.get(ref) is not None:
         return ref in release.rules.create_only
     return record is not None and ref in record.expiring and record.expiring[ref] == digest_of([manifest])
+
+
+def _recovered(cluster: Cluster, record: Record | None, digest: str, live: Found) -> Record | None:
+    """To another job, a halted attempt that wrote everything and is now healthy is the state to return to."""
+    attempt = record.attempt if record else None
+    if record is None or attempt is None or attempt.digest == digest or attempt.operation is Operation.UNINSTALL:
+        return None
+    if attempt.outcome is not Outcome.HALTED or recorded_status(cluster, record, Patience(), live).state != State.READY:
+        return None
+    return replace(record, version=attempt.version, revision=attempt.revision, attempt=None)
 
 
 def _install_or_upgrade(record: Record | None, live: Found) -> Operation:

@@ -88,8 +88,38 @@ def test_a_first_install_halts_and_becomes_ready_when_its_pods_recover(sandbox, 
         assert "Halted" in failed(app.apply([daemonset(V1), deployment(V1)], *IMPATIENT))
         eventually(lambda: app.status()["state"] == "Failed")
     eventually(lambda: app.status()["state"] == "Ready")
-    app.install([daemonset(V1), deployment(V1)])
-    assert [revision["outcome"] for revision in app.history()] == ["applied"]
+
+    # What has recovered is an earlier state like any other.
+    assert "restored and healthy" in failed(app.apply([daemonset(f"{PAUSE}:crash"), deployment(V1)], *IMPATIENT))
+    assert set(app.images().values()) == {V1}
+    assert [revision["outcome"] for revision in app.history()] == ["applied", "restored"]
+
+
+def test_a_restore_after_an_unfinished_uninstall_deletes_nothing_that_was_there(app):
+    refusing = job("guard", f"{PAUSE}:crash", annotations={"helm.sh/hook": "pre-delete"})
+    app.install([daemonset(V1), refusing])
+    failed(app.run("uninstall"))
+    assert "restored and healthy" in failed(app.apply([daemonset(f"{PAUSE}:crash"), refusing], *IMPATIENT))
+    assert set(app.images().values()) == {V1}
+
+
+def test_a_restore_mends_the_culprit_first_keeps_data_and_shows_no_secret(sandbox, app):
+    login = thing("v1", "Secret", "login", stringData={"config": "user: admin\npassword: hunter2hunter2\n"})
+    mounts = {"volumes": [{"name": "login", "secret": {"secretName": "login"}}]}
+    later = {"argocd.argoproj.io/sync-wave": "1"}
+    retention = {"serviceName": "db", "persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Delete"}}
+    claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    retention["volumeClaimTemplates"] = [{"metadata": {"name": "data"}, "spec": claim}]
+    app.install([login, daemonset(V1, **mounts), deployment(V3, annotations=later)])
+    sandbox.behave(Behaviour(crash_after=0, log="cannot log in with hunter2hunter2"), V2)
+    sandbox.behave(Behaviour(crash_after=0), V3, namespace=app.namespace)  # As a sidecar does without its plugin.
+
+    database = workload("StatefulSet", "db", V1, retention, None, {})
+    result = app.apply([login, daemonset(V2, **mounts), database, deployment(V1, annotations=later)], *IMPATIENT)
+    assert "cannot log in with (hidden)" in failed(result)
+    assert "hunter2" not in result.out + result.err
+    assert set(app.images().values()) == {V1}
+    assert app.get("StatefulSet", "db")
 
 
 def test_the_fix_for_a_missed_progress_deadline_is_not_reported_as_failed(sandbox, app):

@@ -103,6 +103,19 @@ def test_the_controller_rolls_when_it_is_asked_to(sandbox, app, flags, spec):
     assert not [write for write in sandbox.writes()[before:] if write.resource == "pods"]
 
 
+def test_what_planner_cannot_honour_is_blocked(app):
+    surging = {"updateStrategy": {"rollingUpdate": {"maxUnavailable": 0, "maxSurge": 1}}}
+    draining = {"planner.dev/drain": "true"}
+
+    def release(image):
+        return [daemonset(image, spec=surging), daemonset(image, name="fuse", annotations=draining)]
+
+    app.install(release(V1))
+    blockers = messages(app.plan(release(V2), "--pause-after-canary"), "blockers")
+    assert "cannot stop part-way" in blockers
+    assert "asks for draining" in blockers
+
+
 def test_a_daemonset_that_declares_on_delete_is_staged(app):
     spec = {"updateStrategy": {"type": "OnDelete"}}
     app.install([daemonset(V1, spec=spec)])
@@ -111,7 +124,10 @@ def test_a_daemonset_that_declares_on_delete_is_staged(app):
     assert "still to restart: node-01, node-02, node-03" in last_words(result)
     assert set(app.images().values()) == {V1}
 
-    succeeded(app.run("restart"))
+    assert app.run("restart", "--pause-after-canary").code == 0
+    with Observer(app.cluster, app.namespace) as observer:
+        succeeded(app.run("restart"))
+    assert len(observer.restarts) == 2
     assert set(app.images().values()) == {V2}
     assert app.get("DaemonSet", "agent")["spec"]["updateStrategy"]["type"] == "OnDelete"
 
@@ -184,7 +200,9 @@ def test_a_node_whose_taint_would_keep_a_new_pod_away_keeps_the_old_one(app):
     app.cluster.patch(node_address("node-03"), {"spec": {"taints": [{"key": "keep-out", "effect": "NoSchedule"}]}})
     try:
         assert "NoSchedule taint" in messages(app.plan([daemonset(V2)]))
-        assert app.apply([daemonset(V2)]).code == 0
+        result = app.apply([daemonset(V2)])
+        assert result.code == 0
+        assert "keeps new pods off node-03" in last_words(result)
         assert app.images() == {"node-01": V2, "node-02": V2, "node-03": V1}
     finally:
         app.cluster.patch(node_address("node-03"), {"spec": {"taints": None}})

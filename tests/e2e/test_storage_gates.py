@@ -6,7 +6,7 @@ from planner.model import Address, name_of
 from planner.sandbox.behaviour import Behaviour
 from tests.support.app import last_words, messages, step_of, succeeded
 from tests.support.manifests import V1, V2, bound_volume, csi_driver, daemonset, deployment, thing
-from tests.support.observer import is_up, node_address
+from tests.support.observer import Observer, is_up, node_address
 from tests.support.waiting import eventually
 
 
@@ -111,6 +111,18 @@ def test_a_plugin_whose_restart_breaks_mounts_is_drained_first(sandbox, app, dri
         assert closed == {cordoned}, "only our own cordons are undone"
     finally:
         app.cluster.patch(node_address(cordoned), {"spec": {"unschedulable": None}})
+
+
+def test_drains_keep_within_a_disruption_budget(fleet_app):
+    app, driver = fleet_app, f"{fleet_app.namespace}.csi.example"
+    drained = {"annotations": {"planner.dev/drain": "true"}, "budget": "90%"}
+    spec = {"selector": {"matchLabels": {"app": "agent"}}, "maxUnavailable": 3}
+    guard = thing("policy/v1", "PodDisruptionBudget", "guard", spec=spec)
+    app.install([guard, *plugin(driver, V1, **drained)])
+    with Observer(app.cluster, app.namespace) as observer:
+        app.install([guard, *plugin(driver, V2, **drained)])
+    assert observer.peak <= 3
+    succeeded(app.run("uninstall"))
 
 
 def test_uninstall_is_blocked_and_the_plan_warns_while_volumes_need_the_driver(sandbox, app, driver):

@@ -112,3 +112,19 @@ def test_a_remembered_state_never_outlives_what_it_came_from():
         memo = {}
         node_states(*earlier, memo)
         assert node_states(*later, memo) == node_states(*later)
+
+
+def test_a_pod_of_the_same_template_generation_is_updated_whatever_its_hash():
+    manifest = daemonset(annotations={"deprecated.daemonset.template.generation": "7"})
+    pods = [
+        pod(name, labels={"controller-revision-hash": "other", "pod-template-generation": generation})
+        for name, generation in (("a", "7"), ("b", "6"))
+    ]
+    assert [state.updated for state in node_states(manifest, on(*pods), "new")] == [True, False]
+
+
+def test_trouble_dates_from_no_earlier_than_the_nodes_return():
+    rebooted = node("a")
+    rebooted["status"]["conditions"][0]["lastTransitionTime"] = ago(5)
+    (state,) = node_states(daemonset(), on(pod("a", container=CRASH_LOOP, since=900), nodes=[rebooted]), "new")
+    assert state.sign.since == NOW - 5
