@@ -59,7 +59,7 @@ class Scenery:
             csi_nodes=self._by_name(CSI_NODES) if driver else {},
             attachments=[a for a in self._items(ATTACHMENTS if driver else None) if a["spec"]["attacher"] == driver],
             disruption_budgets=budgets,
-            neighbours=self._neighbours(budgets, pods),
+            neighbours=self._neighbours(budgets, pods) if budgets else [],
         )
 
     def is_blind_to(self, ref: Ref) -> bool:
