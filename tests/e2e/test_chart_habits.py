@@ -60,6 +60,14 @@ def test_a_hook_that_is_cleared_away_says_so(app):
     assert app.get("Job", "setup", "batch/v1") is None
 
 
+def test_a_failed_hook_clears_away_those_that_succeeded_before_it(app):
+    marks = {"helm.sh/hook": "pre-install", "helm.sh/hook-delete-policy": "hook-succeeded"}
+    account = thing("v1", "ServiceAccount", "setup", annotations=marks)
+    assert app.apply([config_map(), account, job("setup", "example.test/setup:crash", annotations=marks)]).code == 3
+    assert app.get("ServiceAccount", "setup", "v1") is None
+    assert app.get("Job", "setup", "batch/v1") is not None
+
+
 def test_what_an_uninstall_keeps_is_one_line_and_names_its_past_to_the_next_release(app, planner, tmp_path):
     objects = [kept_config_map(name) for name in "abcd"]
     app.install(objects)

@@ -157,3 +157,18 @@ OVERDUE = {
 @pytest.mark.parametrize(("manifest", "expected"), OVERDUE.values(), ids=OVERDUE)
 def test_overdue(manifest, expected):
     assert is_overdue(assess(manifest, scene()), NOW, grace=120, timeout=600) is expected
+
+
+@pytest.mark.parametrize(
+    "reason",
+    [
+        "ImageInspectError",
+        "PostStartHookError",
+        "PreCreateHookError",
+        "PreStartHookError",
+        "RegistryUnavailable",
+        "SignatureValidationFailed",
+    ],
+)
+def test_the_kubelets_rarer_errors_are_bad_signs_too(reason):
+    assert outcome(assess(pod(container={"state": {"waiting": {"reason": reason}}}), scene())) == "bad"
