@@ -144,8 +144,8 @@ class Runner:
                 context.emit(Event(Kind.WAITING, "the connection to the cluster is broken; trying again"))
                 for gate in gates:
                     gate.excuse_outage()
-            # On many nodes or gates, looking takes at most a fifth of a core, and the watches can keep up.
-            time.sleep(min(4 * (time.thread_time() - began), 0.5))
+            # On many nodes or gates, looking takes about a tenth of a core, and the watches can keep up.
+            time.sleep(min(9 * (time.thread_time() - began), 0.5))
             context.watch.wait()
 
     def _poll(self, gate: Gate) -> bool:
