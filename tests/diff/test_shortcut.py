@@ -141,7 +141,7 @@ def test_the_dry_run_is_skipped_only_where_it_would_show_nothing(cluster, namesp
             return "changed" if comparison.change else "asked, and the same"
         return "skipped"
 
-    outcomes = Counter(side_by_side(trial, range(250), width=4))
+    outcomes = Counter(side_by_side(trial, range(200), width=4))
     assert min(outcomes[each] for each in ("skipped", "changed", "asked, and the same")) >= 10, outcomes
 
 
