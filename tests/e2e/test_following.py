@@ -80,7 +80,7 @@ def statuses_of(cluster, address):
 
 
 def test_deleting_ibms_overrides_under_watch_is_never_a_failure(shared, new_sandbox, planner, tools):
-    sandbox = new_sandbox(3)
+    sandbox = new_sandbox(4)  # Room for the attacher's old and new pods, or the scheduler itself would warn.
     cluster = sandbox.cluster
     (resource,), (overrides,) = (
         example("ibm-spectrum-scale", "driver.yaml"),
@@ -98,7 +98,7 @@ def test_deleting_ibms_overrides_under_watch_is_never_a_failure(shared, new_sand
                 (pod["metadata"]["annotations"]["productVersion"], e.get("LOGLEVEL"))
                 for pod, e in zip(pods, env, strict=True)
             ]
-            return found == [(version, level)] * 3 and "ready" in dig(seen[-1], "conditions", default=[{}])[0].get(
+            return found == [(version, level)] * 4 and "ready" in dig(seen[-1], "conditions", default=[{}])[0].get(
                 "message", ""
             )
 
@@ -118,9 +118,7 @@ def test_deleting_ibms_overrides_under_watch_is_never_a_failure(shared, new_sand
     assert {condition["status"] for status in seen for condition in status.get("conditions", ())} == {"True"}
     assert seen[-1]["versions"] == [{"name": IBM, "version": "2.10.0"}]
     assert "Failed" not in results(events)
-    # The scheduler warns of the attacher's third pod while it surges; nothing else may.
-    warnings = cluster.list("v1", "Event", IBM_HOME, fields="type=Warning")
-    assert {event["reason"] for event in warnings} <= {"FailedScheduling"}
+    assert cluster.list("v1", "Event", IBM_HOME, fields="type=Warning") == []
 
 
 def test_a_change_that_fails_is_reported_once_and_drift_is_undone(sandbox, planner, app):
