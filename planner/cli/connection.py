@@ -43,18 +43,21 @@ def _addresses(context: click.Context, option: click.Parameter, given: tuple[str
         raise click.BadParameter(str(error)) from None
 
 
+resolve_option = click.option(
+    "--resolve",
+    metavar="HOST=IP",
+    multiple=True,
+    callback=_addresses,
+    help="The address of an API server's name; TLS is still checked against the name. Repeatable.",
+)
+
+
 def cluster_options(command: Callable[..., T]) -> Callable[..., T]:
     """Adds the options, and passes them to the command as `connection`."""
 
     @click.option("--kubeconfig", metavar="FILE", type=click.Path(), help="Default: KUBECONFIG, as kubectl.")
     @click.option("--context", metavar="NAME", help="The kubeconfig's context. Default: its current one.")
-    @click.option(
-        "--resolve",
-        metavar="HOST=IP",
-        multiple=True,
-        callback=_addresses,
-        help="Reach an API server's name at this address; TLS is still checked against the name. Repeatable.",
-    )
+    @resolve_option
     @functools.wraps(command)
     def with_connection(
         *arguments: Any, kubeconfig: str | None, context: str | None, resolve: dict[str, str], **given: Any

@@ -1,11 +1,13 @@
 """planner render"""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import click
 from click.core import ParameterSource
 
+from planner.cli.connection import resolve_option
 from planner.cli.inputs import Inputs, facts_option, input_options, render_offline
 from planner.documents.write import to_json, to_yaml_stream
 from planner.gitops.annotate import TOOLS, Tool, for_tool, tool_warnings
@@ -24,6 +26,7 @@ def _source(_context: click.Context, _parameter: click.Parameter, value: str) ->
 @click.command("render")
 @input_options
 @facts_option
+@resolve_option
 @click.option("--for-cluster", metavar="ID", help="Render a target cluster's objects instead of the source's.")
 @click.option("-o", "--output", type=click.Choice(["yaml", "json"]), default="yaml", help="JSON is one List.")
 @click.option("--for", "tool", type=click.Choice(TOOLS), help="Add what this tool needs to keep order and data.")
@@ -50,6 +53,7 @@ def command(
     *,
     inputs: Inputs,
     facts_file: Path | None,
+    resolve: dict[str, str],
     for_cluster: str | None,
     output: str,
     tool: Tool | None,
@@ -69,6 +73,7 @@ def command(
     _check_combination(output, tool, out_dir, check)
     if out_dir:
         check_apart(out_dir, [file for file in inputs.files if file != "-"])
+    inputs = replace(inputs, options=replace(inputs.options, resolve=tuple(resolve.items())))
     release = render_offline(inputs, facts_file, for_cluster)
     for warning in tool_warnings(release, tool):
         print_warning(warning)

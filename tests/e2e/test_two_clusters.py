@@ -4,7 +4,7 @@ import json
 
 from planner.documents.parse import parse
 from planner.documents.shipped import shipped
-from planner.model import Address
+from planner.model import Address, dig
 from tests.support.app import QUICK, checked, succeeded
 from tests.support.manifests import thing
 
@@ -51,3 +51,10 @@ def test_replication_is_installed_on_both_clusters_or_on_neither(new_sandbox, pl
     succeeded(run("apply", "--yes"))
     assert (west.writes(), east.writes()) == writes
     assert east.cluster.get(SETTINGS)["data"] == filled_in
+
+
+def test_render_gives_a_targets_manager_the_name_too(planner):
+    given = ("-f", shipped("templates") / "dell-csm/examples/replication")
+    result = planner("render", *given, "--for-cluster", "east", "--resolve", "api.west.invalid=192.0.2.7", "-o", "json")
+    aliases = [dig(item, "spec", "template", "spec", "hostAliases") for item in result.json()["items"]]
+    assert list(filter(None, aliases)) == [[{"ip": "192.0.2.7", "hostnames": ["api.west.invalid"]}]]
