@@ -10,7 +10,7 @@ import click
 
 from planner.desired import Release
 from planner.documents.document import Document
-from planner.documents.read import read_paths
+from planner.documents.read import STDIN, read_paths
 from planner.errors import PlannerError
 from planner.render.facts import Facts, read_facts
 from planner.render.render import render
@@ -28,7 +28,15 @@ class Inputs:
     def read(self) -> list[Document]:
         if not self.files:
             raise PlannerError("no input is given", remedy="name a file or a folder with -f, or pipe into -f -")
-        return read_paths(self.files)
+        documents = read_paths(self.files)
+        # A command that failed leaves nothing behind, and what it should have given would then be pruned.
+        sources = {document.file for document in documents}
+        if documents and "-" in self.files and STDIN not in sources:
+            raise PlannerError("standard input holds no objects", remedy="check the command that is piped into -f -")
+        for file in self.files if documents else ():
+            if file not in sources and Path(file).is_file():
+                print_warning(f"{file} holds no objects")
+        return documents
 
 
 bundle_option = click.option(

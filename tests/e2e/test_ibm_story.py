@@ -100,6 +100,13 @@ def test_bad_input_or_no_cluster_exits_2_with_one_message(planner, tmp_path, arg
     assert words in result.err
 
 
+def test_an_empty_source_beside_a_full_one_does_not_pass_in_silence(planner, tmp_path):
+    (tmp_path / "export.yaml").touch()
+    assert "export.yaml holds no objects" in planner("render", "-f", EXAMPLES, "-f", tmp_path / "export.yaml").err
+    piped = planner("render", "-f", EXAMPLES, "-f", "-", stdin="")
+    assert (piped.code, piped.out) == (2, "")
+
+
 def test_an_apply_with_no_terminal_needs_yes(sandbox, planner, app):
     writes = sandbox.writes()
     given = app.given([{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "one"}}])
