@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -74,6 +75,19 @@ def dig(value: Any, *path: str, default: Any = None) -> Any:
     return default if value is None else value
 
 
+def is_same(left: Any, right: Any) -> bool:
+    """Equality as JSON has it. To Python, true equals 1."""
+    return bool(left == right) and _have_booleans_alike(left, right)
+
+
+def _have_booleans_alike(left: Any, right: Any) -> bool:
+    if isinstance(left, dict):
+        return all(_have_booleans_alike(value, right[key]) for key, value in left.items())
+    if isinstance(left, list):
+        return all(map(_have_booleans_alike, left, right))
+    return isinstance(left, bool) == isinstance(right, bool)
+
+
 def annotations_of(manifest: Manifest | None) -> dict[str, str]:
     found = dig(manifest, "metadata", "annotations")
     return found if isinstance(found, dict) else {}
@@ -94,6 +108,10 @@ def uid_of(manifest: Manifest) -> str:
 
 def is_deleting(manifest: Manifest) -> bool:
     return bool(manifest["metadata"].get("deletionTimestamp"))
+
+
+def timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def counted(number: int, noun: str) -> str:

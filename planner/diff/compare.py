@@ -23,7 +23,7 @@ from planner.diff.ownership import (
     managers,
 )
 from planner.diff.reconcilers import applied_by_tool, edits_undone_by, is_left_as_it_is_by
-from planner.model import FIELD_MANAGER, Address, Manifest, Ref, is_deleting
+from planner.model import FIELD_MANAGER, Address, Manifest, Ref, is_deleting, is_same
 from planner.render.pods import containers, entries, is_workload
 from planner.render.scope import CRD, is_built_in
 
@@ -200,7 +200,9 @@ def _reason(error: ApiError, desired: Manifest, outlook: Outlook) -> str:
 def _merge_patch(before: Any, after: Any) -> Any:
     if not (isinstance(before, dict) and isinstance(after, dict)):
         return after
-    changed = {key: _merge_patch(before.get(key), value) for key, value in after.items() if before.get(key) != value}
+    changed = {
+        key: _merge_patch(before.get(key), new) for key, new in after.items() if not is_same(before.get(key), new)
+    }
     return changed | dict.fromkeys(before.keys() - after.keys())
 
 

@@ -9,7 +9,7 @@ from planner.diff.change import FieldChange
 from planner.diff.fieldsets import Path
 from planner.diff.masking import masked, masked_pair
 from planner.diff.ownership import LAST_APPLIED
-from planner.model import Manifest, annotations_of, labels_of
+from planner.model import Manifest, annotations_of, is_same, labels_of
 from planner.release.names import PART_OF
 
 _SERVER_METADATA = {"creationTimestamp", "generation", "managedFields", "resourceVersion", "selfLink", "uid"}
@@ -46,7 +46,7 @@ def changed_fields(
 ) -> tuple[FieldChange, ...]:
     """`editor` is asked who set each field that the first state has."""
     before, after = content(before), content(after)
-    if before == after:
+    if is_same(before, after):
         return ()
     from deepdiff import DeepDiff
 
@@ -72,7 +72,7 @@ class _Outline(dict[tuple[str, ...], tuple[Path | None, Any]]):
 def _trees(before: Any, after: Any, old: _Outline, new: _Outline, steps: tuple[str, ...]) -> tuple[Any, Any]:
     """Both values as nested mappings with text for leaves, in which a named list item is a key like any other."""
     old_parts, new_parts = _parts(before, after), _parts(after, before)
-    if before == after or old_parts is None or new_parts is None:
+    if is_same(before, after) or old_parts is None or new_parts is None:
         return _leaf(before), _leaf(after)
     for outline, value, parts in ((old, before, old_parts), (new, after, new_parts)):
         base = outline[steps][0] or ()

@@ -9,6 +9,8 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
+from planner.model import is_same
+
 FieldSet = dict[str, Any]
 Path = Sequence[str | int]
 
@@ -116,7 +118,7 @@ def contains(fields: FieldSet, value: Any, path: Path) -> bool:
 def is_settled(desired: Any, live: Any, fields: FieldSet) -> bool:
     """Whether the set names exactly the desired fields and they have the desired values, so an apply is a no-op."""
     if is_whole(fields):
-        return bool(desired == live) and type(desired) is type(live)
+        return is_same(desired, live)
     named = fields.keys() - {"."}
     if isinstance(desired, dict) and isinstance(live, dict):
         return named == {f"f:{name}" for name in desired} and all(

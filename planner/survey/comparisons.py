@@ -14,7 +14,7 @@ from planner.diff.masking import masked
 from planner.diff.ownership import Claim
 from planner.diff.reconcilers import Reconciler, reconciler_of, share_bookkeeping
 from planner.diff.tailor import REPLICAS, keep_baseline, leave_to_others
-from planner.model import Manifest, Ref, dig
+from planner.model import Manifest, Ref, dig, is_same
 from planner.plan.snapshot import Snapshot
 from planner.release.names import PART_OF, is_member, set_id
 from planner.render.pods import configuration_read, is_rolling
@@ -129,4 +129,4 @@ def _differs(desired: Manifest, live: Manifest | None) -> bool:
 
 def _still_holds(comparison: Comparison, desired: Manifest, live: Manifest | None) -> bool:
     versions = (dig(manifest, "metadata", "resourceVersion") for manifest in (comparison.live, live))
-    return len(set(versions)) == 1 and comparison.desired == desired
+    return len(set(versions)) == 1 and is_same(comparison.desired, desired)

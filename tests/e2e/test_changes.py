@@ -20,6 +20,8 @@ from tests.support.manifests import (
     role_binding,
     secret,
     thing,
+    widget,
+    widget_crd,
 )
 from tests.support.proxy import FaultProxy
 from tests.support.stories import actions, change_of, fields, firm, no_writes, refusal, running_pods, waivable
@@ -47,6 +49,15 @@ def test_quantities_that_the_server_rewrites_are_no_change_and_a_hand_edit_is(ap
     ]
     app.install(objects)
     assert app.get("Deployment", "web")["spec"]["template"]["spec"]["containers"][0]["image"] == V1
+
+
+def test_true_is_not_one(app, group, tidied):
+    crd = tidied(widget_crd(group))
+    app.install([crd, widget(group, on=True, many=[False])])
+    changed = [crd, widget(group, on=1, many=[0])]
+    assert sorted(fields(app.diff(changed).json(), "Widget")) == ["spec.many", "spec.on"]
+    app.install(changed)
+    assert json.dumps(app.get("Widget", "one", f"{group}/v1")["spec"]) == '{"many": [0], "on": 1}'
 
 
 def test_the_default_strategy_becomes_recreate_in_place(app):
