@@ -2,10 +2,9 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from datetime import UTC, datetime
 
 from planner.cluster.client import Cluster
-from planner.model import Manifest, Ref, annotations_of, dig, uid_of
+from planner.model import Manifest, Ref, annotations_of, dig, timestamp, uid_of
 from planner.plan.plan import Plan, Task
 from planner.release import revisions
 from planner.release.record import Attempt, Member, Operation, Outcome, Record
@@ -44,7 +43,7 @@ class Journal:
                 operation=self.attempt.operation,
                 outcome=Outcome.UNFINISHED,
                 version=content.version,
-                started=datetime.fromtimestamp(self._cluster.now(), UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+                started=timestamp(self._cluster.now()),
             )
             revisions.write_revision(self._cluster, self.record, summary, content)
         write_record(self._cluster, self.record)

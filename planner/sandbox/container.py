@@ -3,19 +3,14 @@
 import hashlib
 import math
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import NamedTuple
 
-from planner.model import Manifest
+from planner.model import Manifest, timestamp
 from planner.sandbox.behaviour import HEALTHY, Behaviour
 
 NEVER = math.inf
 RECHECK_SECONDS = 0.25
 _NOTICE_SECONDS = 0.5  # How long a kubelet shows an exit or a failed pull before it acts on it.
-
-
-def timestamp(moment: float) -> str:
-    return datetime.fromtimestamp(moment, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 class Notice(NamedTuple):

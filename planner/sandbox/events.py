@@ -5,8 +5,8 @@ import time
 
 from planner.cluster.client import Cluster
 from planner.errors import PlannerError
-from planner.model import Manifest, name_of, uid_of
-from planner.sandbox.container import Notice, timestamp
+from planner.model import Manifest, name_of, timestamp, uid_of
+from planner.sandbox.container import Notice
 
 
 class PodEvents:

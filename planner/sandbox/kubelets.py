@@ -10,10 +10,10 @@ from ipaddress import IPv4Address
 from planner.cluster.client import Cluster
 from planner.cluster.errors import NotFound
 from planner.cluster.mirror import Mirror
-from planner.model import Address, Manifest, dig, is_deleting, name_of, uid_of
+from planner.model import Address, Manifest, dig, is_deleting, name_of, timestamp, uid_of
 from planner.sandbox.behaviour import Behaviour, Rules, behaviour_by_tag
 from planner.sandbox.configuration import PodConfiguration, mirror_configuration
-from planner.sandbox.container import NEVER, RECHECK_SECONDS, Container, Notice, timestamp
+from planner.sandbox.container import NEVER, RECHECK_SECONDS, Container, Notice
 from planner.sandbox.events import PodEvents
 from planner.sandbox.nodes import Node
 from planner.sandbox.pod import Pod

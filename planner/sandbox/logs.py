@@ -7,7 +7,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
-from planner.sandbox.container import Container, timestamp
+from planner.model import timestamp
+from planner.sandbox.container import Container
 from planner.sandbox.processes import LOOPBACK
 
 FindContainer = Callable[[str, str, str], Container | None]  # By namespace, pod and name.

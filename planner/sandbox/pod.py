@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from planner.model import Manifest, dig
+from planner.model import Manifest, dig, timestamp
 from planner.render.pods import entries
 from planner.sandbox.behaviour import Behaviour
-from planner.sandbox.container import NEVER, Container, timestamp
+from planner.sandbox.container import NEVER, Container
 from planner.sandbox.processes import LOOPBACK
 
 

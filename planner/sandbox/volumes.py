@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from planner.cluster.client import Cluster
 from planner.cluster.mirror import Mirror
-from planner.model import Address, Manifest, dig, is_deleting, name_of
+from planner.model import Address, Manifest, dig, is_deleting, name_of, timestamp
 from planner.render.pods import entries
 from planner.sandbox.behaviour import Rules
-from planner.sandbox.container import NEVER, timestamp
+from planner.sandbox.container import NEVER
 from planner.sandbox.work import WorkQueue
 
 _STORAGE = "storage.k8s.io/v1"
