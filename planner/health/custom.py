@@ -9,11 +9,14 @@ from planner.model import Manifest, Ref, State, dig
 from planner.render.pods import entries
 
 _OLM = "operators.coreos.com"
+SUBSCRIPTION = (_OLM, "Subscription")
+_PHASE = ("status", "phase")
+_OPERATOR_RULE = HealthRule(
+    group=_OLM, kind="ClusterServiceVersion", path=_PHASE, ready=("Succeeded",), failed=("Failed",)
+)
 _KNOWN_RULES = (
-    HealthRule(group=_OLM, kind="InstallPlan", path=("status", "phase"), ready=("Complete",), failed=("Failed",)),
-    HealthRule(
-        group=_OLM, kind="ClusterServiceVersion", path=("status", "phase"), ready=("Succeeded",), failed=("Failed",)
-    ),
+    HealthRule(group=_OLM, kind="InstallPlan", path=_PHASE, ready=("Complete",), failed=("Failed",)),
+    _OPERATOR_RULE,
 )
 _SUBSCRIPTION_FAULTS = ("ResolutionFailed", "InstallPlanFailed", "InstallPlanMissing", "BundleUnpackFailed")
 _READY_CONDITIONS = ("Ready", "Available", "Succeeded", "Complete")
@@ -27,7 +30,7 @@ def custom_health(resource: Manifest, scene: Scene, rules: Sequence[HealthRule])
     for rule in (*rules, *_KNOWN_RULES):
         if (rule.group, rule.kind) == (ref.group, ref.kind):
             return _by_rule(resource, rule, scene)
-    if (ref.group, ref.kind) == (_OLM, "Subscription"):
+    if (ref.group, ref.kind) == SUBSCRIPTION:
         return _subscription_health(resource, scene)
 
     found = conditions(resource)
@@ -54,8 +57,8 @@ def _without_conditions(resource: Manifest, definition: Manifest | None) -> Verd
     return Verdict(State.READY, "exists; it reports no readiness", tentative=may_report)
 
 
-def _by_rule(resource: Manifest, rule: HealthRule, scene: Scene) -> Verdict:
-    value, path = dig(resource, *rule.path), ".".join(rule.path)
+def _by_rule(resource: Manifest, rule: HealthRule, scene: Scene, of: str = "") -> Verdict:
+    value, path = dig(resource, *rule.path), of + ".".join(rule.path)
     if value is None:
         return waiting(f"{path} is not set yet")
     value = str(value).lower() if isinstance(value, bool) else str(value)
@@ -73,11 +76,17 @@ def _subscription_health(subscription: Manifest, scene: Scene) -> Verdict:
         return waiting("not installed", signs)
     installed, pending = status.get("installedCSV"), found.get("InstallPlanPending", {})
     needs_approval = holds(pending) and pending.get("reason") == "RequiresApproval"
-    if installed and needs_approval:
-        return ready(f"{installed} is installed; an upgrade awaits approval")
-    if installed and status.get("state") == "AtLatestKnown" and not holds(pending):
-        return ready(f"{installed} is installed")
-    return waiting("its InstallPlan awaits approval" if needs_approval else "its operator is not installed yet")
+    is_current = status.get("state") == "AtLatestKnown" and not holds(pending)
+    if not installed or not (needs_approval or is_current):
+        return waiting("its InstallPlan awaits approval" if needs_approval else "its operator is not installed yet")
+    note = "; an upgrade awaits approval" if needs_approval else ""
+    if scene.operators is None:
+        return ready(f"{installed} is installed, but its ClusterServiceVersion cannot be read{note}")
+    # OLM names it as installed once it exists, which is before the operator runs.
+    operator = _by_rule(
+        next(iter(scene.operators), {}), _OPERATOR_RULE, scene, of=f"ClusterServiceVersion {installed}: "
+    )
+    return ready(f"{installed} is installed{note}") if operator.state is State.READY else operator
 
 
 def _bad_signs(found: dict[str, Manifest], names: Sequence[str], scene: Scene) -> tuple[Sign, ...]:

@@ -18,4 +18,5 @@ class Scene:
     disruption_budgets: Sequence[Manifest] = ()  # Those that cover a DaemonSet's pods.
     neighbours: Sequence[Manifest] = ()  # Other pods that those budgets cover.
     definition: Manifest | None = None  # A custom resource's CRD.
+    operators: Sequence[Manifest] | None = None  # A Subscription's ClusterServiceVersion; None if it cannot be read.
     storage_classes: Sequence[Manifest] = ()

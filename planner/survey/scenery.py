@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from planner.cluster.client import Cluster
 from planner.health.csi import driver_of, registered_drivers, registration_path
+from planner.health.custom import SUBSCRIPTION
 from planner.health.scene import Scene
 from planner.health.selectors import selector_text, selects
 from planner.model import Manifest, Ref, dig, labels_of, name_of, uid_of
@@ -37,6 +38,11 @@ class Scenery:
     def scene(self, manifest: Manifest, live: Manifest | None = None) -> Scene:
         """`live` is needed only where the manifest is a future state of it."""
         ref, now = Ref.of(manifest), self._cluster.now()
+        if ref[:2] == SUBSCRIPTION and (name := dig(manifest, "status", "installedCSV")):
+            installed = Query(
+                manifest["apiVersion"], "ClusterServiceVersion", ref.namespace, fields=f"metadata.name={name}"
+            )
+            return Scene(now=now, operators=self._reader.items(installed))
         if not is_built_in(ref.group):
             return Scene(now=now, definition=next(iter(self._items(self._definition_query(ref))), None))
         if ref.kind == "PersistentVolumeClaim":

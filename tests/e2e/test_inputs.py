@@ -3,7 +3,7 @@
 from planner.documents.write import to_yaml, to_yaml_stream
 from planner.model import Address, uid_of
 from tests.support.app import last_words, succeeded
-from tests.support.manifests import V1, V2, config_map, deployment, job, thing, widget, widget_crd
+from tests.support.manifests import V1, V2, config_map, deployment, job, open_crd, thing, widget, widget_crd
 from tests.support.stories import actions, apply_files, change_of, firm, no_writes, run_tool, written
 
 
@@ -109,3 +109,24 @@ def test_a_failed_hook_stops_the_run_and_a_hook_never_replaces_data(app, group, 
     assert change_of(app.plan(objects(V1)), crd["kind"])["action"] == "update"
     app.install(objects(V1))
     assert uid_of(app.cluster.get(Address.of(crd))) == uid
+
+
+def test_a_subscription_is_ready_once_its_operator_runs(new_sandbox, app_on):
+    app, olm = app_on(new_sandbox(1)), "operators.coreos.com"
+    installed = {"installedCSV": "disk.v1", "state": "AtLatestKnown"}
+    objects = [open_crd(olm, "Subscription"), open_crd(olm, "ClusterServiceVersion")]
+    running = app.start([*objects, thing(f"{olm}/v1", "Subscription", "disk")])
+    for event in running.events():
+        if "its operator is not installed yet" in event["message"]:
+            operator = thing(f"{olm}/v1", "ClusterServiceVersion", "disk.v1", namespace="default")
+            app.cluster.refresh_discovery()
+            app.cluster.apply(operator | {"status": {"phase": "Installing"}}, manager="olm")
+            app.cluster.patch(
+                Address(f"{olm}/v1", "Subscription", "default", "disk"), {"status": installed}, manager="olm"
+            )
+        elif "disk.v1: status.phase is Installing" in event["message"]:
+            assert app.status()["state"] == "Progressing"
+            app.cluster.patch(Address.of(operator), {"status": {"phase": "Succeeded"}}, manager="olm")
+            break
+    succeeded(running.finish())
+    assert app.get("ClusterServiceVersion", "disk.v1", f"{olm}/v1")["status"] == {"phase": "Succeeded"}

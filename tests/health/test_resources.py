@@ -91,6 +91,13 @@ def test_health(manifest, expected, reason):
     assert reason in verdict.message
 
 
+@pytest.mark.parametrize(("phase", "expected"), [(None, "Progressing"), ("Failed", "bad"), ("Succeeded", "Ready")])
+def test_a_subscription_is_as_healthy_as_its_operator(phase, expected):
+    operators = [olm("ClusterServiceVersion", phase=phase)] if phase else []
+    subscription = olm("Subscription", installedCSV="v1", state="AtLatestKnown")
+    assert outcome(assess(subscription, scene(operators=operators))) == expected
+
+
 SILENCE = {
     "it has no status": ({}, ("Ready", False)),
     "it may get one": ({"subresources": {"status": {}}}, ("Ready", True)),

@@ -94,6 +94,15 @@ def widget_crd(group, versions=("v1",), **fields):
     return thing("apiextensions.k8s.io/v1", "CustomResourceDefinition", f"widgets.{group}", spec=definition)
 
 
+def open_crd(group, kind, scope="Namespaced", plural=None):
+    """Stands in for another project's CRD: any field is allowed, and the status is written with the rest."""
+    names = {"kind": kind, "plural": plural or f"{kind.lower()}s"}
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    version = {"name": "v1", "served": True, "storage": True, "schema": schema}
+    spec = {"group": group, "scope": scope, "names": names, "versions": [version]}
+    return thing("apiextensions.k8s.io/v1", "CustomResourceDefinition", f"{names['plural']}.{group}", spec=spec)
+
+
 def widget(group, name="one", *, version="v1", **spec):
     return thing(f"{group}/{version}", "Widget", name, spec=spec)
 
