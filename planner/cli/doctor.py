@@ -1,5 +1,7 @@
 """`planner doctor`."""
 
+from dataclasses import replace
+
 import click
 
 from planner.cli.connection import Connection, cluster_options
@@ -24,10 +26,11 @@ def command(connection: Connection, namespace: str, drivers: tuple[str, ...], ou
     from planner.doctor.diagnose import diagnose
     from planner.documents.write import to_json
     from planner.report.doctor import doctor_document, doctor_text
-    from planner.survey.volumes import read_volumes
+    from planner.survey.volumes import read_volumes, unknown_names
 
     with connection.open() as cluster:
         snapshot = read_volumes(cluster, drivers or None, namespace=namespace, even_if_unused=True)
+        snapshot = replace(snapshot, unchecked=(*snapshot.unchecked, *unknown_names(cluster, snapshot)))
     findings = diagnose(snapshot)
     for note in snapshot.unchecked:
         print_warning(note)

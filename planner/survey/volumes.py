@@ -1,6 +1,7 @@
 """Reads what the doctor needs. It starts from the volumes, and looks at pods only where something is amiss."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from planner.cluster.client import Cluster, Selection
@@ -25,7 +26,7 @@ from planner.doctor.snapshot import (
 )
 from planner.health.placement import node_of
 from planner.health.selectors import selector_text
-from planner.model import Manifest, dig, name_of
+from planner.model import Address, Manifest, dig, name_of
 
 _STORAGE = "storage.k8s.io/v1"
 # Up to this many nodes are asked for by name; for more, one list is cheaper.
@@ -109,6 +110,20 @@ def read_volumes(
         snapshot = _with_pods(reader, snapshot)
         snapshot = _with_components(reader, snapshot)
     return replace(snapshot, unchecked=reader.unchecked())
+
+
+def unknown_names(cluster: Cluster, snapshot: VolumeSnapshot) -> tuple[str, ...]:
+    """A mistyped driver or namespace has no problems, and that must not read as a clean bill."""
+    notes = []
+    if snapshot.csi_drivers is not None and not snapshot.unchecked:
+        used = {*map(driver_of_volume, snapshot.volumes.values()), *(use.driver for use in snapshot.uses)}
+        known = f"; the CSIDrivers here are {', '.join(sorted(snapshot.csi_drivers))}" if snapshot.csi_drivers else ""
+        unknown = sorted((snapshot.only_drivers or frozenset()) - used - snapshot.csi_drivers.keys())
+        notes += [f"found no CSIDriver {driver}, and no volume of it{known}" for driver in unknown]
+    with suppress(Forbidden):
+        if snapshot.only_namespace and not cluster.get(Address("v1", "Namespace", "", snapshot.only_namespace)):
+            notes.append(f"there is no namespace {snapshot.only_namespace}")
+    return tuple(notes)
 
 
 def _with_volumes(reader: _Reader, snapshot: VolumeSnapshot) -> VolumeSnapshot:

@@ -11,6 +11,7 @@ from planner.sandbox.behaviour import Behaviour
 from planner.survey.volumes import read_volumes
 from tests.doctor.objects import NO_RELATIONSHIP
 from tests.sandbox.objects import create, create_daemonset, create_pod, delete, events, is_ready, once, pod_spec
+from tests.support.manifests import bound_volume
 from tests.support.waiting import eventually
 
 STORAGE = "storage.k8s.io/v1"
@@ -23,11 +24,9 @@ def disk(sandbox, cluster, namespace):
     driver = f"{namespace}.example.test"
     registrar = {"args": [f"--kubelet-registration-path=/var/lib/kubelet/plugins/{driver}/csi.sock"]}
     create_daemonset(cluster, namespace, pod_spec("example.test/plugin:1", registrar))
-    shape = {"accessModes": ["ReadWriteOnce"], "storageClassName": ""}
-    source = {"csi": {"driver": driver, "volumeHandle": "disk"}, "capacity": {"storage": "1Gi"}}
-    volume = create(cluster, "v1", "PersistentVolume", "", namespace, spec=shape | source)
-    request = {"volumeName": namespace, "resources": {"requests": {"storage": "1Gi"}}}
-    claim = create(cluster, "v1", "PersistentVolumeClaim", namespace, "data", spec=shape | request)
+    volume, claim = bound_volume(namespace, driver, namespace)
+    claim["metadata"]["name"] = "data"
+    volume, claim = cluster.create(volume), cluster.create(claim)
     once(cluster, Address.of(claim), lambda found: found["status"]["phase"] == "Bound")
 
     def use(name, node, image="example.test/app:1"):
@@ -128,6 +127,14 @@ def test_it_says_what_a_user_of_one_namespace_may_not_check(sandbox, cluster, na
     result = planner("doctor", kubeconfig=limited)
     assert (result.code, result.out) == (0, "No live problem in what could be checked; see the warnings.\n")
     assert "not allowed to list VolumeAttachments" in result.err
+
+
+def test_a_mistyped_driver_or_namespace_is_no_clean_bill(kubeconfig, namespace, disk, planner):
+    result = planner("doctor", "--driver", "dsik.example.test", "-n", "shpo", kubeconfig=kubeconfig)
+    assert "no CSIDriver dsik.example.test" in result.err
+    assert "no namespace shpo" in result.err
+    assert "see the warnings" in result.out
+    assert planner("doctor", "--driver", disk.driver, "-n", namespace, kubeconfig=kubeconfig).err == ""
 
 
 def test_no_cluster_is_an_error(planner):
