@@ -177,11 +177,14 @@ def _leftovers(
     if record is None or snapshot.operation is Operation.RESTART:
         return [], []
     applyset = set_id(release.name, release.namespace)
+    hooks = {Ref.of(manifest) for manifest in release.objects if hook_of(manifest)}
     leftovers, notes = [], []
     for ref, member in record.members.items():
-        if ref in wanted or (ref in live and live[ref] is None):
+        if (ref in wanted and ref not in hooks) or (ref in live and live[ref] is None):
             continue
-        if (manifest := live.get(ref)) is None:
+        if ref in hooks:
+            notes.append(f"{ref} has become a Helm hook, and so leaves the release; it is not pruned")
+        elif (manifest := live.get(ref)) is None:
             notes.append(f"{ref} has left the input, but cannot be read; it is left in place and forgotten")
         elif is_ours(manifest, member.uid, applyset):
             leftovers.append(manifest)
@@ -191,8 +194,8 @@ def _leftovers(
 
 
 def is_ours(live: Manifest, uid: str | None, applyset: str) -> bool:
-    is_same = uid_of(live) == uid if uid else any(is_applier(entry) for entry in managers(live))
-    return is_same and is_member(live, applyset)
+    is_the_one = uid_of(live) == uid if uid else any(is_applier(entry) for entry in managers(live))
+    return is_the_one and is_member(live, applyset)
 
 
 def _may_run_hooks(snapshot: Snapshot) -> bool:
