@@ -4,7 +4,7 @@ import pytest
 
 from planner.errors import PlannerError
 from planner.gitops.annotate import for_tool, tool_warnings
-from planner.gitops.argocd import SYNC_OPTIONS, SYNC_WAVE
+from planner.gitops.argocd import CREATE_ONLY_LABEL, SYNC_OPTIONS, SYNC_WAVE
 from planner.gitops.flux import flux_stages
 from planner.model import Ref, annotations_of, name_of
 from tests.gitops.samples import deployment, hook, release, thing
@@ -68,8 +68,8 @@ def test_neither_tool_overwrites_what_is_written_once():
     given = release(config, create_only=frozenset({Ref.of(config)}))
     assert annotations_of(for_tool(given, "flux")[0]) == {f"{FLUX}ssa": "IfNotPresent", f"{FLUX}prune": "disabled"}
     assert marks(given, "argocd", "argocd.argoproj.io/hook") == {"config": "Skip"}
-    [label] = for_tool(given, "argocd")[0]["metadata"]["labels"]
-    assert [f"kubectl create -l {label}" in warning for warning in tool_warnings(given, "argocd")] == [True]
+    assert CREATE_ONLY_LABEL in for_tool(given, "argocd")[0]["metadata"]["labels"]
+    assert [f"kubectl create -l {CREATE_ONLY_LABEL}" in warning for warning in tool_warnings(given, "argocd")] == [True]
 
 
 def test_no_phase_waits_for_what_a_later_one_brings():
