@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from planner.apply.events import Emit, Event, Kind
 from planner.apply.execute import Result, execute
-from planner.apply.vendor import publish_status
+from planner.apply.vendor import publish_failure, publish_status
 from planner.errors import PlannerError
 from planner.model import State, counted
 from planner.survey.sites import Site
@@ -29,25 +29,34 @@ def run_sites(sites: Sequence[Site], emit: Emit, verify: Verify | None = None) -
     for site in sites:
         if len(sites) > 1:
             emit(Event(Kind.NOTE, f"cluster {site.target or site.cluster.name}", cluster=site.target))
-        results.append(_run_site(site, _on_cluster(emit, site.target), check, is_first=not results))
-        if results[-1].is_unfinished or results[-1].is_paused:
+        results.append(_run_site(site, sites[0], _on_cluster(emit, site.target), check))
+        if not results[-1].has_arrived:
             break
     result = results[0] if len(sites) == 1 else _combined(sites, results)
     # Fixed words for a healthy release, so that a run with nothing to do has nothing to write.
     message = "all objects are ready" if result.state is State.READY else result.message
-    publish_status(sites[0], result.health or result.state, message, emit)
+    if result.state is State.FAILED:
+        publish_failure(sites[0], message, emit)
+    publish_status(sites[0], result.health or result.state, message, emit, has_arrived=results[0].has_arrived)
     emit(Event(Kind.RESULT, result.message, state=result.state, details=result.details))
     return result
 
 
-def _run_site(site: Site, emit: Emit, check: Verify, *, is_first: bool) -> Result:
+def _run_site(site: Site, source: Site, emit: Emit, check: Verify) -> Result:
+    """The source cluster is the one that has the custom resource."""
+    is_first = site is source
+
     def check_and_announce(locked: Site) -> None:
         check(locked)
         if is_first and not locked.plan.is_idle:
             publish_status(locked, State.PROGRESSING, "planner is applying a change", emit)
 
+    def on_restoring(message: str) -> None:
+        emit(Event(Kind.NOTE, message))
+        publish_status(source, State.FAILED, message, emit)
+
     try:
-        return execute(site, emit, check_and_announce)
+        return execute(site, emit, check_and_announce, on_restoring)
     except PlannerError as error:
         if is_first:
             raise

@@ -36,10 +36,14 @@ class Result:
     is_paused: bool = False
     is_interrupted: bool = False
     culprit: Ref | None = None  # The object whose gate failed.
-    health: State | None = None  # What `status` says, where that was looked up. It may be Failed for older trouble.
+    health: State | None = None  # What `status` says, where that is not the state of this run.
+
+    @property
+    def has_arrived(self) -> bool:
+        return not (self.is_unfinished or self.is_paused)
 
 
-def execute(site: Site, emit: Emit, verify: Callable[[Site], None]) -> Result:
+def execute(site: Site, emit: Emit, verify: Callable[[Site], None], on_restoring: Callable[[str], None]) -> Result:
     """Raises only while nothing of the release has been written. `verify` may refuse the plan made under the lock."""
     plan, patience = site.plan, site.plan.settings.timeout
     if plan.is_idle and plan.snapshot.record:
@@ -74,7 +78,7 @@ def execute(site: Site, emit: Emit, verify: Callable[[Site], None]) -> Result:
         writer = site.cluster.with_policy(patience=patience, on_retry=on_retry, before_write=before_write)
         with closing(Watch(reader)) as watch:
             context = Context(cluster=writer, plan=plan, watch=watch, emit=emit, checkpoint=while_waiting)
-            result = _run(context, made_home=home is not None)
+            result = _run(context, on_restoring, made_home=home is not None)
     finally:
         lock.release()
     if (home := _own_namespace(plan, Action.DELETE)) and home.live and not result.is_unfinished:
@@ -88,7 +92,7 @@ def _own_namespace(plan: Plan, action: Action) -> Step | None:
     return next((step for step in plan.steps() if step.ref == home and step.action is action), None)
 
 
-def _run(context: Context, *, made_home: bool) -> Result:
+def _run(context: Context, on_restoring: Callable[[str], None], *, made_home: bool) -> Result:
     plan = context.plan
     last = _own_namespace(plan, Action.DELETE)
     phases = [
@@ -103,7 +107,7 @@ def _run(context: Context, *, made_home: bool) -> Result:
             runner.run(phases)
         except GateError as error:
             journal.note(runner.written, runner.deleted)
-            return replace(_after_failure(context, journal, runner, error), culprit=error.ref)
+            return replace(_after_failure(context, journal, runner, error, on_restoring), culprit=error.ref)
         journal.note(runner.written, runner.deleted)
         return _after_success(context, journal, runner, _summary(plan, made_home=made_home))
     except KeyboardInterrupt:
@@ -136,7 +140,9 @@ def _after_success(context: Context, journal: Journal, runner: Runner, summary: 
     return _standing(context.cluster, plan, journal.record, summary, known)
 
 
-def _after_failure(context: Context, journal: Journal, runner: Runner, error: GateError) -> Result:
+def _after_failure(
+    context: Context, journal: Journal, runner: Runner, error: GateError, on_restoring: Callable[[str], None]
+) -> Result:
     plan, details = context.plan, tuple(evidence(context.cluster, error, context.plan.release.rules.secret_env))
     for hook in error.afterwards:
         with suppress(GateError):
@@ -148,7 +154,7 @@ def _after_failure(context: Context, journal: Journal, runner: Runner, error: Ga
             State.FAILED, f"{error}. Halted, {_why_halted(plan, error)}. {advice}", details, is_unfinished=True
         )
 
-    context.emit(Event(Kind.NOTE, f"{error}; restoring the earlier state"))
+    on_restoring(f"{error}; restoring the earlier state")
     back = restoring_plan(context.cluster, plan, journal.record, journal.before, error.ref)
     restorer = Runner(replace(context, plan=back, is_restoring=True), revision=0, on_hook_done=journal.hook_done)
     try:
@@ -165,7 +171,7 @@ def _after_failure(context: Context, journal: Journal, runner: Runner, error: Ga
     health = " and healthy" if status.state is State.READY else f", but {status.message}"
     kept = f"; kept {listed([str(ref) for ref in back.kept])}" if back.kept else ""
     message = f"{error}. The earlier state{version} is restored{health}{kept}"
-    return Result(State.FAILED, message, details, is_unfinished=True)
+    return Result(State.FAILED, message, details, is_unfinished=True, health=status.state)
 
 
 def _why_halted(plan: Plan, error: GateError) -> str:

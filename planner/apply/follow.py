@@ -15,9 +15,10 @@ from planner.model import Manifest, State
 from planner.release.names import set_id
 from planner.survey.reads import Query, members_query
 from planner.survey.sites import Site
-from planner.survey.status import Patience, recorded_status
+from planner.survey.status import Patience, Status, recorded_status
 
 _LOOK_AGAIN = 5.0
+_WORST_FIRST = (State.FAILED, State.PROGRESSING, State.READY)
 
 Planning = Callable[[], AbstractContextManager[list[Site]]]
 
@@ -27,6 +28,7 @@ class _Stopped:
     """A change that failed or paused. It is not tried again for as long as it is the same change."""
 
     objects: list[tuple[Manifest, ...]]
+    result: Result
     was_troubled: bool = False
 
 
@@ -58,7 +60,7 @@ class Follower:
             self._emit(Event(Kind.WARNING, warning))
         self._warned = warnings
         wanted = [site.plan.release.objects for site in sites]
-        if self._stopped and self._stopped.objects == wanted and not _has_recovered(self._stopped, sites):
+        if self._stopped and self._stopped.objects == wanted and self._stays_stopped(self._stopped, sites):
             return Result(State.FAILED, "as before")
         try:
             for site in sites:
@@ -71,8 +73,20 @@ class Follower:
         result = run_sites(sites, self._unless_said if is_idle else self._emit)
         if not is_idle:
             self._said = None if result.state is State.PROGRESSING else (result.state, "")
-        self._stopped = _Stopped(wanted) if result.culprit or result.is_paused else None
+        self._stopped = _Stopped(wanted, result) if result.culprit or result.is_paused else None
         return result
+
+    def _stays_stopped(self, stopped: _Stopped, sites: Sequence[Site]) -> bool:
+        """Meanwhile the vendor's status follows the release's health."""
+        records = [(site, record) for site in sites if (record := site.plan.snapshot.record)]
+        statuses = [(record, recorded_status(site.cluster, record, Patience())) for site, record in records]
+        if not statuses or _has_recovered(stopped, [status for record, status in statuses if record.attempt]):
+            return False
+        worst = min((status for _, status in statuses), key=lambda status: _WORST_FIRST.index(status.state))
+        is_as_it_ended = worst.state is (stopped.result.health or stopped.result.state)
+        message = stopped.result.message if is_as_it_ended else f"{worst.message}. Earlier: {stopped.result.message}"
+        publish_status(sites[0], worst.state, message, self._emit)
+        return True
 
     def _say(self, state: State, message: str) -> Result:
         self._unless_said(Event(Kind.RESULT, message, state=state))
@@ -86,12 +100,10 @@ class Follower:
             self._emit(event)
 
 
-def _has_recovered(stopped: _Stopped, sites: Sequence[Site]) -> bool:
+def _has_recovered(stopped: _Stopped, halted: Sequence[Status]) -> bool:
     """Whether the trouble that halted a change has passed, so that going on is no retry."""
-    halted = [(site, record) for site in sites if (record := site.plan.snapshot.record) and record.attempt]
-    statuses = [recorded_status(site.cluster, record, Patience()) for site, record in halted]
-    is_troubled = any(item.is_troubled for status in statuses for item in status.objects)
-    is_ready = bool(statuses) and all(status.state is State.READY for status in statuses)
+    is_troubled = any(item.is_troubled for status in halted for item in status.objects)
+    is_ready = bool(halted) and all(status.state is State.READY for status in halted)
     has_passed, stopped.was_troubled = stopped.was_troubled and not is_troubled, is_troubled
     return has_passed or is_ready
 

@@ -1,10 +1,10 @@
 """Writes the custom resource's status, so that the vendor's `kubectl get` keeps telling the truth."""
 
-from datetime import UTC, datetime
+import time
 
 from planner.apply.events import Emit, Event, Kind
 from planner.errors import PlannerError
-from planner.model import Address, Ref, State
+from planner.model import FIELD_MANAGER, Address, Ref, State, timestamp, uid_of
 from planner.release.names import set_id
 from planner.render.pods import is_workload
 from planner.render.vendor_status import vendor_status
@@ -13,11 +13,13 @@ from planner.survey.reads import find_live, look_up
 from planner.survey.sites import Site
 
 
-def publish_status(site: Site, state: State, message: str, emit: Emit) -> None:
+def publish_status(site: Site, state: State, message: str, emit: Emit, *, has_arrived: bool = False) -> None:
     """Does nothing unless the resource is in the cluster and its status would change. Never a reason to fail."""
     request, release, cluster = site.goal.request, site.plan.release, site.cluster
     if request is None or request.resource is None or site.plan.snapshot.operator.resource is None:
         return
+    record = site.plan.snapshot.record
+    applied = record.version if record else None
     try:
         found = look_up(cluster, (*request.lookups, request.resource))
         if (resource := found.get(request.resource.ref)) is None:
@@ -28,14 +30,45 @@ def publish_status(site: Site, state: State, message: str, emit: Emit) -> None:
         status = vendor_status(
             request,
             release,
-            facts_from(cluster, request, request.lookups, found, site.plan.snapshot.record),
+            facts_from(cluster, request, request.lookups, found, record),
             state=state,
             message=message,
+            applied=release.version if has_arrived else applied,
             live={ref: manifest for ref, manifest in live.items() if manifest},
             previous=previous,
-            now=datetime.fromtimestamp(cluster.now(), UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+            now=timestamp(cluster.now()),
         )
         if status and any(previous.get(key) != value for key, value in status.items()):
             cluster.patch(request.resource, {"status": status}, subresource="status")
     except PlannerError as error:
         emit(Event(Kind.WARNING, f"its status could not be written: {error.problem}", request.resource.ref))
+
+
+def publish_failure(site: Site, message: str, emit: Emit) -> None:
+    """An event outlives the failed status, and not every vendor's status has room for a reason."""
+    resource = site.plan.snapshot.operator.resource
+    if resource is None or site.goal.request is None:
+        return
+    address, now = Address.of(resource), site.cluster.now()
+    event = {
+        "apiVersion": "v1",
+        "kind": "Event",
+        "metadata": {"name": f"{address.name[:230]}.{time.time_ns():x}", "namespace": address.namespace or "default"},
+        "involvedObject": {
+            "apiVersion": address.api_version,
+            "kind": address.kind,
+            "namespace": address.namespace,
+            "name": address.name,
+            "uid": uid_of(resource),
+        },
+        "type": "Warning",
+        "reason": "UpdateFailed",
+        "message": message,
+        "source": {"component": FIELD_MANAGER},
+        "firstTimestamp": timestamp(now),
+        "lastTimestamp": timestamp(now),
+    }
+    try:
+        site.cluster.create(event)
+    except PlannerError as error:
+        emit(Event(Kind.WARNING, f"the failure could not be noted on it: {error.problem}", address.ref))

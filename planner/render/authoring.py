@@ -114,6 +114,14 @@ def _exercise(request: Request) -> tuple[str, int]:
         render(request, facts, for_cluster=target.id)
     for state in State:
         vendor_status(
-            request, release, facts, state=state, message="", live={}, previous={}, now="2000-01-01T00:00:00Z"
+            request,
+            release,
+            facts,
+            state=state,
+            message="",
+            applied=release.version,
+            live={},
+            previous={},
+            now="2000-01-01T00:00:00Z",
         )
     return str(release.version), len(release.objects)

@@ -16,11 +16,12 @@ def vendor_status(
     *,
     state: State,
     message: str,
+    applied: str | None,
     live: Mapping[Ref, Manifest],
     previous: Manifest,
     now: str,
 ) -> Manifest | None:
-    """`previous` is the status that the resource has now. None if the bundle gives it none."""
+    """None if the bundle gives it none. `applied` is the last version applied in full, `previous` its status now."""
     if request.claim is None:
         return None
     ours = {Ref.of(manifest) for manifest in release.objects}
@@ -29,6 +30,7 @@ def vendor_status(
         **situation(request, request.claim, facts),
         state=state.value,
         message=message,
+        applied=applied,
         live={ref.id: manifest for ref, manifest in live.items() if ref in ours and ref.kind != "Secret"},
         previous=previous,
         now=now,

@@ -10,17 +10,21 @@ from contextlib import contextmanager
 import pytest
 
 from planner.cluster.mirror import Mirror
+from planner.diff.fields import content
 from planner.documents.read import read_paths
 from planner.documents.shipped import shipped
-from planner.model import Address, dig, name_of
+from planner.model import Address, dig, name_of, uid_of
 from planner.sandbox.behaviour import Behaviour
 from tests.render.dell_reference import filled
 from tests.support.app import QUICK, checked, succeeded
-from tests.support.manifests import V1, V2, V3, config_map, deployment, thing
+from tests.support.manifests import V1, V2, V3, config_map, deployment, open_crd, thing
 from tests.support.proxy import FaultProxy
 from tests.support.waiting import eventually
 
 IBM, IBM_HOME = "ibm-spectrum-scale-csi", "ibm-spectrum-scale-csi-driver"
+IBM_RESOURCE = Address("csi.ibm.com/v1", "CSIScaleOperator", IBM_HOME, IBM)
+IBM_SOURCE = ("--from-cluster", f"cso/{IBM}", "--accept", "primary-fileset")
+BAD_DIGEST = "57b4ee494ca4"  # Of the driver's image in 2.10.0.
 MOBILITY = Address("storage.dell.com/v1", "ContainerStorageModule", "mobility", "application-mobility")
 MANAGER = Address("apps/v1", "Deployment", "mobility", "application-mobility-controller-manager")
 MOBILITY_INSTALLS = int(os.environ.get("MOBILITY_INSTALLS", "2"))
@@ -43,17 +47,10 @@ def put(cluster, *manifests):
         cluster.apply(manifest, manager="admin")
 
 
-def open_crd(group, kind, plural, scope):
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    version = {"name": "v1", "served": True, "storage": True, "schema": schema}
-    spec = {"group": group, "scope": scope, "names": {"kind": kind, "plural": plural}, "versions": [version]}
-    return thing("apiextensions.k8s.io/v1", "CustomResourceDefinition", f"{plural}.{group}", spec=spec)
-
-
 @contextmanager
 def following(planner, kubeconfig, *arguments):
     """Yields the list of events so far. Ctrl-C must end it cleanly."""
-    running = planner.start("apply", *arguments, "--watch", "--yes", "-o", "json", *QUICK, kubeconfig=kubeconfig)
+    running = planner.start("apply", "--watch", "--yes", "-o", "json", *QUICK, *arguments, kubeconfig=kubeconfig)
     events = []
     reader = threading.Thread(target=lambda: events.extend(running.events()))
     reader.start()
@@ -79,16 +76,30 @@ def statuses_of(cluster, address):
         yield seen
 
 
-def test_deleting_ibms_overrides_under_watch_is_never_a_failure(shared, new_sandbox, planner, tools):
+@pytest.fixture
+def ibm_cluster(shared, new_sandbox):
+    """With IBM's CRD, and a resource that asks for 2.9.0."""
     sandbox = new_sandbox(4)  # Room for the attacher's old and new pods, or the scheduler itself would warn.
-    cluster = sandbox.cluster
-    (resource,), (overrides,) = (
-        example("ibm-spectrum-scale", "driver.yaml"),
-        example("ibm-spectrum-scale", "overrides.yaml"),
-    )
+    (resource,) = example("ibm-spectrum-scale", "driver.yaml")
     resource["metadata"]["annotations"]["planner.dev/version"] = "2.9.0"
     crd = objects(shared / "vendors/ibm-spectrum-scale/upstream/2.10.0/csi.ibm.com_csiscaleoperators.yaml")
-    put(cluster, *crd, thing("v1", "Namespace", IBM_HOME), *example("ibm-spectrum-scale", "secret.yaml"), resource)
+    put(
+        sandbox.cluster,
+        *crd,
+        thing("v1", "Namespace", IBM_HOME),
+        *example("ibm-spectrum-scale", "secret.yaml"),
+        resource,
+    )
+    return sandbox
+
+
+def ask_for_version(cluster, version):
+    cluster.patch(IBM_RESOURCE, {"metadata": {"annotations": {"planner.dev/version": version}}})
+
+
+def test_deleting_ibms_overrides_under_watch_is_never_a_failure(ibm_cluster, planner, tools):
+    sandbox, cluster = ibm_cluster, ibm_cluster.cluster
+    (overrides,) = example("ibm-spectrum-scale", "overrides.yaml")
 
     def settles_on(version, level):
         def has_settled():
@@ -104,12 +115,11 @@ def test_deleting_ibms_overrides_under_watch_is_never_a_failure(shared, new_sand
 
         eventually(has_settled)
 
-    source = ("--from-cluster", f"cso/{IBM}", "--accept", "primary-fileset")
-    with statuses_of(cluster, Address.of(resource)) as seen, following(planner, sandbox.kubeconfig, *source) as events:
+    with statuses_of(cluster, IBM_RESOURCE) as seen, following(planner, sandbox.kubeconfig, *IBM_SOURCE) as events:
         settles_on("2.9.0", None)
         put(cluster, overrides)
         settles_on("2.9.0", "TRACE")
-        cluster.patch(Address.of(resource), {"metadata": {"annotations": {"planner.dev/version": "2.10.0"}}})
+        ask_for_version(cluster, "2.10.0")
         settles_on("2.10.0", "TRACE")
         delete = [tools.kubectl, "--kubeconfig", sandbox.kubeconfig, "-n", IBM_HOME, "delete", "cm", name_of(overrides)]
         subprocess.run(delete, check=True, capture_output=True)
@@ -119,6 +129,33 @@ def test_deleting_ibms_overrides_under_watch_is_never_a_failure(shared, new_sand
     assert seen[-1]["versions"] == [{"name": IBM, "version": "2.10.0"}]
     assert "Failed" not in results(events)
     assert cluster.list("v1", "Event", IBM_HOME, fields="type=Warning") == []
+
+
+def test_the_vendors_status_is_failed_only_while_the_trouble_lasts(ibm_cluster, planner):
+    sandbox, cluster = ibm_cluster, ibm_cluster.cluster
+    sandbox.behave(Behaviour(pullable=False), BAD_DIGEST)
+    attacher = Address("apps/v1", "Deployment", IBM_HOME, f"{IBM}-attacher")
+
+    def shows(verdict, words):
+        condition = dig(seen[-1], "conditions", default=[{}])[0]
+        return condition.get("status") == verdict and words in condition["message"]
+
+    source = (*IBM_SOURCE, "--grace", "2s")
+    with statuses_of(cluster, IBM_RESOURCE) as seen, following(planner, sandbox.kubeconfig, *source) as events:
+        eventually(lambda: "Ready" in results(events))
+        ask_for_version(cluster, "2.10.0")
+        eventually(lambda: seen and shows("True", "The earlier state (2.9.0) is restored and healthy"))
+        assert "False" in [status["conditions"][0]["status"] for status in seen if status]
+        assert seen[-1]["versions"] == [{"name": IBM, "version": "2.9.0"}]
+
+        before = cluster.get(attacher)
+        cluster.delete(attacher, uid=uid_of(before))
+        eventually(lambda: shows("False", "it has been deleted"))
+        cluster.apply(content(before))
+        eventually(lambda: shows("True", "is restored and healthy"))
+    assert results(events).count("Failed") == 1
+    (warning,) = cluster.list("v1", "Event", IBM_HOME, fields="type=Warning,involvedObject.kind=CSIScaleOperator")
+    assert BAD_DIGEST in warning["message"]
 
 
 def test_a_change_that_fails_is_reported_once_and_drift_is_undone(sandbox, planner, app):
@@ -194,7 +231,7 @@ def test_the_last_of_twenty_tls_and_proxy_changes_wins(mobility_cluster, planner
     sandbox, chance = mobility_cluster, random.Random(6)
     cluster, group = sandbox.cluster, "config.openshift.io"
     kinds = {"APIServer": "apiservers", "Proxy": "proxies"}
-    put(cluster, *(open_crd(group, kind, plural, "Cluster") for kind, plural in kinds.items()))
+    put(cluster, *(open_crd(group, kind, "Cluster", plural) for kind, plural in kinds.items()))
     put(cluster, *(thing(f"{group}/v1", kind, "cluster") for kind in kinds))
     put(
         cluster,

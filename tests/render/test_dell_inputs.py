@@ -326,5 +326,7 @@ def test_status(resource, state, previous, shown, failed):
     release = render(request)
     node = pick(release, "DaemonSet") | {"status": {"desiredNumberScheduled": 3, "numberAvailable": 1}}
     live = {Ref.of(node): node}
-    status = vendor_status(request, release, Facts(), state=state, message="", live=live, previous=previous, now="")
+    status = vendor_status(
+        request, release, Facts(), state=state, message="", applied=None, live=live, previous=previous, now=""
+    )
     assert (status["state"], status["nodeStatus"]) == (shown, {"desired": "3", "available": "1", "failed": failed})

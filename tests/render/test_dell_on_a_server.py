@@ -73,7 +73,15 @@ def test_the_server_accepts_every_version(tools, new_sandbox, operator):
     request = request_for(csm("isilon", "v2.8.0"))
     kubectl(tools, kubeconfig, "create", "-f", "-", objects=[csm("isilon", "v2.8.0")])
     status = vendor_status(
-        request, render(request), Facts(), state=State.PROGRESSING, message="", live={}, previous={}, now=""
+        request,
+        render(request),
+        Facts(),
+        state=State.PROGRESSING,
+        message="",
+        applied=None,
+        live={},
+        previous={},
+        now="",
     )
     patch = ("--subresource=status", "--type=merge", "-p", to_json({"status": status}))
     kubectl(tools, kubeconfig, "-n", "dell", "patch", "csm", "store", *patch)

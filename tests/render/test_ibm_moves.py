@@ -167,7 +167,15 @@ def test_status_is_false_only_on_failure_and_keeps_its_time():
 
     def status(state, previous, now):
         return vendor_status(
-            request, install("2.10.0"), Facts(), state=state, message="m", live={}, previous=previous, now=now
+            request,
+            install("2.10.0"),
+            Facts(),
+            state=state,
+            message="m",
+            applied="2.9.0",
+            live={},
+            previous=previous,
+            now=now,
         )
 
     rolling = status(State.PROGRESSING, {}, "t1")
@@ -178,7 +186,7 @@ def test_status_is_false_only_on_failure_and_keeps_its_time():
         "message": "m",
         "lastTransitionTime": "t1",
     }
-    assert rolling == {"versions": [{"name": NAME, "version": "2.10.0"}], "conditions": [condition]}
+    assert rolling == {"versions": [{"name": NAME, "version": "2.9.0"}], "conditions": [condition]}
     assert status(State.READY, rolling, "t2") == rolling
     failed = status(State.FAILED, rolling, "t3")
     assert failed["conditions"] == [

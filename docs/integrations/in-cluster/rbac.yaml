@@ -24,6 +24,7 @@ rules:
   # Only where the custom resource is in the cluster.
   - {apiGroups: [csi.ibm.com], resources: [csiscaleoperators], verbs: [get, list, watch]}
   - {apiGroups: [csi.ibm.com], resources: [csiscaleoperators/status], verbs: [patch]}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
