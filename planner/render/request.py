@@ -7,7 +7,7 @@ from pathlib import Path
 
 from planner.documents.document import Document
 from planner.documents.limits import refusal
-from planner.errors import InputError, PlannerError, Problem
+from planner.errors import InputError, Location, PlannerError, Problem
 from planner.model import Address, Manifest, Ref, name_of
 from planner.render.bundle import Bundle, available_bundles
 from planner.render.claim import Claim, read_claim
@@ -60,7 +60,7 @@ def read_request(documents: Sequence[Document], options: Options) -> Request:
     rest = [document for document in documents if document is not resource]
     if bundle and resource:
         resource = _in_namespace(resource, bundle, options)
-    name, namespace = _release(resource.content if resource else None, options)
+    name, namespace = _release(resource, options)
     home = Ref.of(resource.content).namespace if resource else namespace
 
     problems: list[Problem] = []
@@ -102,7 +102,7 @@ def override_addresses(resource: Manifest, options: Options) -> list[Address]:
     bundle = next((bundle for bundle in available_bundles(options.bundle) if bundle.claims(resource)), None)
     if bundle is None:
         raise PlannerError(f"no bundle claims {ref}", remedy="see `planner bundles`, or give your own with --bundle")
-    name, namespace = _release(resource, options)
+    name, namespace = _release(Document(resource, str(ref)), options)
     places = [(home, entry.name) for entry in bundle.overrides for home in (ref.namespace, *entry.namespaces)]
     places.append((namespace, overrides_name(name)))
     return [Address("v1", "ConfigMap", *where) for where in dict.fromkeys(places)]
@@ -139,19 +139,28 @@ def _in_namespace(resource: Document, bundle: Bundle, options: Options) -> Docum
     return replace(resource, content={**resource.content, "metadata": {**metadata, "namespace": namespace}})
 
 
-def _release(resource: Manifest | None, options: Options) -> tuple[str, str]:
-    name = options.release if options.release is not None else name_of(resource) if resource else None
+def _release(resource: Document | None, options: Options) -> tuple[str, str]:
+    def where(field: str, option: str | None) -> Location | None:
+        return resource.locate(("metadata", field)) if resource and option is None else None
+
+    name = options.release if options.release is not None else name_of(resource.content) if resource else None
     if name is None:
         remedy = "name the release with --release NAME; `planner bundles` lists the kinds that need no name"
         raise PlannerError("--release is needed, since no bundle claims any of these objects", remedy=remedy)
     if not _RELEASE_NAME.fullmatch(name):
         remedy = "pass --release with at most 53 lower-case letters, digits, '-' and '.', a letter or digit at each end"
-        raise PlannerError(f"{name!r} cannot name a release", remedy=remedy)
-    namespace = options.namespace or (resource and Ref.of(resource).namespace) or options.default_namespace or ""
+        raise _bad_name(f"{name!r} cannot name a release", remedy, where("name", options.release))
+    namespace = (
+        options.namespace or (resource and Ref.of(resource.content).namespace) or options.default_namespace or ""
+    )
     if namespace and not _NAMESPACE.fullmatch(namespace):
         remedy = "use at most 63 lower-case letters, digits and '-', with a letter or digit at each end"
-        raise PlannerError(f"{namespace!r} cannot name a namespace", remedy=remedy)
+        raise _bad_name(f"{namespace!r} cannot name a namespace", remedy, where("namespace", options.namespace))
     return name, namespace
+
+
+def _bad_name(message: str, remedy: str, location: Location | None) -> PlannerError:
+    return refusal(location, message, remedy) if location else PlannerError(message, remedy=remedy)
 
 
 def _is_config_map(ref: Ref) -> bool:

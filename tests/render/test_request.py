@@ -69,6 +69,7 @@ REFUSED = {
     "one custom resource": ((ibm("2.9.0"), ibm("2.10.0")), {}),
     "--release is needed": ((ROLE,), {}),
     "cannot name a release": ((ROLE,), {"release": "My_App"}),
+    r"in.yaml:\d+: 'My_App' cannot": ((ibm("2.9.0") | {"metadata": {"name": "My_App", "namespace": "n"}},), {}),
     "cannot name a namespace": ((ROLE,), {"release": "x", "namespace": "a/b"}),
     "--version needs a custom resource": ((ROLE,), {"release": "x", "version": "1"}),
     "has no version latest": ((ibm("2.9.0"),), {"version": "latest"}),
