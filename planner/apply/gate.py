@@ -28,7 +28,7 @@ class Gate:
 
     def poll(self) -> Verdict:
         live = self._context.watch.current(self._written)
-        verdict = waiting("not seen in the cluster yet") if live is None else self._judge(live)
+        verdict = waiting("what was written has not shown up yet") if live is None else self._judge(live)
         if verdict.state is State.READY:
             self._stopwatch.reset()
             return verdict
