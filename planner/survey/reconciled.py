@@ -41,6 +41,15 @@ def find_release(cluster: Cluster, name: str, namespace: str | None) -> list[Man
     return _find(cluster, "", {home}, lambda manifest: _source_name(manifest) == name and is_here(manifest))[0]
 
 
+def signed_objects(cluster: Cluster, name: str, namespace: str) -> list[Manifest]:
+    """What a tool has applied of this release's `render --for` output."""
+
+    def is_here(manifest: Manifest) -> bool:
+        return labels_of(manifest).get(NAMESPACE_LABEL, namespace) == namespace
+
+    return _find(cluster, f"{RELEASE_LABEL}={name}", {namespace}, is_here)[0]
+
+
 def removed_from_git(
     cluster: Cluster, name: str, namespace: str, wanted: set[Ref], live: Sequence[Manifest]
 ) -> tuple[list[Manifest], list[str]]:

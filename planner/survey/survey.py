@@ -9,7 +9,6 @@ from planner.desired import Release
 from planner.diff.change import Comparison
 from planner.diff.compare import Outlook
 from planner.diff.ownership import is_applier, managers
-from planner.diff.reconcilers import Reconciler
 from planner.gitops.marks import ARGOCD_HOOK
 from planner.health.scene import Scene
 from planner.model import Address, Manifest, Ref, State, annotations_of, uid_of
@@ -24,7 +23,7 @@ from planner.render.pods import is_rolling, is_workload
 from planner.survey import probes
 from planner.survey.comparisons import Setting, autoscaled_by, compare_all, compare_hooks, digest_of
 from planner.survey.reads import Lists, Query, find_live, look_up, served_address, together
-from planner.survey.reconciled import removed_from_git, usual_reconciler
+from planner.survey.reconciled import removed_from_git, signed_objects, usual_reconciler
 from planner.survey.scenery import Scenery, shipped_drivers
 from planner.survey.scoping import Scoped, scoped
 from planner.survey.status import Patience, recorded_status
@@ -51,7 +50,8 @@ def survey(
     lists = Lists(cluster)
     live, looked_up = _read(cluster, scope, record, lists)
 
-    reconciler = usual_reconciler(live.get(Ref.of(m)) for m in objects) if as_reconciler and not record else None
+    running = _running(cluster, release, objects, live) if as_reconciler and not record else []
+    reconciler = usual_reconciler(running)
     if reconciler:
         objects = [manifest for manifest in objects if ARGOCD_HOOK not in annotations_of(manifest)]
     left_alone = [Ref.of(manifest) for manifest in objects if _is_left_alone(manifest, live, release, record)]
@@ -93,7 +93,7 @@ def survey(
     )
     skipped = {*left_alone, *unreadable}
     comparisons = compare_all(cluster, [m for m in objects if Ref.of(m) not in skipped], live, setting)
-    leftovers, notes = _leftovers(cluster, snapshot, live, reconciler)
+    leftovers, notes = _leftovers(cluster, snapshot, live, running)
     snapshot = replace(snapshot, comparisons=comparisons, leftovers=leftovers, notes=notes)
     if _may_run_hooks(snapshot):
         events = [hook_event(moment, snapshot) for moment in ("pre", "post")]
@@ -135,6 +135,14 @@ def _read(cluster: Cluster, scope: Scoped, record: Record | None, lists: Lists) 
     return answers[0] | dict.fromkeys(coming), answers[1]
 
 
+def _running(cluster: Cluster, release: Release, objects: Sequence[Manifest], live: Found) -> list[Manifest]:
+    """What there is of a release that has no record. A change may rename every object, and so name none that exists."""
+    named = [found for manifest in objects if (found := live.get(Ref.of(manifest)))]
+    if any(manifest["kind"] != "Namespace" for manifest in named):
+        return named
+    return signed_objects(cluster, release.name, release.namespace)
+
+
 def _autoscaler_queries(objects: Sequence[Manifest]) -> set[Query]:
     scalable = (ref for ref in map(Ref.of, objects) if is_rolling(ref) and ref.kind != "DaemonSet")
     return {Query("autoscaling/v2", "HorizontalPodAutoscaler", ref.namespace) for ref in scalable}
@@ -167,13 +175,12 @@ def _install_or_upgrade(record: Record | None, live: Found) -> Operation:
 
 
 def _leftovers(
-    cluster: Cluster, snapshot: Snapshot, live: Found, reconciler: Reconciler | None
+    cluster: Cluster, snapshot: Snapshot, live: Found, running: Sequence[Manifest]
 ) -> tuple[list[Manifest], list[str]]:
     release, record = snapshot.release, snapshot.record
     wanted = set(map(Ref.of, release.objects))
-    if reconciler:
-        present = [manifest for manifest in live.values() if manifest]
-        return removed_from_git(cluster, release.name, release.namespace, wanted, present)
+    if snapshot.reconciler:
+        return removed_from_git(cluster, release.name, release.namespace, wanted, running)
     if record is None or snapshot.operation is Operation.RESTART:
         return [], []
     applyset = set_id(release.name, release.namespace)

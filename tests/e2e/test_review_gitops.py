@@ -146,3 +146,10 @@ def test_flux_undoes_a_field_added_by_hand_unless_told_to_ignore_the_object(app,
 
     kubectl("annotate", "configmap/extra", "kustomize.toolkit.fluxcd.io/reconcile=disabled")
     assert summary(app.diff([{**EXTRA, "data": {}}])) == []
+
+
+def test_a_change_that_renames_every_object_still_shows_the_deletions(app):
+    [rendered] = app.planner("render", *app.given([EXTRA]), "--for", "flux", "-o", "json").json()["items"]
+    app.cluster.apply(rendered, manager="kustomize-controller")
+    changes = summary(app.diff([{**EXTRA, "metadata": {"name": "renamed"}}]))
+    assert [change[:2] for change in changes] == [("create", "renamed"), ("delete", "extra")]
