@@ -58,7 +58,8 @@ def compare(cluster: Cluster, desired: Manifest, live: Manifest | None, claim: C
 
     handed = None if claim.manager != FIELD_MANAGER else handover(live, desired, claim)
     keeps_its_owners = handed is None and not edits_undone_by(claim.manager, live)
-    if is_left_as_it_is_by(claim.manager, live) or (keeps_its_owners and _is_settled(desired, live, claim.manager)):
+    is_skipped = is_left_as_it_is_by(claim.manager, desired)  # It has the live object's marks by now.
+    if is_skipped or (keeps_its_owners and _is_settled(desired, live, claim.manager)):
         return replace(base, predicted=live)
     by_apply = any(is_applier(entry, claim.manager) for entry in managers(live)) or claim.manager == FIELD_MANAGER
 

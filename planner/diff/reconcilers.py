@@ -16,6 +16,7 @@ FLUX_MANAGER = "kustomize-controller"
 
 _ARGOCD_TRACKING_ID = "argocd.argoproj.io/tracking-id"
 _FLUX_PREFIX = "kustomize.toolkit.fluxcd.io/"
+_FLUX_SSA = f"{_FLUX_PREFIX}ssa"
 _INSTANCE_LABEL = "app.kubernetes.io/instance"
 _BOOKKEEPING = ("argocd.argoproj.io/", _FLUX_PREFIX, "applyset.kubernetes.io/", "planner.dev/")
 
@@ -50,11 +51,15 @@ def reconciler_of(live: Manifest) -> Reconciler | None:
 
 def share_bookkeeping(desired: Manifest, live: Manifest, reconciler: Reconciler) -> None:
     """Gives the desired object the live one's tracking and ordering marks, in place of any of its own."""
+    if is_left_as_it_is_by(reconciler.manager, desired):
+        return
     tracks_by_label = reconciler.tool == "Argo CD" and not _argocd_application(live)
     for section, present in (("labels", labels_of(live)), ("annotations", annotations_of(live))):
         prefixes = (*_BOOKKEEPING, _INSTANCE_LABEL) if tracks_by_label and section == "labels" else _BOOKKEEPING
         own = desired["metadata"].pop(section, {})
         marks = {key: value for key, value in present.items() if key.startswith(prefixes)}
+        if reconciler.manager == FLUX_MANAGER and marks.get(_FLUX_SSA, "").lower() == "ifnotpresent":
+            del marks[_FLUX_SSA]  # Flux heeds this one only in its source.
         if merged := {key: value for key, value in own.items() if not key.startswith(_BOOKKEEPING)} | marks:
             desired["metadata"][section] = merged
 
@@ -66,8 +71,8 @@ def is_ignored_by(manager: str, live: Manifest) -> bool:
     )
 
 
-def is_left_as_it_is_by(manager: str, live: Manifest) -> bool:
-    return is_ignored_by(manager, live) or (manager == FLUX_MANAGER and _tells_flux(live, "ssa", "ifnotpresent"))
+def is_left_as_it_is_by(manager: str, marked: Manifest) -> bool:
+    return is_ignored_by(manager, marked) or (manager == FLUX_MANAGER and _tells_flux(marked, "ssa", "ifnotpresent"))
 
 
 def edits_undone_by(manager: str, live: Manifest) -> list[Manifest]:

@@ -153,3 +153,15 @@ def test_a_change_that_renames_every_object_still_shows_the_deletions(app):
     app.cluster.apply(rendered, manager="kustomize-controller")
     changes = summary(app.diff([{**EXTRA, "metadata": {"name": "renamed"}}]))
     assert [change[:2] for change in changes] == [("create", "renamed"), ("delete", "extra")]
+
+
+def test_flux_heeds_if_not_present_in_the_input_and_not_on_the_live_object(app):
+    once = {"annotations": {"kustomize.toolkit.fluxcd.io/ssa": "IfNotPresent"}}
+    wanted = []
+    for name, had, has in (("freed", once, {}), ("frozen", {}, once)):
+        live = {**EXTRA, "metadata": {"name": name, "namespace": app.namespace, **had}}
+        as_flux(live, "app")
+        app.cluster.apply(live, manager="kustomize-controller")
+        wanted.append({**EXTRA, "metadata": {"name": name, **has}, "data": {"a": "1"}})
+    [(action, name, paths)] = summary(app.diff(wanted))
+    assert (action, name, paths[0]) == ("update", "freed", "data.b")
