@@ -54,7 +54,9 @@ def _verdict(plan: Plan, room: int) -> Iterator[str]:
 
     drifted = {c.ref: sorted({f.changed_by for f in c.fields if f.changed_by}) for c in plan.changes}
     sections = {
-        "Blockers: an apply would write nothing": map(_blocker, review.blocker_groups(plan.blockers)),
+        f"Blockers: {review.blockers_mean(plan)}": (
+            _blocker(each, plan) for each in review.blocker_groups(plan.blockers)
+        ),
         "Deleted": named(Action.DELETE),
         "Replaced: deleted, then created again": named(Action.REPLACE),
         "Images": (_image(*move) for move in review.image_moves(plan)),
@@ -80,9 +82,9 @@ def _restarts_title(plan: Plan) -> str:
     return "Restarts" if review.is_offline(plan) or not pods else f"Restarts: {counted(pods, 'pod')}"
 
 
-def _blocker(group: review.BlockerGroup) -> str:
+def _blocker(group: review.BlockerGroup, plan: Plan) -> str:
     subjects = f": {prose(phase_rows.names(group.subjects))}" if group.subjects else ""
-    waiver = f"<br>To go on: {code(group.waiver)}" if group.waiver else ""
+    waiver = f"<br>To go on: {code(group.waiver)}" if group.waiver and not plan.snapshot.reconciler else ""
     return _message(group.message) + subjects + waiver
 
 

@@ -101,14 +101,14 @@ def _phases(plan: Plan, full: bool) -> Iterator[str]:
 
 def _blockers(plan: Plan) -> Iterator[str]:
     if plan.blockers:
-        yield paint(f"{counted(len(plan.blockers), 'blocker')}: an apply would write nothing", "red", bold=True)
+        yield paint(f"{counted(len(plan.blockers), 'blocker')}: {review.blockers_mean(plan)}", "red", bold=True)
     for group in review.blocker_groups(plan.blockers):
         first, *rest = group.message.split("\n")
         yield f"  {paint('x', 'red', bold=True)} {_inline(first)}"
         yield from (_inline(f"    {line}") for line in rest)
         subjects = textwrap.wrap(", ".join(group.subjects), _WIDTH, break_on_hyphens=False, break_long_words=False)
         yield from (_inline(f"      {line}", dim=True) for line in subjects)
-        if group.waiver:
+        if group.waiver and not plan.snapshot.reconciler:
             yield f"    to go on: {_inline(group.waiver, 'cyan')}"
     if accepted := [str(blocker.id) for blocker in plan.accepted]:
         yield _inline(f"Accepted: {phase_rows.names(list(dict.fromkeys(accepted)))}", dim=True)

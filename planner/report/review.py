@@ -119,6 +119,11 @@ def unchecked_lines(plan: Plan) -> Iterator[str]:
         yield f"{subject} is unchecked by the server: {reason}"
 
 
+def blockers_mean(plan: Plan) -> str:
+    reconciler = plan.snapshot.reconciler
+    return f"{reconciler.tool} will try to sync all the same" if reconciler else "an apply would write nothing"
+
+
 def blocker_groups(blockers: Sequence[Blocker]) -> list[BlockerGroup]:
     """Blockers that say the same of different objects, together. Those that cannot be waived come first."""
     alike: dict[tuple[str, ...], list[Blocker]] = defaultdict(list)

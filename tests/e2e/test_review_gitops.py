@@ -165,3 +165,13 @@ def test_flux_heeds_if_not_present_in_the_input_and_not_on_the_live_object(app):
         wanted.append({**EXTRA, "metadata": {"name": name, **has}, "data": {"a": "1"}})
     [(action, name, paths)] = summary(app.diff(wanted))
     assert (action, name, paths[0]) == ("update", "freed", "data.b")
+
+
+@pytest.mark.parametrize("output", ["text", "markdown"])
+def test_a_blocker_is_not_said_to_stop_the_tool(app, output):
+    live = {**EXTRA, "metadata": {"name": "extra", "namespace": app.namespace}, "immutable": True}
+    app.cluster.apply(live, manager="kustomize-controller")
+    result = app.diff([{**live, "data": {"a": "1"}}], "-o", output)
+    assert ": Flux will try to sync all the same" in result.out
+    assert "--accept" not in result.out
+    assert "only if it is told to use force" in result.out + result.err

@@ -27,7 +27,7 @@ def rejections(snapshot: Snapshot) -> Iterator[Blocker]:
             yield Blocker(None, f"{where}the server rejects {comparison.ref}: {comparison.rejection}")
 
 
-def replacements(snapshot: Snapshot) -> Iterator[Blocker]:
+def replacements(snapshot: Snapshot) -> Iterator[Blocker | str]:
     for comparison in snapshot.comparisons:
         ref, change = comparison.ref, comparison.change
         if change is None or change.action is not Action.REPLACE:
@@ -36,6 +36,8 @@ def replacements(snapshot: Snapshot) -> Iterator[Blocker]:
             if holds_data(ref) and ref.kind != "Namespace":
                 yield Blocker(None, f"{ref} is being deleted; wait until it is gone")
             continue
+        if snapshot.reconciler:
+            yield f"{snapshot.reconciler.tool} replaces {ref} only if it is told to use force; otherwise its sync fails"
         # The server's own name for CSIDriver's attachRequired is not the field's.
         fields = ", ".join(comparison.immutable).replace("attachedRequired", "attachRequired")
         problem = f"{_where(ref, snapshot)}{ref} cannot change in place ({fields})"
