@@ -5,6 +5,7 @@ it over. Such a phase stops pruning. It also changes its path: Flux may see the 
 then finds no folder and does nothing.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ from planner.render.scope import declared_scopes, is_namespaced
 SOURCE_KINDS = ("GitRepository", "OCIRepository", "Bucket")
 
 _UNPRUNED = "-unpruned"
+_NAMESPACE_LINE = re.compile(rb'^  namespace: "?([a-z0-9-]+)', re.MULTILINE)
 _LONGEST_NAME = 63  # Flux puts a Kustomization's name into a label.
 _LONGEST_PREFIX = 40  # Leaves room to read the phase.
 
@@ -50,6 +52,24 @@ def flux_files(release: Release, folder: Folder, settings: FluxSettings) -> tupl
         resource = _flux_kustomization(release, settings, phase, after=previous, path=path, prune=phase not in unpruned)
         files[f"{phase}.yaml"] = File(to_yaml(resource))
     return files | {KUSTOMIZATION: kustomization(f"{phase}.yaml" for phase in order)}, warnings
+
+
+def check_same_kustomizations(folder: Folder, settings: FluxSettings | None) -> None:
+    """Flux deletes the objects of a Kustomization that loses them. `settings` is None for a folder with no phases."""
+    # An object's file has an underscore after its kind, and a phase's has none.
+    tops = {path: text for path, text in folder.own.items() if "/" not in path and path != KUSTOMIZATION}
+    phases = [text for path, text in sorted(tops.items()) if "_" not in path]
+    homes = [found[1].decode() for text in phases if (found := _NAMESPACE_LINE.search(text))]
+    if tops and bool(phases) != bool(settings):
+        how = "with --for flux" if phases else "without --for flux"
+    elif settings and homes and homes[0] != settings.namespace:
+        how = f"with --flux-namespace {homes[0]}"
+    else:
+        return
+    raise PlannerError(
+        f"{folder.root} was rendered {how}, and Flux could delete the release's objects if that changed",
+        remedy=f"render it {how} again; or see that Flux does not prune them, and empty the folder first",
+    )
 
 
 def _check_namespaces(release: Release) -> None:

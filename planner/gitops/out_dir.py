@@ -6,7 +6,7 @@ from pathlib import Path
 from planner.desired import Release
 from planner.errors import PlannerError
 from planner.gitops.annotate import Tool, for_tool
-from planner.gitops.flux_layout import FluxSettings, flux_files
+from planner.gitops.flux_layout import FluxSettings, check_same_kustomizations, flux_files
 from planner.gitops.folder import Changes, Folder
 from planner.gitops.layout import object_files
 from planner.model import Ref
@@ -29,6 +29,7 @@ def update(
     objects = for_tool(release, tool)
     try:
         folder = Folder(root, release)
+        check_same_kustomizations(folder, flux if tool == "flux" else None)
         files, warnings = flux_files(release, folder, flux) if tool == "flux" else (object_files(objects, release), [])
         changes = folder.changes(files)
         if tool is None and (hooks := [str(Ref.of(manifest)) for manifest in objects if hook_of(manifest)]):

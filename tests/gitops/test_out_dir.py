@@ -152,3 +152,19 @@ def test_a_move_is_refused_while_the_old_folder_cannot_go(tmp_path):
     (tmp_path / "workloads" / ".gitkeep").touch()
     with pytest.raises(PlannerError, match=r"\.gitkeep"):
         render(tmp_path, release(deployment("a", 1)))
+
+
+@pytest.mark.parametrize(
+    ("was", "tool", "namespace", "words"),
+    [
+        ("flux", None, "flux-system", "with --for flux"),
+        (None, "flux", "flux-system", "without --for flux"),
+        ("flux", "flux", "other", "with --flux-namespace flux-system"),
+    ],
+)
+def test_objects_are_not_handed_to_other_kustomizations(tmp_path, was, tool, namespace, words):
+    render(tmp_path, release(CONFIG), was)
+    before = files_in(tmp_path)
+    with pytest.raises(PlannerError, match=f"was rendered {words}"):
+        update(tmp_path, release(CONFIG), tool, replace(SETTINGS, namespace=namespace), write=True, warn=print)
+    assert files_in(tmp_path) == before
