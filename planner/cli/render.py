@@ -71,8 +71,9 @@ def command(
       planner render -f driver/ --for flux --out-dir clusters/production/storage
     """
     _check_combination(output, tool, out_dir, check)
+    paths = [file for file in inputs.files if file != "-"]
     if out_dir:
-        check_apart(out_dir, [file for file in inputs.files if file != "-"])
+        check_apart(out_dir, paths)
     inputs = replace(inputs, options=replace(inputs.options, resolve=tuple(resolve.items())))
     release = render_offline(inputs, facts_file, for_cluster)
     for warning in tool_warnings(release, tool):
@@ -85,7 +86,7 @@ def command(
         return 0
     kind, name = flux_source
     flux = FluxSettings(namespace=flux_namespace, source_kind=kind, source_name=name, path=flux_path)
-    lines = update(out_dir, release, tool, flux, write=not check, warn=print_warning)
+    lines = update(out_dir, release, tool, flux, write=not check, warn=print_warning, inputs=paths)
     for line in lines:
         say(printable(line))
     if check and lines:

@@ -1,6 +1,6 @@
 """Brings an output folder up to date, or says how it is not."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
 from planner.desired import Release
@@ -23,7 +23,14 @@ def check_apart(out_dir: Path, inputs: Iterable[str]) -> None:
 
 
 def update(
-    root: Path, release: Release, tool: Tool | None, flux: FluxSettings, *, write: bool, warn: Callable[[str], None]
+    root: Path,
+    release: Release,
+    tool: Tool | None,
+    flux: FluxSettings,
+    *,
+    write: bool,
+    warn: Callable[[str], None],
+    inputs: Collection[str] = (),
 ) -> list[str]:
     """A line for each file that was out of date."""
     objects = for_tool(release, tool)
@@ -31,6 +38,8 @@ def update(
         folder = Folder(root, release)
         check_same_kustomizations(folder, flux if tool == "flux" else None)
         files, warnings = flux_files(release, folder, flux) if tool == "flux" else (object_files(objects, release), [])
+        for subfolder in sorted({(root / path).parent for path in files}):
+            check_apart(subfolder, inputs)
         changes = folder.changes(files)
         if tool is None and (hooks := [str(Ref.of(manifest)) for manifest in objects if hook_of(manifest)]):
             warnings.append(f"kubectl and Flux would apply these Helm hooks like any object: {', '.join(hooks)}")

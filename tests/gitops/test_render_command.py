@@ -98,3 +98,11 @@ def test_flux_takes_the_output(planner, tools, tmp_path):
         built += objects
     assert len(chain) > 2
     assert built == load(planner("render", "-f", DRIVER, "--for", "flux").out)
+
+
+def test_a_phase_is_not_written_into_an_input_folder(planner, tmp_path):
+    (tmp_path / "workloads").mkdir()
+    (tmp_path / "workloads/driver.yaml").write_text(DRIVER.read_text())
+    result = planner("render", "-f", "workloads", "--for", "flux", "--out-dir", ".", cwd=tmp_path)
+    assert (result.code, list(files_in(tmp_path))) == (2, ["workloads/driver.yaml"])
+    assert "workloads is inside the input" in result.err
