@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from planner.documents.document import Document
 from planner.documents.folders import SUFFIXES
 from planner.documents.git import Checkout
-from planner.documents.read import read_paths
+from planner.documents.read import STDIN, read_paths
 from planner.errors import InputError, PlannerError
 from planner.render.request import Options, Request, read_request
 
@@ -22,7 +22,12 @@ class Base:
     removed: frozenset[str] = frozenset()  # The -f paths that only the base has.
 
     def request(self, new: Request, options: Options, version: str | None) -> Request | None:
-        if not (documents := read_paths(self.paths)):
+        documents = read_paths(self.paths)
+        # A command that failed leaves nothing behind, and the diff would then hide every deletion.
+        if "-" in self.paths and all(document.file != STDIN for document in documents):
+            remedy = "check the command that is piped into --base -; for a first install, give --base /dev/null"
+            raise PlannerError("standard input holds no objects", remedy=remedy)
+        if not documents:
             return None
         if new.resource and all(document.content["kind"] != new.resource.kind for document in documents):
             # The custom resource is new: until now, the release was plain manifests.

@@ -86,6 +86,7 @@ REFUSED = {
     "an unknown ref": (["-f", "driver", "--base-ref", "nope"], "has no commit 'nope'"),
     "an option as the ref": (["-f", "driver", "--base-ref=--help"], "has no commit '--help'"),
     "standard input": (["-f", "-", "--base-ref", "HEAD"], "no earlier state in Git"),
+    "an empty pipe as the base": (["-f", "driver", "--base", "-"], "standard input holds no objects"),
     "a path outside": (["-f", "driver", "-f", "..", "--base-ref", "HEAD"], "is outside the repository"),
     "two bases": (["-f", "driver", "--base", "driver", "--base-ref", "HEAD"], "not both"),
     "facts with a cluster": (["-f", "driver", "--facts", "facts.yaml"], "need --base or --base-ref"),
