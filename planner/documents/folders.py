@@ -22,6 +22,10 @@ def manifest_files(folder: Path) -> list[Path]:
     return files
 
 
+def holds_manifests(folder: Path) -> bool:
+    return any(_walk(folder, folder.resolve(), set()))
+
+
 def _walk(folder: Path, root: Path, seen: set[Path]) -> Iterator[Path]:
     if (real := folder.resolve()) in seen:
         return  # A link back to a folder that has been read.

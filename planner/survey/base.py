@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from planner.documents.document import Document
-from planner.documents.folders import SUFFIXES
+from planner.documents.folders import holds_manifests
 from planner.documents.git import Checkout
 from planner.documents.read import STDIN, read_paths
 from planner.errors import InputError, PlannerError
@@ -42,8 +42,8 @@ def base_at(ref: str, files: Sequence[str], bundle: Path | None) -> Iterator[Bas
         raise PlannerError("standard input has no earlier state in Git", remedy="compare with files: --base PATH")
     with TemporaryDirectory(prefix="planner-base-") as scratch:
         checkout = Checkout(ref, Path(files[0]), Path(scratch))
-        copies = {file: copy for file in files if (copy := checkout.copy_of(Path(file))) and _has_manifests(copy)}
         try:
+            copies = {file: copy for file in files if (copy := checkout.copy_of(Path(file))) and _has_manifests(copy)}
             yield Base(
                 label=ref,
                 paths=tuple(map(str, copies.values())),
@@ -55,7 +55,7 @@ def base_at(ref: str, files: Sequence[str], bundle: Path | None) -> Iterator[Bas
 
 
 def _has_manifests(path: Path) -> bool:
-    return not path.is_dir() or any(file.suffix.lower() in SUFFIXES for file in path.rglob("*"))
+    return not path.is_dir() or holds_manifests(path)
 
 
 def _request(documents: Sequence[Document], options: Options, version: str | None) -> Request:

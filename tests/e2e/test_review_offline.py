@@ -56,6 +56,15 @@ def test_a_path_that_the_ref_lacks_is_a_new_install(planner, repo):
     assert [blocker["id"] for blocker in document["blockers"]] == ["primary-fileset"]
 
 
+def test_a_folder_that_held_no_manifest_at_the_ref_is_a_new_install(planner, repo):
+    (repo / "new").mkdir()
+    (repo / "new/kustomization.yaml").write_text("resources: []\n")
+    (repo / "new/.sops.yaml").write_text("creation_rules: []\n")
+    commit(repo)
+    shutil.copytree(EXAMPLES, repo / "new", dirs_exist_ok=True)
+    assert planner("diff", "-f", "new", "--base-ref", "HEAD", cwd=repo).code == 1
+
+
 def test_a_file_that_the_change_deletes_is_read_at_the_ref_through_its_link(planner, repo):
     (repo / "link.yaml").symlink_to("driver/overrides.yaml")
     commit(repo)
