@@ -73,7 +73,10 @@ def _verdict(plan: Plan, room: int) -> Iterator[str]:
     for title, items in sections.items():
         if lines := _within([f"- {item}" for item in items], room):
             yield "\n".join([f"**{title}**", "", *lines])
-    if plan.changes and not review.rollouts(plan) and not plan.snapshot.unreadable:
+    # These have no rollout, and still restart when they are replaced or, for a Pod, get another image.
+    altered = (c.ref for c in plan.changes if c.action in (Action.UPDATE, Action.REPLACE) and not c.hook)
+    may_restart = any(ref.kind in ("Job", "Pod") for ref in altered)
+    if plan.changes and not (review.rollouts(plan) or may_restart or plan.snapshot.unreadable):
         yield "No running pod restarts."
 
 

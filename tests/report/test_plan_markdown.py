@@ -92,3 +92,17 @@ def test_one_huge_object_does_not_crowd_out_the_rest():
 
     assert "ConfigMap apps/small" in markdown
     assert "1 of 2 changed objects are left out" in markdown
+
+
+def test_a_bare_pod_with_a_new_image_is_not_said_to_keep_running():
+    def pod(image):
+        return {
+            "apiVersion": "v1",
+            "kind": "Pod",
+            "metadata": {"name": "p"},
+            "spec": {"containers": [{"image": image}]},
+        }
+
+    for before, after, is_calm in ((pod("a:1"), pod("a:2"), False), (config_map(a="1"), config_map(a="2"), True)):
+        markdown = to_markdown([(None, plan_between([before], [after]))], with_phases=False)
+        assert ("No running pod restarts" in markdown) is is_calm
