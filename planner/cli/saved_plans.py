@@ -66,7 +66,8 @@ def apply_saved(
             gone = entries.keys() - {None, *(target.id for target in site.plan.release.targets)}
             found += [f"the target cluster {target} has left the inputs" for target in sorted(gone)]
         if found:
-            raise _stale(path, site.target, found, content["planner"])
+            is_estimate = entries.get(site.target, {}).get("estimate", False)
+            raise _stale(path, site.target, found, content["planner"], is_estimate=is_estimate)
 
     inputs, options = _inputs(path, content, given), content["options"]
     connection = replace(connection, resolve={**options["resolve"], **connection.resolve})
@@ -121,10 +122,11 @@ def _settings(stored: Settings, given: Settings) -> Settings:
     return settings
 
 
-def _stale(path: Path, target: str | None, found: list[str], saved_by: str) -> PlannerError:
+def _stale(path: Path, target: str | None, found: list[str], saved_by: str, *, is_estimate: bool) -> PlannerError:
     lines = found[:_MOST_LISTED] + ([f"and {len(found) - _MOST_LISTED} more"] if found[_MOST_LISTED:] else [])
     if saved_by != __version__:
         lines.append(f"it was saved by planner {saved_by}, and this is {__version__}")
     where = f" for the target cluster {target}; nothing was written there" if target else "; nothing was written"
     listing = "".join(f"\n  - {line}" for line in lines)
-    return PlannerError(f"{path} is stale{where}:{listing}", remedy=saved.PLAN_AGAIN)
+    advice = ". This one is an estimate: if the next is refused alike, make it with credentials that may dry-run"
+    return PlannerError(f"{path} is stale{where}:{listing}", remedy=saved.PLAN_AGAIN + advice * is_estimate)

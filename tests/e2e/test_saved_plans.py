@@ -11,7 +11,7 @@ from planner.documents.write import to_yaml_stream
 from planner.model import Address, dig, uid_of
 from planner.plan.saved import read_plan
 from planner.sandbox.behaviour import Behaviour
-from tests.support.manifests import config_map, daemonset, job, secret
+from tests.support.manifests import config_map, daemonset, job, secret, thing
 from tests.support.waiting import eventually
 
 MARKER = "s3cr3t-marker-7f3a"
@@ -229,6 +229,20 @@ def test_credentials_in_a_custom_resource_and_secret_env_values_leave_no_trace(s
     assert saved_with("another") == saved_with(MARKER)
     story.applies()
     assert dig(story.items("Pod")[0], "spec", "containers")[0]["env"] == [{"name": "TOKEN", "value": MARKER}]
+
+
+def test_an_estimate_is_applied_with_full_credentials_unless_it_missed_a_change(story, kubectl):
+    def service(**spec):
+        return thing("v1", "Service", "web", spec={"ports": [{"port": 80}], **spec})
+
+    kubectl("create", "role", "reader", "--verb=get,list", "--resource=configmaps,services")
+    kubectl("create", "rolebinding", "reader", "--role=reader", "--user=reader")
+    as_reader = ("--kubeconfig", story.sandbox.kubeconfig_for("reader"))
+    story.save(service(), options=as_reader)
+    assert read_plan(story.file)["clusters"][0]["estimate"]
+    story.applies()
+    story.save(service(type="NodePort"), options=as_reader)
+    assert "make it with credentials that may dry-run" in story.refuses()
 
 
 def test_input_from_a_pipe_must_be_given_again(story):
