@@ -1,5 +1,6 @@
 """One desired object against the live one, with the server's dry run as the judge."""
 
+import copy
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -23,13 +24,14 @@ from planner.diff.ownership import (
     managers,
 )
 from planner.diff.reconcilers import applied_by_tool, edits_undone_by, is_left_as_it_is_by
-from planner.model import FIELD_MANAGER, Address, Manifest, Ref, is_deleting, is_same
+from planner.model import FIELD_MANAGER, Address, Manifest, Ref, dig, is_deleting, is_same
 from planner.render.pods import containers, entries, is_workload
 from planner.render.scope import CRD, is_built_in
 
 _IMMUTABLE = re.compile(r"immutable|cannot change|may not (be )?change|updates to .* are forbidden", re.IGNORECASE)
 _MISSING = re.compile(r"not found|was found|does not exist")
 _LONGEST_REASON = 600
+_ALLOCATED = "(chosen by the server)"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -118,9 +120,28 @@ def _creation(cluster: Cluster, desired: Manifest, outlook: Outlook) -> Comparis
 def _update(base: Comparison, predicted: Manifest, outlook: Outlook) -> Comparison:
     live, claim = base.live or {}, base.claim
     usual = {claim.manager, *(installers(live, base.desired, claim.managers) if claim.adopting else ())}
-    fields = changed_fields(live, predicted, outlook.secret_env, lambda path: editor_of(live, path, usual))
+    shown = _without_made_up_ports(predicted, live, base.desired)
+    fields = changed_fields(live, shown, outlook.secret_env, lambda path: editor_of(live, path, usual))
     change = Change(action=Action.UPDATE, address=Address.of(base.desired), fields=fields)
     return replace(base, predicted=predicted, change=change if fields else None)
+
+
+def _without_made_up_ports(predicted: Manifest, *known: Manifest) -> Manifest:
+    """A dry run allocates no node port, and answers with a number that the Service will not get."""
+    if Ref.of(predicted)[:2] != ("", "Service"):
+        return predicted
+    real = [holder[key] for service in known for holder, key in _node_ports(service)]
+    shown = copy.deepcopy(predicted)
+    for holder, key in _node_ports(shown):
+        if holder[key] not in real:
+            holder[key] = _ALLOCATED
+    return shown
+
+
+def _node_ports(service: Manifest) -> list[tuple[Manifest, str]]:
+    places = [(port, "nodePort") for port in entries(service, "spec", "ports")]
+    places.append((dig(service, "spec"), "healthCheckNodePort"))
+    return [(holder, key) for holder, key in places if dig(holder, key)]
 
 
 def _refused_update(cluster: Cluster, guess: Comparison, error: ApiError, outlook: Outlook) -> Comparison:

@@ -245,6 +245,13 @@ def test_an_estimate_is_applied_with_full_credentials_unless_it_missed_a_change(
     assert "make it with credentials that may dry-run" in story.refuses()
 
 
+def test_a_plan_names_no_node_port_that_is_yet_to_be_allocated(story):
+    story.install(thing("v1", "Service", "web", spec={"ports": [{"port": 80}]}))
+    shown = story.save(thing("v1", "Service", "web", spec={"ports": [{"port": 80}], "type": "NodePort"}))
+    assert "nodePort: (chosen by the server)" in shown.out
+    story.applies()
+
+
 def test_input_from_a_pipe_must_be_given_again(story):
     text = to_yaml_stream([config_map(level="info")])
     assert story.run("plan", "-f", "-", *story.release, "--save", story.file, stdin=text).code == 0
