@@ -7,6 +7,7 @@ from planner.cluster.client import Cluster
 from planner.diff import fieldsets
 from planner.diff.compare import Outlook, compare
 from planner.diff.ownership import Claim, fields_of, installers, managers, our_fields, owned_part
+from planner.diff.tailor import normalised
 from planner.model import FIELD_MANAGER, Address, Manifest, Ref, dig
 from planner.plan.holding import as_declared
 from planner.plan.phases import deleting_steps, writing_phases
@@ -86,6 +87,7 @@ def _as_it_was(old: Manifest, now: Manifest, claim: Claim, applyset: str) -> Man
     # An owner that has been deleted since would take the object with it.
     for path in (("metadata", "ownerReferences"), ("metadata", "finalizers"), *claim.left_alone):
         fields = fieldsets.without(fields, *path)
-    desired = as_declared(owned_part(old, fields))
+    # Owning a null, such as an empty projected volume's sources, would make the next apply drop the whole parent.
+    desired = as_declared(normalised(owned_part(old, fields)))
     desired["metadata"]["labels"] = {**dig(desired, "metadata", "labels", default={}), PART_OF: applyset}
     return desired

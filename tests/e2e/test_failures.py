@@ -58,6 +58,19 @@ def test_restoring_brings_back_a_hotfix(app):
     assert app.get("Deployment", "web")["spec"]["template"]["spec"]["containers"][0]["image"] == V3
 
 
+def test_an_empty_projected_volume_outlives_a_restore_and_the_next_upgrade(app):
+    def release(image):
+        web = deployment(image)
+        web["spec"]["template"]["spec"]["volumes"] = [{"name": "certs", "projected": {}}]
+        return [web]
+
+    app.install(release(V1))
+    assert "restored" in failed(app.apply(release(f"{PAUSE}:unpullable"), *IMPATIENT))
+    app.install(release(V2))
+    assert "projected" in app.get("Deployment", "web")["spec"]["template"]["spec"]["volumes"][0]
+    assert app.diff(release(V2)).code == 0
+
+
 def test_a_deployment_that_is_ready_and_then_crashes_is_not_called_ready(sandbox, app):
     app.install([deployment(V1)])
     sandbox.behave(Behaviour(crash_after=2), V2)
