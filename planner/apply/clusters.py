@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from planner.apply.events import Emit, Event, Kind
-from planner.apply.execute import Result, execute
+from planner.apply.execute import Result, execute, stopped_by
 from planner.apply.vendor import publish_failure, publish_status
 from planner.errors import PlannerError
 from planner.model import State, counted
@@ -60,7 +60,7 @@ def _run_site(site: Site, source: Site, emit: Emit, check: Verify) -> Result:
     except PlannerError as error:
         if is_first:
             raise
-        return Result(State.FAILED, str(error), is_unfinished=True)  # An earlier cluster has been written to.
+        return stopped_by(error, str(error))  # An earlier cluster has been written to.
 
 
 def _on_cluster(emit: Emit, target: str | None) -> Emit:

@@ -14,6 +14,7 @@ from planner.apply.restore import restoring_plan
 from planner.apply.runner import Runner
 from planner.apply.watch import Watch
 from planner.cluster.client import Cluster
+from planner.cluster.errors import Forbidden, Invalid
 from planner.diff.change import Action
 from planner.errors import BugWhileWritingError, PlannerError
 from planner.health.daemonset import listed
@@ -35,12 +36,17 @@ class Result:
     is_unfinished: bool = False  # It began to write and did not get to where it was asked to.
     is_paused: bool = False
     is_interrupted: bool = False
+    is_refused: bool = False  # The server said no, and would say so again.
     culprit: Ref | None = None  # The object whose gate failed.
     health: State | None = None  # What `status` says, where that is not the state of this run.
 
     @property
     def has_arrived(self) -> bool:
         return not (self.is_unfinished or self.is_paused)
+
+
+def stopped_by(error: PlannerError, message: str) -> Result:
+    return Result(State.FAILED, message, is_unfinished=True, is_refused=isinstance(error, Forbidden | Invalid))
 
 
 def execute(site: Site, emit: Emit, verify: Callable[[Site], None], on_restoring: Callable[[str], None]) -> Result:
@@ -115,7 +121,7 @@ def _run(context: Context, on_restoring: Callable[[str], None], *, made_home: bo
     except LockLostError as error:
         return Result(State.PROGRESSING, f"{error.problem}; {error.remedy}", is_unfinished=True)
     except PlannerError as error:
-        return Result(State.FAILED, f"stopped: {error.problem}; {again}", is_unfinished=True)
+        return stopped_by(error, f"stopped: {error.problem}; {again}")
     except Exception as bug:
         raise BugWhileWritingError from bug
 

@@ -73,13 +73,15 @@ class Follower:
         result = run_sites(sites, self._unless_said if is_idle else self._emit)
         if not is_idle:
             self._said = None if result.state is State.PROGRESSING else (result.state, "")
-        self._stopped = _Stopped(wanted, result) if result.culprit or result.is_paused else None
+        self._stopped = _Stopped(wanted, result) if result.culprit or result.is_refused or result.is_paused else None
         return result
 
     def _stays_stopped(self, stopped: _Stopped, sites: Sequence[Site]) -> bool:
         """Meanwhile the vendor's status follows the release's health."""
         records = [(site, record) for site in sites if (record := site.plan.snapshot.record)]
         statuses = [(record, recorded_status(site.cluster, record, Patience())) for site, record in records]
+        if stopped.result.is_refused and len(statuses) < len(sites):
+            return True  # Not even the record could be written.
         if not statuses or _has_recovered(stopped, [status for record, status in statuses if record.attempt]):
             return False
         worst = min((status for _, status in statuses), key=lambda status: _WORST_FIRST.index(status.state))

@@ -5,6 +5,7 @@ import random
 import signal
 import subprocess
 import threading
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -179,6 +180,19 @@ def test_a_change_that_fails_is_reported_once_and_drift_is_undone(sandbox, plann
         app.given([config_map(a="1"), deployment(V3)])
         eventually(lambda: results(events)[-1] == "Ready")
     assert [revision["outcome"] for revision in app.history()] == ["applied", "applied", "restored", "applied"]
+
+
+def test_a_change_that_the_server_refuses_is_not_tried_again(planner, app):
+    quota = thing("v1", "ResourceQuota", "full", namespace=app.namespace, spec={"hard": {"count/secrets": "0"}})
+    app.cluster.create(quota)
+    eventually(lambda: dig(app.get("ResourceQuota", "full", "v1"), "status", "used"))
+    with following(planner, app.kubeconfig, *app.given([config_map(a="1")])) as events:
+        eventually(lambda: results(events) == ["Failed"])
+        time.sleep(3)  # Its new streams have woken it by then.
+        assert results(events) == ["Failed"]
+        app.cluster.delete(Address.of(quota), uid=uid_of(app.get("ResourceQuota", "full", "v1")))
+        app.given([config_map(a="2")])
+        eventually(lambda: results(events) == ["Failed", "Ready"])
 
 
 @pytest.fixture
