@@ -5,6 +5,7 @@ import time
 from planner.apply.events import Emit, Event, Kind
 from planner.errors import PlannerError
 from planner.model import FIELD_MANAGER, Address, Ref, State, timestamp, uid_of
+from planner.plan.checks.owners import running_operator
 from planner.release.names import set_id
 from planner.render.pods import is_workload
 from planner.render.vendor_status import vendor_status
@@ -18,6 +19,8 @@ def publish_status(site: Site, state: State, message: str, emit: Emit, *, has_ar
     request, release, cluster = site.goal.request, site.plan.release, site.cluster
     if request is None or request.resource is None or site.plan.snapshot.operator.resource is None:
         return
+    if set(running_operator(site.plan.snapshot)) & set(site.plan.blockers):
+        return  # The status is still the operator's to write.
     record = site.plan.snapshot.record
     applied = record.version if record else None
     try:

@@ -159,6 +159,16 @@ def test_the_vendors_status_is_failed_only_while_the_trouble_lasts(ibm_cluster, 
     assert BAD_DIGEST in warning["message"]
 
 
+def test_the_status_is_left_to_an_operator_that_still_runs(ibm_cluster, planner):
+    operator = deployment(name=f"{IBM}-operator")
+    operator["metadata"]["namespace"] = IBM_HOME
+    ibm_cluster.cluster.create(operator)
+    with following(planner, ibm_cluster.kubeconfig, *IBM_SOURCE) as events:
+        eventually(lambda: results(events) == ["Failed"])
+    assert "still runs" in events[-1]["message"]
+    assert "status" not in ibm_cluster.cluster.get(IBM_RESOURCE)
+
+
 def test_a_change_that_fails_is_reported_once_and_drift_is_undone(sandbox, planner, app):
     sandbox.behave(Behaviour(pullable=False), V2)
     given = app.given([config_map(a="1"), deployment(V1)])
