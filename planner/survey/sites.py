@@ -62,7 +62,7 @@ def planned_sites(
                 cluster = stack.enter_context(_reach(target, sites[0], routes))
                 sites.append(site(cluster, applying(goal.request, target=target.id), target.id))
             except ClusterError as error:
-                raise PlannerError(f"target cluster {target.id}: {error.problem}", remedy=error.remedy) from None
+                raise ClusterError(f"target cluster {target.id}: {error.problem}", remedy=error.remedy) from None
             _refuse_twins(sites)
         yield [_minding_names(sites[0], sites, routes), *sites[1:]] if targets else sites
 

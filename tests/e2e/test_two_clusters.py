@@ -1,6 +1,7 @@
 """Dell's replication: one plan over two clusters, the second known by a name that DNS does not have."""
 
 import json
+import signal
 
 from planner.documents.parse import parse
 from planner.documents.shipped import shipped
@@ -24,8 +25,9 @@ def test_replication_is_installed_on_both_clusters_or_on_neither(new_sandbox, pl
         server["server"] = url
         west.cluster.apply(thing("v1", "Secret", "east", namespace=HOME, stringData={"data": json.dumps(remote)}))
 
+    given = ("-f", shipped("templates") / "dell-csm/examples/replication")
+
     def run(command, *flags):
-        given = ("-f", shipped("templates") / "dell-csm/examples/replication")
         return planner(command, *given, "-o", "json", *RESOLVE, *flags, kubeconfig=west.kubeconfig)
 
     west.cluster.create(thing("v1", "Namespace", HOME))
@@ -35,6 +37,11 @@ def test_replication_is_installed_on_both_clusters_or_on_neither(new_sandbox, pl
     assert (down.code, west.writes()) == (2, writes)
     assert "target cluster east" in down.err
     assert "TCP failed" in down.err
+    watching = planner.start("apply", *given, "--watch", "--yes", "-o", "json", *RESOLVE, kubeconfig=west.kubeconfig)
+    first = next(watching.events())
+    watching.send_signal(signal.SIGINT)
+    watching.finish()
+    assert (first["state"], "target cluster east" in first["message"]) == ("Progressing", True)
 
     point_at(east.server.replace("127.0.0.1", HOST))
     succeeded(checked(run("apply", "--yes", *QUICK)))
