@@ -37,7 +37,7 @@ def run_sites(sites: Sequence[Site], emit: Emit, verify: Verify | None = None) -
     message = "all objects are ready" if result.state is State.READY else result.message
     if result.state is State.FAILED:
         publish_failure(sites[0], message, emit)
-    publish_status(sites[0], result.health or result.state, message, emit, has_arrived=results[0].has_arrived)
+    publish_status(sites[0], result.health or result.state, message, emit)
     emit(Event(Kind.RESULT, result.message, state=result.state, details=result.details))
     return result
 

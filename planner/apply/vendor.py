@@ -7,6 +7,8 @@ from planner.errors import PlannerError
 from planner.model import FIELD_MANAGER, Address, Ref, State, timestamp, uid_of
 from planner.plan.checks.owners import running_operator
 from planner.release.names import set_id
+from planner.release.record import Operation
+from planner.release.store import read_record
 from planner.render.pods import is_workload
 from planner.render.vendor_status import vendor_status
 from planner.survey.goals import facts_from
@@ -14,18 +16,21 @@ from planner.survey.reads import find_live, look_up
 from planner.survey.sites import Site
 
 
-def publish_status(site: Site, state: State, message: str, emit: Emit, *, has_arrived: bool = False) -> None:
+def publish_status(site: Site, state: State, message: str, emit: Emit) -> None:
     """Does nothing unless the resource is in the cluster and its status would change. Never a reason to fail."""
-    request, release, cluster = site.goal.request, site.plan.release, site.cluster
-    if request is None or request.resource is None or site.plan.snapshot.operator.resource is None:
+    request = site.goal.request if site.plan.snapshot.operator.resource else site.goal.subject
+    release, cluster = site.plan.release, site.cluster
+    if request is None or request.resource is None:
         return
     if set(running_operator(site.plan.snapshot)) & set(site.plan.blockers):
         return  # The status is still the operator's to write.
-    record = site.plan.snapshot.record
-    applied = record.version if record else None
     try:
         found = look_up(cluster, (*request.lookups, request.resource))
         if (resource := found.get(request.resource.ref)) is None:
+            return
+        record = read_record(cluster, release.name, release.namespace)
+        if record is None and site.goal.operation is Operation.UNINSTALL:
+            cluster.patch(request.resource, {"status": None}, subresource="status")
             return
         workloads = [Address.of(manifest) for manifest in release.objects if is_workload(Ref.of(manifest))]
         live = find_live(cluster, workloads, set_id(release.name, release.namespace))
@@ -36,7 +41,7 @@ def publish_status(site: Site, state: State, message: str, emit: Emit, *, has_ar
             facts_from(cluster, request, request.lookups, found, record),
             state=state,
             message=message,
-            applied=release.version if has_arrived else applied,
+            applied=record.version if record else None,
             live={ref: manifest for ref, manifest in live.items() if manifest},
             previous=previous,
             now=timestamp(cluster.now()),

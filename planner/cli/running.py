@@ -3,7 +3,7 @@
 import functools
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -75,11 +75,13 @@ def run_on_release(
     from planner.release.store import read_record
     from planner.survey.sites import Routes, planned_sites
     from planner.survey.status import no_such_release
+    from planner.survey.stored_inputs import stored_request
 
     with connection.open() as cluster:
         goal = aim(namespace or cluster.default_namespace)
-        if read_record(cluster, goal.name, goal.namespace) is None:
+        if (record := read_record(cluster, goal.name, goal.namespace)) is None:
             raise no_such_release(cluster, goal.name, goal.namespace)
+        goal = replace(goal, subject=stored_request(cluster, record))
         with planned_sites(cluster, goal, settings, Routes()) as sites:
             return carry_out(sites, manner)
 

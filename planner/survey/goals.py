@@ -33,6 +33,7 @@ class Goal:
     build: Callable[[Cluster, Record | None, Found], Release]
     operation: Operation | None = None  # None: an install or an upgrade, as the cluster shows.
     request: Request | None = None
+    subject: Request | None = None  # With no request: the custom resource in the cluster, for its status alone.
 
     @property
     def lookups(self) -> tuple[Address, ...]:

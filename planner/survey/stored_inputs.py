@@ -1,12 +1,17 @@
 """A custom resource and its override ConfigMaps, where they are kept in the cluster."""
 
+from contextlib import suppress
+
 from planner.cluster.client import Cluster
 from planner.cluster.discovery import Resource
 from planner.documents.document import Document
 from planner.documents.read import from_object
 from planner.errors import PlannerError
 from planner.model import Address, Ref
-from planner.render.request import Options, override_addresses
+from planner.release.record import Record
+from planner.release.revisions import read_content
+from planner.render.bundle import built_in_bundles
+from planner.render.request import Options, Request, override_addresses, read_request
 from planner.survey.reads import Query, look_up, try_list
 
 
@@ -40,6 +45,19 @@ def read_stored(cluster: Cluster, address: Address, options: Options) -> tuple[l
         raise PlannerError(f"cannot read the overrides in {hidden[0]}", remedy="grant these credentials get on it")
     present = [resource, *filter(None, found.values())]
     return [from_object(manifest, str(Ref.of(manifest))) for manifest in present], [address, *overrides]
+
+
+def stored_request(cluster: Cluster, record: Record) -> Request | None:
+    """The custom resource that a release is named after, if the cluster has it and a built-in bundle can read it."""
+    with suppress(PlannerError):
+        installed = record if record.revision else read_content(cluster, record, record.attempts)
+        if installed is None or installed.bundle is None:
+            return None
+        for bundle in (bundle for bundle in built_in_bundles() if bundle.name == installed.bundle):
+            address = Address(bundle.api_version, bundle.kind, record.namespace, record.name)
+            if resource := look_up(cluster, [address]).get(address.ref):
+                return read_request([from_object(resource, str(address.ref))], Options(version=installed.version))
+    return None
 
 
 def _names(resource: Resource) -> set[str]:

@@ -131,6 +131,10 @@ def test_deleting_ibms_overrides_under_watch_is_never_a_failure(ibm_cluster, pla
     assert "Failed" not in results(events)
     assert cluster.list("v1", "Event", IBM_HOME, fields="type=Warning") == []
 
+    back = ("rollback", IBM, "--to", "1", "-n", IBM_HOME, "--yes", "-o", "json", *QUICK)
+    succeeded(planner(*back, kubeconfig=sandbox.kubeconfig))
+    assert cluster.get(IBM_RESOURCE)["status"]["versions"] == [{"name": IBM, "version": "2.9.0"}]
+
 
 def test_the_vendors_status_is_failed_only_while_the_trouble_lasts(ibm_cluster, planner):
     sandbox, cluster = ibm_cluster, ibm_cluster.cluster
@@ -244,11 +248,11 @@ def test_application_mobility_ends_succeeded_and_is_never_failed(mobility_cluste
     with statuses_of(sandbox.cluster, MOBILITY) as seen:
         for seed in range(MOBILITY_INSTALLS):
             sandbox.behave(Behaviour(jitter=1, seed=seed))
-            sandbox.cluster.patch(MOBILITY, {"status": None}, subresource="status")
             run("apply", "--from-cluster", f"csm/{MOBILITY.name}")
             assert sandbox.cluster.get(MOBILITY)["status"]["state"] == "Succeeded"
             run("uninstall", MOBILITY.name)
-    assert {status["state"] for status in seen if status} == {"Creating", "Succeeded"}
+            assert "status" not in sandbox.cluster.get(MOBILITY)
+    assert {status["state"] for status in seen if status} == {"Creating", "Succeeded", "Updating"}
 
 
 def test_the_last_of_twenty_tls_and_proxy_changes_wins(mobility_cluster, planner):
