@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from planner.apply.clusters import refuse_blocked, run_sites
 from planner.apply.events import Emit, Event, Kind
 from planner.apply.execute import Result
 from planner.apply.triggers import RESYNC, Triggers, by_name
 from planner.apply.vendor import publish_status
+from planner.cluster.client import Cluster
 from planner.cluster.errors import ClusterError
-from planner.errors import PlannerError
+from planner.errors import InputError, PlannerError
 from planner.model import Manifest, State
 from planner.release.names import set_id
 from planner.survey.reads import Query, members_query
@@ -33,8 +34,9 @@ class _Stopped:
 
 
 class Follower:
-    def __init__(self, plan: Planning, triggers: Triggers, emit: Emit) -> None:
-        self._plan, self._triggers, self._emit = plan, triggers, emit
+    def __init__(self, cluster: Cluster, plan: Planning, triggers: Triggers, emit: Emit) -> None:
+        self._cluster, self._plan, self._triggers, self._emit = cluster, plan, triggers, emit
+        self._source: Site | None = None  # From the last input that could be read.
         self._stopped: _Stopped | None = None
         self._said: tuple[State, str] | None = None
         self._warned: set[str] = set()
@@ -44,11 +46,14 @@ class Follower:
         while True:
             try:
                 with self._plan() as sites:
+                    self._source = replace(sites[0], cluster=self._cluster)
                     self._triggers.follow(_queries(sites[0]))
                     result = self._round(sites)
             except ClusterError as error:
                 result = self._say(State.PROGRESSING, f"waiting for the cluster: {error}")
             except PlannerError as error:
+                if self._source and isinstance(error, InputError):
+                    publish_status(self._source, State.FAILED, str(error), self._emit)
                 result = self._say(State.FAILED, str(error))
             if result.is_interrupted:
                 return result

@@ -52,7 +52,7 @@ def apply_from(
             read_files()  # With no input at all there is nothing to wait for.
         with deferring_interrupts(), progress_printer(manner.output) as emit:
             try:
-                Follower(plan, triggers, emit).run()
+                Follower(cluster, plan, triggers, emit).run()
             except KeyboardInterrupt:
                 return 0
         return 3

@@ -158,7 +158,12 @@ def test_the_vendors_status_is_failed_only_while_the_trouble_lasts(ibm_cluster, 
         eventually(lambda: shows("False", "it has been deleted"))
         cluster.apply(content(before))
         eventually(lambda: shows("True", "is restored and healthy"))
-    assert results(events).count("Failed") == 1
+        assert results(events).count("Failed") == 1
+
+        ask_for_version(cluster, "9.9.9")
+        eventually(lambda: shows("False", "9.9.9"))
+        ask_for_version(cluster, "2.9.0")
+        eventually(lambda: shows("True", "all objects are ready"))
     (warning,) = cluster.list("v1", "Event", IBM_HOME, fields="type=Warning,involvedObject.kind=CSIScaleOperator")
     assert BAD_DIGEST in warning["message"]
 
