@@ -32,6 +32,7 @@ class Rules:
     create_only: frozenset[Ref] = frozenset()  # Written once, then left to the admin.
     # Containers' env vars that hold a value taken from a Secret. They are masked like the Secret.
     secret_env: frozenset[str] = frozenset()
+    targets: tuple[str, ...] = ()  # In the source cluster: the ids of the release's further clusters.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -9,7 +9,7 @@ from planner.cli.connection import Connection, cluster_options
 from planner.cli.planning import grace_option, timeout_option
 from planner.cli.running import namespace_option, output_option
 from planner.model import State
-from planner.report.terminal import say
+from planner.report.terminal import print_warning, say
 
 _LOOK_EVERY = 1.0
 
@@ -45,6 +45,8 @@ def command(
         shown = None
         while True:
             status = read_status(cluster, release, namespace, Patience(grace, timeout))
+            for target in status.targets if shown is None else ():
+                print_warning(f"this leaves out the target cluster {target}; ask again with its --context")
             if status != shown and output == "json":
                 click.echo(json.dumps(status_json(status), indent=None if watch else 2))
             elif status != shown:

@@ -76,6 +76,7 @@ def rules_content(rules: Rules) -> Manifest:
         "drain": sorted(rules.drain),
         "createOnly": sorted(rules.create_only),
         "secretEnv": sorted(rules.secret_env),
+        **({"targets": rules.targets} if rules.targets else {}),
     }
 
 
@@ -90,6 +91,7 @@ def rules_from(content: Manifest) -> Rules:
         drain=_refs(content["drain"]),
         create_only=_refs(content["createOnly"]),
         secret_env=frozenset(content["secretEnv"]),
+        targets=tuple(content.get("targets", ())),
     )
 
 

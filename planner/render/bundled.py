@@ -98,6 +98,7 @@ def _rules(rules: Manifest, marks: dict[Ref, Manifest]) -> Rules:
         ),
         soak=rules.get("soak"),
         secret_env=frozenset(rules.get("secretEnv", ())),
+        targets=tuple(entry["id"] for entry in rules.get("targets", ())),
     )
 
 

@@ -68,7 +68,8 @@ def _for_target(request: Request, facts: Facts, source: Release, cluster: str) -
     if cluster not in known:
         remedy = f"name one of {', '.join(known)}" if known else "leave it out: this release has one cluster"
         raise PlannerError(f"the release has no target cluster {cluster!r}", remedy=remedy)
-    return replace(_from_bundle(request, facts, cluster), targets=())
+    release = _from_bundle(request, facts, cluster)
+    return replace(release, targets=(), rules=replace(release.rules, targets=()))
 
 
 def _refuse_clashes(release: Release, documents: Sequence[Document]) -> None:

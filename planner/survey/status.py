@@ -40,6 +40,7 @@ class Status:
     version: str | None
     revision: int | None
     objects: tuple[ObjectStatus, ...]
+    targets: tuple[str, ...] = ()  # The release's further clusters, which this says nothing about.
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,6 +124,7 @@ def recorded_status(cluster: Cluster, record: Record, patience: Patience, known:
         version=attempt.version if attempt and has_arrived else record.version,
         revision=attempt.revision if attempt and has_arrived else record.revision,
         objects=objects,
+        targets=record.rules.targets,
     )
 
 

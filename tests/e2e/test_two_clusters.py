@@ -48,6 +48,7 @@ def test_replication_is_installed_on_both_clusters_or_on_neither(new_sandbox, pl
     for sandbox in (west, east):
         status = planner("status", "isilon", "-o", "json", kubeconfig=sandbox.kubeconfig)
         assert status.json()["state"] == "Ready"
+        assert ("leaves out the target cluster east" in status.err) == (sandbox is west)
         manager = sandbox.cluster.get(Address("apps/v1", "Deployment", HOME, f"{HOME}-manager"))
         assert manager["spec"]["template"]["spec"]["hostAliases"] == [{"ip": "127.0.0.1", "hostnames": [HOST]}]
 
@@ -59,9 +60,18 @@ def test_replication_is_installed_on_both_clusters_or_on_neither(new_sandbox, pl
     assert (west.writes(), east.writes()) == writes
     assert east.cluster.get(SETTINGS)["data"] == filled_in
 
+    unconfirmed = planner("uninstall", "isilon", "-n", "isilon", kubeconfig=west.kubeconfig)
+    assert "leaves the target cluster east as it is" in unconfirmed.err
+
 
 def test_render_gives_a_targets_manager_the_name_too(planner):
     given = ("-f", shipped("templates") / "dell-csm/examples/replication")
     result = planner("render", *given, "--for-cluster", "east", "--resolve", "api.west.invalid=192.0.2.7", "-o", "json")
     aliases = [dig(item, "spec", "template", "spec", "hostAliases") for item in result.json()["items"]]
     assert list(filter(None, aliases)) == [[{"ip": "192.0.2.7", "hostnames": ["api.west.invalid"]}]]
+
+
+def test_a_target_that_leaves_the_list_is_named(planner):
+    base = shipped("templates") / "dell-csm/examples/replication/driver.yaml"
+    alone = base.read_text().replace("value: east", "value: self")
+    assert "east is no longer a target" in planner("diff", "-f", "-", "--base", base, stdin=alone).err

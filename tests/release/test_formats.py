@@ -1,5 +1,5 @@
 import gzip
-from dataclasses import MISSING, fields
+from dataclasses import MISSING, fields, replace
 
 import pytest
 
@@ -10,15 +10,16 @@ from planner.release.record import Record
 from tests.release.samples import RECORD, RULES
 
 PLACE = Ref("", "ConfigMap", "storage", "planner.release.driver")
+SPANNING = replace(RECORD, rules=replace(RULES, targets=("east",)))
 PACKED = pack(record_content(RECORD))
 
 
-@pytest.mark.parametrize("record", [RECORD, Record(name="bare", namespace="ns")], ids=["full", "bare"])
+@pytest.mark.parametrize("record", [SPANNING, Record(name="bare", namespace="ns")], ids=["full", "bare"])
 def test_a_record_survives_being_stored(record):
     assert record_from(unpack(pack(record_content(record)), PLACE), record.name, record.namespace) == record
 
 
-@pytest.mark.parametrize("sample", [RECORD, RECORD.attempt, RULES], ids=lambda sample: type(sample).__name__)
+@pytest.mark.parametrize("sample", [RECORD, RECORD.attempt, SPANNING.rules], ids=lambda sample: type(sample).__name__)
 def test_the_sample_sets_every_field_so_that_one_which_is_not_stored_shows(sample):
     for field in fields(sample):
         default = field.default if field.default_factory is MISSING else field.default_factory()

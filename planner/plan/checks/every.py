@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from planner.model import Blocker
-from planner.plan.checks import acceptance, crds, owners, pod_security, prerequisites, workloads
+from planner.plan.checks import acceptance, crds, owners, pod_security, prerequisites, targets, workloads
 from planner.plan.snapshot import Snapshot
 
 CHECKS: tuple[Callable[[Snapshot], Iterator[Blocker | str]], ...] = (
@@ -23,4 +23,5 @@ CHECKS: tuple[Callable[[Snapshot], Iterator[Blocker | str]], ...] = (
     workloads.stale_configuration,
     workloads.held_rollouts,
     workloads.drivers_in_use,
+    targets.clusters_left_out,
 )
