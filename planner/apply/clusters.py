@@ -16,7 +16,7 @@ Verify = Callable[[Site], None]
 def refuse_blocked(site: Site) -> None:
     if blockers := site.plan.blockers:
         lines = "".join(f"\n  - {b.message}" + (f" (--accept {b.id})" if b.id else "") for b in blockers)
-        raise PlannerError(f"{counted(len(blockers), 'blocker')}; nothing was written:{lines}")
+        raise PlannerError(site.about(f"{counted(len(blockers), 'blocker')}; nothing was written:{lines}"))
 
 
 def run_sites(sites: Sequence[Site], emit: Emit, verify: Verify | None = None) -> Result:

@@ -60,7 +60,7 @@ class Follower:
             self._triggers.wait(_LOOK_AGAIN if result.state is State.PROGRESSING else RESYNC)
 
     def _round(self, sites: Sequence[Site]) -> Result:
-        warnings = {warning for site in sites for warning in site.plan.warnings}
+        warnings = {warning for site in sites for warning in site.warnings_beside(sites[0])}
         for warning in sorted(warnings - self._warned):
             self._emit(Event(Kind.WARNING, warning))
         self._warned = warnings

@@ -56,7 +56,7 @@ def carry_out(sites: Sequence["Site"], manner: Manner, verify: Callable[["Site"]
         if site.plan.blockers or (not site.plan.is_idle and (manner.output == "text" or not manner.yes)):
             print_plan(site.plan, err=True)
         else:
-            for warning in site.plan.warnings:
+            for warning in site.warnings_beside(sites[0]):
                 print_warning(warning)
     if blockers := sum(len(site.plan.blockers) for site in sites):
         raise PlannerError(f"{counted(blockers, 'blocker')}; nothing was written")

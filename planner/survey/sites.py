@@ -30,6 +30,13 @@ class Site:
     plan: Plan
     target: str | None = None  # None for the source cluster.
 
+    def about(self, message: str) -> str:
+        return f"target cluster {self.target}: {message}" if self.target else message
+
+    def warnings_beside(self, source: "Site") -> list[str]:
+        """For where no plan says which cluster is meant. A target does not repeat those of the source."""
+        return [self.about(each) for each in self.plan.warnings if self is source or each not in source.plan.warnings]
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Routes:

@@ -53,6 +53,8 @@ def test_replication_is_installed_on_both_clusters_or_on_neither(new_sandbox, pl
         assert manager["spec"]["template"]["spec"]["hostAliases"] == [{"ip": "127.0.0.1", "hostnames": [HOST]}]
 
     filled_in = {"config.yaml": "clusterId: east\ntargets: [{clusterId: west, secretRef: west}]\n"}
+    west.cluster.patch(SETTINGS, {"data": {"config.yaml": "clusterId: west\n"}}, manager="repctl")
+    assert "target cluster east: replication will not work" in run("apply", "--yes").err
     east.cluster.patch(SETTINGS, {"data": filled_in}, manager="repctl")
     writes = west.writes(), east.writes()
     assert run("diff").code == 0
