@@ -39,7 +39,7 @@ def render(request: Request, facts: Facts = _NO_CLUSTER, *, for_cluster: str | N
     if not objects:
         raise PlannerError("the patches delete every object", remedy="`planner uninstall` removes a release")
     if release.objects:
-        objects = stamped(objects, {Ref.of(manifest) for manifest in release.objects})
+        objects = stamped(objects, {Ref.of(manifest) for manifest in release.objects}, release.rules.create_only)
     release = replace(
         release,
         objects=tuple(objects),

@@ -10,9 +10,10 @@ from planner.model import Manifest, Ref, annotations_of
 from planner.render.pods import configuration_read, is_rolling, pod_template
 
 
-def stamped(objects: Sequence[Manifest], rendered: Collection[Ref]) -> list[Manifest]:
+def stamped(objects: Sequence[Manifest], rendered: Collection[Ref], create_only: Collection[Ref]) -> list[Manifest]:
     """Each rendered workload gets a hash of the ConfigMaps that it reads. A Secret's hash could be guessed from."""
     maps = {Ref.of(manifest): manifest for manifest in objects if manifest["kind"] == "ConfigMap"}
+    maps = {ref: manifest for ref, manifest in maps.items() if ref not in create_only}  # A change never reaches these.
     result = []
     for manifest in objects:
         ref = Ref.of(manifest)

@@ -330,3 +330,12 @@ def test_status(resource, state, previous, shown, failed):
         request, release, Facts(), state=state, message="", applied=None, live=live, previous=previous, now=""
     )
     assert (status["state"], status["nodeStatus"]) == (shown, {"desired": "3", "available": "1", "failed": failed})
+
+
+def test_a_setting_of_the_config_map_that_is_never_rewritten_restarts_nothing():
+    def manager(level):
+        module = replication(TARGET_CLUSTERS_IDS="self", REPLICATION_CTRL_LOG_LEVEL=level)
+        objects = render(request_for(csm("isilon", "v2.8.0", modules=[module]))).objects
+        return [each for each in objects if each["kind"] == "Deployment"]
+
+    assert manager("info") == manager("debug")
