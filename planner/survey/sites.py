@@ -75,9 +75,12 @@ def planned_sites(
 
 
 def _reach(target: Target, source: Site, routes: Routes) -> Cluster:
-    context = routes.contexts.get(target.id) or (target.id if target.id in context_names(routes.kubeconfig) else None)
-    if context:
+    context, known = routes.contexts.get(target.id, target.id), context_names(routes.kubeconfig)
+    if context in known:
         return connect(routes.kubeconfig, context, resolve=routes.resolve)
+    if target.id in routes.contexts:
+        remedy = f"name one of {', '.join(sorted(known))}" if known else "give a kubeconfig that has it"
+        raise PlannerError(f"--cluster {target.id}={context}: the kubeconfig has no such context", remedy=remedy)
     given = next((m for m in source.plan.release.objects if Ref.of(m) == target.secret.ref), None)
     secret = given or source.cluster.get(target.secret)
     if not (kubeconfig := secret_data(secret or {}).get(target.key)):

@@ -37,6 +37,7 @@ def test_replication_is_installed_on_both_clusters_or_on_neither(new_sandbox, pl
     assert (down.code, west.writes()) == (2, writes)
     assert "target cluster east" in down.err
     assert "TCP failed" in down.err
+    assert "--cluster east=typo: the kubeconfig has no such context" in run("plan", "--cluster", "east=typo").err
     watching = planner.start("apply", *given, "--watch", "--yes", "-o", "json", *RESOLVE, kubeconfig=west.kubeconfig)
     first = next(watching.events())
     watching.send_signal(signal.SIGINT)
