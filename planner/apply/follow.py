@@ -92,7 +92,9 @@ class Follower:
         worst = min((status for _, status in statuses), key=lambda status: _WORST_FIRST.index(status.state))
         is_as_it_ended = worst.state is (stopped.result.health or stopped.result.state)
         message = stopped.result.message if is_as_it_ended else f"{worst.message}. Earlier: {stopped.result.message}"
-        publish_status(sites[0], worst.state, message, self._emit)
+        # Nothing goes on with a change that failed half-way, so it must not look as if it were still rolling.
+        is_stuck = stopped.result.state is State.FAILED and any(record.attempt for record, _ in statuses)
+        publish_status(sites[0], State.FAILED if is_stuck else worst.state, message, self._emit)
         return True
 
     def _say(self, state: State, message: str) -> Result:

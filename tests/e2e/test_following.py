@@ -168,6 +168,20 @@ def test_the_vendors_status_is_failed_only_while_the_trouble_lasts(ibm_cluster, 
     assert BAD_DIGEST in warning["message"]
 
 
+def test_a_halted_change_stays_a_failure_though_no_pod_is_unwell(ibm_cluster, planner):
+    cluster = ibm_cluster.cluster
+    quota = thing("v1", "ResourceQuota", "few", namespace=IBM_HOME, spec={"hard": {"count/deployments.apps": "1"}})
+    cluster.create(quota)
+    eventually(lambda: dig(cluster.get(Address.of(quota)), "status", "used"))
+
+    def condition():
+        return dig(cluster.get(IBM_RESOURCE), "status", "conditions", default=[{}])[0]
+
+    with following(planner, ibm_cluster.kubeconfig, *IBM_SOURCE):
+        eventually(lambda: "Earlier: " in condition().get("message", ""))
+        assert condition()["status"] == "False"
+
+
 def test_the_status_is_left_to_an_operator_that_still_runs(ibm_cluster, planner):
     operator = deployment(name=f"{IBM}-operator")
     operator["metadata"]["namespace"] = IBM_HOME
