@@ -125,7 +125,8 @@ def test_digitalocean_is_adopted_from_its_own_files_and_then_upgraded(new_sandbo
 
     missing = firm(diff().json())
     assert "create secret generic digitalocean" in missing
-    assert missing.count("kubernetes-csi/external-snapshotter") == 3
+    assert "lacks 3 CRDs" in missing
+    assert "kubernetes-csi/external-snapshotter" in missing
 
     run_tool(
         *kubectl, "create", "secret", "generic", "-n", "kube-system", "digitalocean", "--from-literal=access-token=x"

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from planner.health.daemonset import listed
-from planner.model import Blocker, Manifest, Ref, dig, is_deleting
+from planner.model import Blocker, Manifest, Ref, counted, dig, is_deleting
 from planner.plan.snapshot import Snapshot, namespace_ref
 from planner.render.keeping import holds_data, keep_mark
 from planner.render.scope import definitions, is_built_in, is_crd
@@ -15,18 +15,23 @@ _NO_SUCCESSOR = {"PodSecurityPolicy": "it was removed in Kubernetes 1.25; use Po
 def objects_that_must_exist(snapshot: Snapshot) -> Iterator[Blocker | str]:
     given = {comparison.ref: comparison.desired for comparison in snapshot.comparisons}
     leaving = {Ref.of(manifest) for manifest in snapshot.leftovers if keep_mark(manifest) is None}
+    missing_crds = defaultdict(list)
     for prerequisite in snapshot.release.prerequisites:
         ref = prerequisite.address.ref
         keys = f", with the key{'s' * (len(prerequisite.keys) > 1)} {', '.join(prerequisite.keys)}"
         if ref not in given and ref not in snapshot.looked_up:
             yield f"could not check that {ref} exists: these credentials cannot read it"
-        elif (found := given.get(ref) or snapshot.looked_up[ref]) is None:
+        elif (found := given.get(ref) or snapshot.looked_up[ref]) is None and is_crd(ref):
+            missing_crds[prerequisite.remedy].append(ref.name)
+        elif found is None:
             yield Blocker(None, f"{ref} is missing{keys if prerequisite.keys else ''}: {prerequisite.remedy}")
         elif absent := [key for key in prerequisite.keys if not _has_key(found, key)]:
             yield Blocker(None, f"{ref} lacks {', '.join(absent)}: {prerequisite.remedy}")
         elif ref in leaving and not holds_data(ref):
             remedy = "give it with -f again, or annotate it helm.sh/resource-policy=keep to have it left in place"
             yield Blocker(None, f"{ref} has left the input and would be deleted, but the release needs it; {remedy}")
+    for remedy, names in missing_crds.items():  # They come by the dozen, from one file.
+        yield Blocker(None, f"the cluster lacks {counted(len(names), 'CRD')} ({', '.join(names)}): {remedy}")
 
 
 def configuration_that_nothing_provides(snapshot: Snapshot) -> Iterator[str]:
