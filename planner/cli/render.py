@@ -23,6 +23,12 @@ def _source(_context: click.Context, _parameter: click.Parameter, value: str) ->
     return match[1] or SOURCE_KINDS[0], match[2]
 
 
+def _namespace(_context: click.Context, _parameter: click.Parameter, value: str) -> str:
+    if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", value):
+        raise click.BadParameter("a namespace has at most 63 lower-case letters, digits and '-'")
+    return value
+
+
 @click.command("render")
 @input_options
 @facts_option
@@ -46,7 +52,12 @@ def _source(_context: click.Context, _parameter: click.Parameter, value: str) ->
     help="Where Flux finds the output.",
 )
 @click.option(
-    "--flux-namespace", metavar="NAME", default="flux-system", show_default=True, help="For Flux's Kustomizations."
+    "--flux-namespace",
+    metavar="NAME",
+    default="flux-system",
+    show_default=True,
+    callback=_namespace,
+    help="For Flux's Kustomizations.",
 )
 @click.option("--flux-path", metavar="PATH", help="Of --out-dir in that source. Default: its path in Git.")
 def command(

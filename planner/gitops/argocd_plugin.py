@@ -72,6 +72,8 @@ def _repository(source_path: str) -> Path:
 
 def _inside(repository: Path, path: str) -> Path:
     """One sidecar serves many repositories, and an Application must read only its own."""
+    if "\0" in path:
+        raise PlannerError(f"{path!r} is not a path", remedy="remove the NUL character")
     if not Path(path).resolve().is_relative_to(repository):
         raise PlannerError(f"{path} is outside the repository", remedy="give a path from the Application's folder")
     return Path(path)

@@ -68,6 +68,7 @@ FAILURES = {
     "a bad resource": (DRIVER.read_text().replace("clusters:", "clustres:"), [], "clustres"),
     "a misspelt parameter": (DRIVER.read_text(), [{"name": "verison", "string": "2.9.0"}], "rename it to 'version'"),
     "a parameter's type": (DRIVER.read_text(), [{"name": "files", "string": "driver.yaml"}], "give it as `array`"),
+    "no path": (DRIVER.read_text(), [{"name": "files", "array": ["a\0"]}], "is not a path"),
     "another repository": (DRIVER.read_text(), [{"name": "files", "array": ["../../other"]}], "outside the repository"),
 }
 

@@ -23,6 +23,7 @@ REFUSALS = {
     "JSON in a folder": (["-o", "json", "--out-dir", "out"], "--out-dir writes YAML"),
     "a Flux option alone": (["--flux-path", "a", "--out-dir", "out"], "needs --for flux"),
     "an unknown source": (["--flux-source", "Repo/a"], "KIND/NAME"),
+    "a bad Flux namespace": (["--flux-namespace", "Bad NS"], "lower-case letters"),
     "output among the input": (["-f", ".", "--out-dir", "out"], "inside the input"),
 }
 
