@@ -113,7 +113,7 @@ def _refuse_twins(sites: list[Site]) -> None:
     last = sites[-1].plan.snapshot.cluster
     for other in sites[:-1]:
         seen = other.plan.snapshot.cluster
-        if (seen.uid or seen.server) == (last.uid or last.server):
+        if seen.uid == last.uid if seen.uid and last.uid else seen.server == last.server:
             twin = f"target {other.target}" if other.target else "the source"
             problem = f"target cluster {sites[-1].target} is the same cluster as {twin}"
             raise PlannerError(problem, remedy=f"pass --cluster {sites[-1].target}=CONTEXT")

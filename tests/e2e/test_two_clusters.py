@@ -15,7 +15,7 @@ SETTINGS = Address("v1", "ConfigMap", HOME, f"{HOME}-config")
 RESOLVE = ("--resolve", f"{HOST}=127.0.0.1")
 
 
-def test_replication_is_installed_on_both_clusters_or_on_neither(new_sandbox, planner):
+def test_replication_is_installed_on_both_clusters_or_on_neither(new_sandbox, planner, tmp_path):
     west, east = new_sandbox(2), new_sandbox(2, serving_names=[HOST])
     remote = parse(east.kubeconfig.read_bytes(), "kubeconfig")[0].content
     server = remote["clusters"][0]["cluster"]
@@ -45,7 +45,10 @@ def test_replication_is_installed_on_both_clusters_or_on_neither(new_sandbox, pl
     assert (first["state"], "target cluster east" in first["message"]) == ("Progressing", True)
 
     point_at(east.server.replace("127.0.0.1", HOST))
-    succeeded(checked(run("apply", "--yes", *QUICK)))
+    assert run("plan", "--save", tmp_path / "plan.yaml", *QUICK).code == 0
+    succeeded(
+        checked(planner("apply", "--plan", tmp_path / "plan.yaml", "--yes", "-o", "json", kubeconfig=west.kubeconfig))
+    )
     for sandbox in (west, east):
         status = planner("status", "isilon", "-o", "json", kubeconfig=sandbox.kubeconfig)
         assert status.json()["state"] == "Ready"
