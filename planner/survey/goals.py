@@ -96,6 +96,9 @@ def restarting(name: str, namespace: str) -> Goal:
         if attempt and attempt.operation is not Operation.RESTART:
             problem = f"the {attempt.operation} of {name} (revision {attempt.revision}) is not finished"
             raise PlannerError(problem, remedy="run that command again, or `planner rollback`, and then restart")
+        if not record.revision:  # Its revision would hold the workloads alone, and a rollback to it prune the rest.
+            problem = f"{name} has never been applied in full"
+            raise PlannerError(problem, remedy="`planner apply` the input that is running, and then restart")
         addresses = [m.address for ref, m in record.members.items() if is_rolling(ref) and ref not in record.kept]
         found = [live for live in look_up(cluster, addresses).values() if live]
         workloads = [as_declared(owned_part(live)) for live in found if is_member(live, set_id(name, namespace))]

@@ -235,3 +235,11 @@ def test_status_is_computed_from_the_cluster_each_time(sandbox, planner, app):
     account = app.get("ServiceAccount", "worker", "v1")
     app.cluster.delete(Address.of(account), uid=account["metadata"]["uid"])
     assert "ServiceAccount" in app.status()["message"]
+
+
+def test_a_restart_needs_an_applied_revision_and_a_restored_adoption_leaves_none(app):
+    app.cluster.apply(deployment(V1) | {"metadata": {"name": "web", "namespace": app.namespace}}, manager="helm")
+    assert "restored" in failed(app.apply([deployment(f"{PAUSE}:unpullable")], *IMPATIENT, "--accept", "adopt:*"))
+    refused = app.run("restart")
+    assert refused.code == 2
+    assert "never been applied in full" in refused.err
