@@ -105,10 +105,9 @@ def _run(context: Context, on_restoring: Callable[[str], None], *, made_home: bo
         Phase(phase.name, steps) for phase in plan.phases if (steps := tuple(s for s in phase.steps if s is not last))
     ]
     journal = Journal(context.cluster, plan)
-    runner = Runner(context, revision=journal.attempt.revision, on_hook_done=journal.hook_done)
     again = "run the same command again to go on"
     try:
-        journal.begin()
+        runner = Runner(context, attempt=journal.begin(), on_hook_done=journal.hook_done)
         try:
             runner.run(phases)
         except GateError as error:
@@ -162,7 +161,7 @@ def _after_failure(
 
     on_restoring(f"{error}; restoring the earlier state")
     back = restoring_plan(context.cluster, plan, journal.record, journal.before, error.ref)
-    restorer = Runner(replace(context, plan=back, is_restoring=True), revision=0, on_hook_done=journal.hook_done)
+    restorer = Runner(replace(context, plan=back, is_restoring=True), attempt="", on_hook_done=journal.hook_done)
     try:
         restorer.run(back.phases)
     except GateError as second:

@@ -30,8 +30,8 @@ class Journal:
         )
         self.before: Mapping[Ref, Manifest | None] = {}
 
-    def begin(self) -> None:
-        """Stores the state to restore, and then the grown inventory."""
+    def begin(self) -> str:
+        """Stores the state to restore, and then the grown inventory. Returns a name that only this attempt has."""
         if self._plan.snapshot.has_recovered:
             message = "it halted, and its pods then recovered"
             revisions.mark_revision(self._cluster, self.record, self.record.revision, Outcome.APPLIED, message)
@@ -46,7 +46,7 @@ class Journal:
                 started=timestamp(self._cluster.now()),
             )
             revisions.write_revision(self._cluster, self.record, summary, content)
-        write_record(self._cluster, self.record)
+        return f"revision {self.attempt.revision} of record {write_record(self._cluster, self.record)}"
 
     def hook_done(self, key: str) -> None:
         self.attempt = replace(self.attempt, hooks_done=self.attempt.hooks_done | {key})

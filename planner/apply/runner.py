@@ -32,11 +32,11 @@ _PAST = {Action.CREATE: "created", Action.UPDATE: "updated", Action.REPLACE: "re
 
 
 class Runner:
-    def __init__(self, context: Context, *, revision: int, on_hook_done: Callable[[str], None]) -> None:
+    def __init__(self, context: Context, *, attempt: str, on_hook_done: Callable[[str], None]) -> None:
         self.written: dict[Ref, Manifest] = {}
         self.deleted: set[Ref] = set()
         self.unwritten = sum(step.action is not None for step in context.plan.steps())
-        self._context, self._revision, self._on_hook_done = context, revision, on_hook_done
+        self._context, self._attempt, self._on_hook_done = context, attempt, on_hook_done
         self._gates: list[Gate] = []
         self._passed: set[Gate] = set()
 
@@ -181,7 +181,7 @@ class Runner:
             self._context.emit(Event(Kind.NOTE, f"deleted, as their hook-delete-policy asks: {names}"))
 
     def _start_hook(self, step: Step) -> Manifest:
-        run = f"{step.note} of revision {self._revision}"
+        run = f"{step.note} of {self._attempt}"
         live = self._context.cluster.get(step.address)
         has_failed = dig(live, "status", "failed") or dig(live, "status", "phase") == "Failed"
         if live and annotations_of(live).get(_RUN_FOR) == run and not is_deleting(live) and not has_failed:

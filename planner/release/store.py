@@ -18,7 +18,8 @@ def read_record(cluster: Cluster, name: str, namespace: str) -> Record | None:
     return None if parent is None else _record_in(parent)
 
 
-def write_record(cluster: Cluster, record: Record) -> None:
+def write_record(cluster: Cluster, record: Record) -> str:
+    """Returns the record's UID, which a release that is uninstalled and installed again does not keep."""
     kinds = {f"{ref.kind}.{ref.group}".rstrip(".") for ref in record.members}
     namespaces = {ref.namespace for ref in record.members} - {"", record.namespace}
     parent = stub(
@@ -30,7 +31,8 @@ def write_record(cluster: Cluster, record: Record) -> None:
             "applyset.kubernetes.io/additional-namespaces": ",".join(sorted(namespaces)),
         },
     )
-    cluster.apply({**parent, "binaryData": {_KEY: base64.b64encode(pack(record_content(record))).decode()}})
+    data = {_KEY: base64.b64encode(pack(record_content(record))).decode()}
+    return uid_of(cluster.apply({**parent, "binaryData": data}))
 
 
 def delete_record(cluster: Cluster, name: str, namespace: str) -> None:

@@ -60,6 +60,15 @@ def test_a_hook_that_is_cleared_away_says_so(app):
     assert app.get("Job", "setup", "batch/v1") is None
 
 
+def test_a_hook_that_an_uninstall_left_behind_runs_again_on_the_next_install(app):
+    objects = [config_map(), hook("setup", "pre-install")]
+    app.install(objects)
+    first = uid_of(app.get("Job", "setup", "batch/v1"))
+    succeeded(app.run("uninstall"))
+    app.install(objects)
+    assert uid_of(app.get("Job", "setup", "batch/v1")) != first
+
+
 def test_a_failed_hook_clears_away_those_that_succeeded_before_it(app):
     marks = {"helm.sh/hook": "pre-install", "helm.sh/hook-delete-policy": "hook-succeeded"}
     account = thing("v1", "ServiceAccount", "setup", annotations=marks)
