@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from planner.cluster.client import Cluster
+from planner.cluster.errors import Forbidden
 from planner.desired import Release
 from planner.diff.change import Comparison
 from planner.diff.compare import Outlook
@@ -17,9 +18,11 @@ from planner.plan.settings import Settings
 from planner.plan.snapshot import ClusterIdentity, Snapshot
 from planner.release.names import is_member, set_id
 from planner.release.record import Operation, Outcome, Record
+from planner.release.revisions import read_content
 from planner.render.hooks import hook_of, hooks_for
 from planner.render.keeping import keep_mark
 from planner.render.pods import is_rolling, is_workload
+from planner.render.versions import rank
 from planner.survey import probes
 from planner.survey.comparisons import Setting, autoscaled_by, compare_all, compare_hooks, digest_of
 from planner.survey.reads import Lists, Query, find_live, look_up, served_address, together
@@ -59,6 +62,8 @@ def survey(
     digest = digest_of(release.objects, release.rules.secret_env) if operation is not Operation.RESTART else ""
     recovered = _recovered(cluster, record, digest, live)
     record = recovered or record
+    if _goes_on_one_way(cluster, record, release):
+        release = replace(release, one_way=True)
     snapshot = Snapshot(
         cluster=identity,
         operation=operation or _install_or_upgrade(record, live),
@@ -163,6 +168,19 @@ def _recovered(cluster: Cluster, record: Record | None, digest: str, live: Found
     if attempt.outcome is not Outcome.HALTED or recorded_status(cluster, record, Patience(), live).state != State.READY:
         return None
     return replace(record, version=attempt.version, revision=attempt.revision, attempt=None)
+
+
+def _goes_on_one_way(cluster: Cluster, record: Record | None, release: Release) -> bool:
+    """After an adoption has written every workload, only its revision remembers that it came from an older version."""
+    if record is None or record.version or record.attempt is None or record.attempt.operation is not Operation.UPGRADE:
+        return False
+    if not (release.version and record.attempt.version) or rank(release.version) < rank(record.attempt.version):
+        return False
+    try:
+        content = read_content(cluster, record, record.attempt.revision)
+    except Forbidden:  # Such credentials cannot apply, and so never restore.
+        return False
+    return content is not None and content.one_way
 
 
 def _install_or_upgrade(record: Record | None, live: Found) -> Operation:

@@ -4,6 +4,7 @@ import math
 
 import pytest
 
+from planner.documents.write import to_yaml
 from planner.model import Address
 from planner.sandbox.behaviour import Behaviour
 from tests.support.app import last_words, messages, succeeded
@@ -243,3 +244,32 @@ def test_a_restart_needs_an_applied_revision_and_a_restored_adoption_leaves_none
     refused = app.run("restart")
     assert refused.code == 2
     assert "never been applied in full" in refused.err
+
+
+def test_a_one_way_upgrade_of_an_adopted_install_halts_on_the_rerun_too(app, tmp_path):
+    web = {"apiVersion": "apps/v1", "kind": "Deployment", "namespace": app.namespace, "name": "web"}
+    bundle = {
+        "apiVersion": "planner.dev/v1",
+        "kind": "Bundle",
+        "name": "web",
+        "description": "One Deployment",
+        "resource": {"apiVersion": "example.test/v1", "kind": "Web", "schema": "schema.yaml"},
+        "templates": ["web.yaml.j2"],
+        "versions": [{"version": "1.0.0"}, {"version": "2.0.0", "oneWay": True}],
+    }
+    files = {
+        "bundle.yaml": to_yaml(bundle),
+        "schema.yaml": "type: object",
+        "web.yaml.j2": to_yaml(deployment(f"{PAUSE}:unpullable", annotations={"version": "2.0.0"})),
+        "lookups.yaml.j2": to_yaml({"web": web}),
+        "observe.yaml.j2": "versions:\n  - {{ live.web.metadata.annotations.version }}\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    running = deployment(V1, annotations={"version": "1.0.0"})
+    running["metadata"]["namespace"] = app.namespace
+    app.cluster.apply(running, manager="helm")
+
+    flags = ("--bundle", tmp_path, "--version", "2.0.0", "--accept", "adopt:*", "--grace", "0s")
+    for _ in range(2):
+        assert "this upgrade is one-way" in failed(app.apply([thing("example.test/v1", "Web", "app")], *flags))
