@@ -10,7 +10,7 @@ from planner.apply.events import Emit, Event, Kind
 from planner.apply.failure import GateError, evidence
 from planner.apply.interrupts import checkpoint
 from planner.apply.journal import Journal
-from planner.apply.restore import restoring_plan
+from planner.apply.restore import claims_at_risk, restoring_plan
 from planner.apply.runner import Runner
 from planner.apply.watch import Watch
 from planner.cluster.client import Cluster
@@ -152,15 +152,20 @@ def _after_failure(
     for hook in error.afterwards:
         with suppress(GateError):
             writing.delete(context, hook)
-    if not (error.is_own and plan.may_restore):
+
+    def halt(why: str) -> Result:
         journal.stop(Outcome.HALTED, str(error), unwritten=runner.unwritten)
         advice = "Mend the cause and run the same command again"
-        return Result(
-            State.FAILED, f"{error}. Halted, {_why_halted(plan, error)}. {advice}", details, is_unfinished=True
-        )
+        return Result(State.FAILED, f"{error}. Halted, {why}. {advice}", details, is_unfinished=True)
+
+    if not (error.is_own and plan.may_restore):
+        return halt(_why_halted(plan, error))
+    back = restoring_plan(context.cluster, plan, journal.record, journal.before, error.ref)
+    if owners := claims_at_risk(back):
+        runner.abandon(error)
+        return halt(f"since restoring would delete PersistentVolumeClaims of {listed([str(ref) for ref in owners])}")
 
     on_restoring(f"{error}; restoring the earlier state")
-    back = restoring_plan(context.cluster, plan, journal.record, journal.before, error.ref)
     restorer = Runner(replace(context, plan=back, is_restoring=True), attempt="", on_hook_done=journal.hook_done)
     try:
         restorer.run(back.phases)

@@ -5,19 +5,21 @@ from dataclasses import replace
 
 from planner.cluster.client import Cluster
 from planner.diff import fieldsets
+from planner.diff.change import Action
 from planner.diff.compare import Outlook, compare
 from planner.diff.ownership import Claim, fields_of, installers, managers, our_fields, owned_part
 from planner.diff.tailor import normalised
 from planner.model import FIELD_MANAGER, Address, Manifest, Ref, dig
+from planner.plan.checks.acceptance import keeps_its_pods
 from planner.plan.holding import as_declared
 from planner.plan.phases import deleting_steps, writing_phases
-from planner.plan.plan import Phase, Plan, Task
+from planner.plan.plan import Phase, Plan, Step, Task
 from planner.plan.pruning import sort_leftovers
 from planner.plan.rollouts import plan_rollout
 from planner.plan.settings import Settings
 from planner.release.names import PART_OF, is_member, set_id
 from planner.release.record import Record
-from planner.render.keeping import holds_data
+from planner.render.keeping import deletes_its_claims, holds_data
 from planner.render.order import Tier
 from planner.survey.reads import Lists, find_live
 from planner.survey.survey import read_scenes
@@ -66,6 +68,21 @@ def restoring_plan(
         kept=tuple(kept),
         members={ref: member for ref, member in record.members.items() if ref in ours or ref not in before},
     )
+
+
+def claims_at_risk(back: Plan) -> list[Ref]:
+    """The StatefulSets whose controller would delete PersistentVolumeClaims if this plan ran."""
+    return [step.ref for step in back.steps() if step.task is Task.WRITE and step.live and _costs_claims(step)]
+
+
+def _costs_claims(step: Step) -> bool:
+    if step.action is Action.REPLACE and deletes_its_claims(step.live) and not keeps_its_pods(step.live, step.desired):
+        return True
+    spec = step.desired.get("spec")
+    if dig(spec, "persistentVolumeClaimRetentionPolicy", "whenScaled") != "Delete":
+        return False
+    replicas = dig(step.live, "spec", "replicas", default=1)
+    return bool(dig(spec, "volumeClaimTemplates") and dig(spec, "replicas", default=replicas) < replicas)
 
 
 def _turn(phase: Phase, culprit: Ref) -> int:

@@ -62,10 +62,10 @@ class Runner:
             # A restore picks the drains up where they are.
             will_restore = isinstance(error, GateError) and error.is_own and self._context.plan.may_restore
             if self._context.is_restoring or not will_restore:
-                self._abandon(error)
+                self.abandon(error)
             raise
 
-    def _abandon(self, error: BaseException) -> None:
+    def abandon(self, error: BaseException) -> None:
         if isinstance(error, KeyboardInterrupt):
             allow_clean_up()
         for gate in self._daemon_gates:

@@ -273,3 +273,26 @@ def test_a_one_way_upgrade_of_an_adopted_install_halts_on_the_rerun_too(app, tmp
     flags = ("--bundle", tmp_path, "--version", "2.0.0", "--accept", "adopt:*", "--grace", "0s")
     for _ in range(2):
         assert "this upgrade is one-way" in failed(app.apply([thing("example.test/v1", "Web", "app")], *flags))
+
+
+@pytest.mark.parametrize("policy", ["whenDeleted", "whenScaled"])
+def test_a_restore_that_would_delete_claims_halts(app, policy):
+    def database(image, replicas, **retention):
+        claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+        spec = {
+            "replicas": replicas,
+            "serviceName": "db",
+            "persistentVolumeClaimRetentionPolicy": retention or {"whenDeleted": "Retain"},
+            "volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": claim}],
+        }
+        return workload("StatefulSet", "db", image, spec, None, {})
+
+    if policy == "whenScaled":
+        old, new = database(V1, 0, whenScaled="Delete"), database(V1, 1, whenScaled="Delete")
+    else:
+        old, new = database(V1, 0), database(V1, 1, whenDeleted="Delete")
+        new["spec"]["selector"]["matchLabels"]["tier"] = new["spec"]["template"]["metadata"]["labels"]["tier"] = "db"
+    app.install([old])
+    words = failed(app.apply([new, deployment(f"{PAUSE}:unpullable")], "--grace", "0s", "--accept", "replace:*"))
+    assert "Halted, since restoring would delete PersistentVolumeClaims of StatefulSet" in words
+    assert app.get("StatefulSet", "db")["spec"]["replicas"] == 1
