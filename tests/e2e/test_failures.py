@@ -296,3 +296,10 @@ def test_a_restore_that_would_delete_claims_halts(app, policy):
     words = failed(app.apply([new, deployment(f"{PAUSE}:unpullable")], "--grace", "0s", "--accept", "replace:*"))
     assert "Halted, since restoring would delete PersistentVolumeClaims of StatefulSet" in words
     assert app.get("StatefulSet", "db")["spec"]["replicas"] == 1
+
+
+def test_a_restore_undoes_the_cordon_of_a_change_that_first_asked_for_draining(app, group):
+    app.install([daemonset(V1, driver=group)])
+    bad = daemonset(f"{PAUSE}:unpullable", driver=group, annotations={"planner.dev/drain": "true"})
+    assert "restored and healthy" in failed(app.apply([bad], "--grace", "0s"))
+    assert not [node for node in app.cluster.list("v1", "Node") if node["spec"].get("unschedulable")]
