@@ -166,6 +166,7 @@ def _after_failure(
         return halt(f"since restoring would delete PersistentVolumeClaims of {listed([str(ref) for ref in owners])}")
 
     on_restoring(f"{error}; restoring the earlier state")
+    journal.grow(back.members)
     restorer = Runner(replace(context, plan=back, is_restoring=True), attempt="", on_hook_done=journal.hook_done)
     try:
         restorer.run(back.phases)

@@ -52,6 +52,10 @@ class Journal:
         self.attempt = replace(self.attempt, hooks_done=self.attempt.hooks_done | {key})
         self._save(attempt=self.attempt)
 
+    def grow(self, members: Mapping[Ref, Member]) -> None:
+        if members.keys() - self.record.members.keys():
+            self._save(members={**members, **self.record.members})
+
     def note(self, written: Mapping[Ref, Manifest], gone: Collection[Ref]) -> None:
         members = {
             ref: Member(member.address, uid_of(written[ref])) if ref in written else member
@@ -96,7 +100,8 @@ class Journal:
 
     def _content(self) -> Content:
         snapshot, release = self._plan.snapshot, self._plan.release
-        before = {step.ref: _stored(step.live) for step in self._plan.steps() if step.task is Task.WRITE}
+        changing = (step for step in self._plan.steps() if step.task in (Task.WRITE, Task.DELETE))
+        before = {step.ref: _stored(step.live) for step in changing}
         # An uninstall has no revision of its own, and so nothing to carry forward.
         if snapshot.attempt and snapshot.attempt.operation is not Operation.UNINSTALL:
             earlier = revisions.read_content(self._cluster, self.record, snapshot.attempt.revision)

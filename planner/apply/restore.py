@@ -9,7 +9,7 @@ from planner.diff.change import Action
 from planner.diff.compare import Outlook, compare
 from planner.diff.ownership import Claim, fields_of, installers, managers, our_fields, owned_part
 from planner.diff.tailor import normalised
-from planner.model import FIELD_MANAGER, Address, Manifest, Ref, annotations_of, dig
+from planner.model import FIELD_MANAGER, Address, Manifest, Ref, annotations_of, dig, is_deleting
 from planner.plan.checks.acceptance import keeps_its_pods
 from planner.plan.holding import as_declared
 from planner.plan.phases import deleting_steps, writing_phases
@@ -18,7 +18,7 @@ from planner.plan.pruning import sort_leftovers
 from planner.plan.rollouts import DRAIN, plan_rollout
 from planner.plan.settings import Settings
 from planner.release.names import PART_OF, is_member, set_id
-from planner.release.record import Record
+from planner.release.record import Member, Record
 from planner.render.keeping import deletes_its_claims, holds_data
 from planner.render.order import Tier
 from planner.survey.reads import Lists, find_live
@@ -30,9 +30,9 @@ def restoring_plan(
 ) -> Plan:
     """It never reverts a CRD, deletes data, or runs a Job or hook again. Its `kept` is what it leaves behind."""
     applyset = set_id(record.name, record.namespace)
-    addresses = [_address(ref, old, record) for ref, old in before.items() if ref in record.members]
+    addresses = [_address(ref, old, record) for ref, old in before.items() if old or ref in record.members]
     live = find_live(cluster, addresses, applyset)
-    ours = {ref: now for ref, now in live.items() if now and is_member(now, applyset)}
+    ours = {ref: now for ref, now in live.items() if now and ref in record.members and is_member(now, applyset)}
     created = [now for ref, now in ours.items() if before[ref] is None]
     # What pruning would keep unasked, a restore keeps whatever was accepted.
     new = replace(
@@ -43,10 +43,16 @@ def restoring_plan(
     claims = {comparison.ref: comparison.claim for comparison in failed.snapshot.comparisons}
     comparisons = []
     for ref, now in ours.items():
-        if (old := before[ref]) and not holds_data(ref) and ref.kind not in ("Job", "Pod"):
+        if (old := before[ref]) and _is_restorable(ref) and not is_deleting(now):
             claim = replace(claims.get(ref, Claim()), adopting=False)
             desired = _as_it_was(old, now, claim, applyset)
             comparisons.append(compare(cluster, desired, now, claim, Outlook()))
+    members = {ref: member for ref, member in record.members.items() if ref in ours or ref not in before}
+    # An unfinished attempt before this one may have pruned what the earlier pods need.
+    for ref in (ref for ref, now in live.items() if now is None and _is_restorable(ref)):
+        if (old := before[ref]) and is_member(old, applyset) and cluster.resource(old["apiVersion"], ref.kind):
+            comparisons.append(compare(cluster, _as_it_was(old, old, Claim(), applyset), None, Claim(), Outlook()))
+            members[ref] = Member(Address.of(old), None)
 
     settings = replace(failed.settings, pause_after_canary=False, nodes=None)
     snapshot = replace(failed.snapshot, record=record, comparisons=comparisons, hooks=(), chosen_nodes=None)
@@ -70,7 +76,7 @@ def restoring_plan(
         settings=settings,
         phases=tuple(Phase(f"restore-{phase.name}", phase.steps) for phase in ordered if phase.steps),
         kept=tuple(kept),
-        members={ref: member for ref, member in record.members.items() if ref in ours or ref not in before},
+        members=members,
     )
 
 
@@ -87,6 +93,10 @@ def _costs_claims(step: Step) -> bool:
         return False
     replicas = dig(step.live, "spec", "replicas", default=1)
     return bool(dig(spec, "volumeClaimTemplates") and dig(spec, "replicas", default=replicas) < replicas)
+
+
+def _is_restorable(ref: Ref) -> bool:
+    return not holds_data(ref) and ref.kind not in ("Job", "Pod")
 
 
 def _turn(phase: Phase, culprit: Ref) -> int:

@@ -91,6 +91,16 @@ def test_the_state_to_restore_survives_a_kill(sandbox, app):
     assert app.diff(release(V1)).code == 0
 
 
+def test_a_restore_brings_back_what_a_killed_run_had_pruned(app):
+    def reading(name, image):
+        return [config_map(name), deployment(image, reads=name)]
+
+    app.install(reading("first", V1))
+    killed_at(app, reading("second", V2), (f"DELETE /api/v1/namespaces/{app.namespace}/configmaps/first", 1))
+    assert "restored and healthy" in last_words(app.apply(reading("second", f"{V2}-unpullable"), "--grace", "1s"))
+    assert "nothing to change" in last_words(app.install(reading("first", V1)))
+
+
 def test_an_api_server_restart_in_mid_rollout_is_ridden_out(new_sandbox, app_on):
     sandbox = new_sandbox(8)
     app = app_on(sandbox)
