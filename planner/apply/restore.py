@@ -9,11 +9,12 @@ from planner.diff.change import Action
 from planner.diff.compare import Outlook, compare
 from planner.diff.ownership import Claim, fields_of, installers, managers, our_fields, owned_part
 from planner.diff.tailor import normalised
+from planner.health.daemonset import is_on_delete
 from planner.model import FIELD_MANAGER, Address, Manifest, Ref, annotations_of, dig, is_deleting
 from planner.plan.checks.acceptance import keeps_its_pods
 from planner.plan.holding import as_declared
 from planner.plan.phases import deleting_steps, writing_phases
-from planner.plan.plan import Phase, Plan, Step, Task
+from planner.plan.plan import Mode, Phase, Plan, Step, Task
 from planner.plan.pruning import sort_leftovers
 from planner.plan.rollouts import DRAIN, plan_rollout
 from planner.plan.settings import Settings
@@ -63,7 +64,7 @@ def restoring_plan(
     snapshot = replace(snapshot, scenes=read_scenes(cluster, snapshot, Lists(cluster)))
     rollouts = {c.ref: rollout for c in comparisons if (rollout := plan_rollout(c, snapshot, settings)[0])}
     writes = (
-        Phase(phase.name, tuple(step for step in phase.steps if step.task is Task.WRITE))
+        Phase(phase.name, tuple(_gated(step) for step in phase.steps if step.task is Task.WRITE))
         for phase in writing_phases(snapshot, rollouts, with_hooks=False)
     )
     ordered = [
@@ -97,6 +98,13 @@ def _costs_claims(step: Step) -> bool:
 
 def _is_restorable(ref: Ref) -> bool:
     return not holds_data(ref) and ref.kind not in ("Job", "Pod")
+
+
+def _gated(step: Step) -> Step:
+    """Back at OnDelete, no controller replaces the pods that the failed change has rolled and broken."""
+    is_staged = step.rollout is not None and step.rollout.mode is Mode.STAGED and is_on_delete(step.desired)
+    has_rolled = is_staged and not is_on_delete(as_declared(step.live or {}))
+    return replace(step, gate="its broken pods replaced") if has_rolled else step
 
 
 def _turn(phase: Phase, culprit: Ref) -> int:

@@ -12,6 +12,7 @@ from planner.apply.events import Event, Kind
 from planner.apply.failure import GateError
 from planner.apply.gate import Gate
 from planner.apply.interrupts import allow_clean_up
+from planner.apply.staged_gate import StagedGate
 from planner.apply.stateful_gate import StatefulGate
 from planner.apply.watch import query_for
 from planner.cluster.errors import ClusterError
@@ -21,7 +22,7 @@ from planner.errors import PlannerError
 from planner.health.verdict import duration
 from planner.model import Manifest, Ref, State, annotations_of, dig, is_deleting
 from planner.plan.phases import hook_key
-from planner.plan.plan import Phase, Step, Task
+from planner.plan.plan import Mode, Phase, Step, Task
 from planner.render.hooks import hook_of
 from planner.render.keeping import holds_data
 from planner.render.pods import is_daemonset
@@ -120,6 +121,8 @@ class Runner:
             # An earlier template needs no soak while pods of it still run well; with none left, it gets a canary.
             has_canary = step.rollout is not None and any(wave.label == "canary" for wave in step.rollout.waves)
             soak = context.plan.soak if has_new_pods and (has_canary or not context.is_restoring) else 0
+            if context.is_restoring and step.rollout and step.rollout.mode is Mode.STAGED:
+                return StagedGate(context, scenery, written)
             if is_daemonset(step.ref):
                 return DaemonGate(context, scenery, written, step, soak=soak)
             if step.ref.kind == "StatefulSet" and has_new_pods:

@@ -303,3 +303,14 @@ def test_a_restore_undoes_the_cordon_of_a_change_that_first_asked_for_draining(a
     bad = daemonset(f"{PAUSE}:unpullable", driver=group, annotations={"planner.dev/drain": "true"})
     assert "restored and healthy" in failed(app.apply([bad], "--grace", "0s"))
     assert not [node for node in app.cluster.list("v1", "Node") if node["spec"].get("unschedulable")]
+
+
+def test_a_restore_to_on_delete_replaces_the_pods_that_the_change_broke(app):
+    def release(image, strategy):
+        spec = {"updateStrategy": {"type": strategy}}
+        database = workload("StatefulSet", "db", image, spec | {"replicas": 2, "serviceName": "db"}, None, {})
+        return [daemonset(image, spec=spec), database]
+
+    app.install(release(V1, "OnDelete"))
+    assert "restored and healthy" in failed(app.apply(release(f"{PAUSE}:unpullable", "RollingUpdate"), *IMPATIENT))
+    assert {pod["spec"]["containers"][0]["image"] for pod in app.pods() + app.pods("db")} == {V1}
