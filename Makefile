@@ -4,9 +4,9 @@ WORKERS ?= 3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: test lint chaos bench demo
+.PHONY: test lint chaos bench demo compiled
 
-test: lint
+test: lint compiled
 	$(BIN)/pytest --numprocesses=$(WORKERS) --dist=worksteal $(PYTEST_ARGS)
 
 lint: $(INSTALLED)
@@ -15,15 +15,19 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(INSTALLED)
+bench: compiled
 	$(BIN)/python -m tests.benchmarks $(BENCH_ARGS)
 
-chaos: $(INSTALLED)
+chaos: compiled
 	CHAOS_SEEDS=100 MOBILITY_INSTALLS=50 $(BIN)/pytest --numprocesses=$(WORKERS) --dist=worksteal \
 		tests/e2e/test_chaos.py tests/e2e/test_following.py -k 'under_faults or never_failed'
 
 demo: $(INSTALLED)
 	$(BIN)/planner demo
+
+# As in an installed wheel. Under PYTHONDONTWRITEBYTECODE, planner would be compiled anew at every start.
+compiled: $(INSTALLED)
+	$(BIN)/python -m compileall -q planner
 
 $(INSTALLED): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("planner needs Python 3.11 or newer; name one, as in: make PYTHON=python3.12")'
