@@ -56,15 +56,17 @@ def leave_to_others(desired: Manifest, live: Manifest | None, *, is_autoscaled: 
 def keep_baseline(desired: Manifest, live: Manifest, *, is_reconfigured: bool) -> None:
     """Keeps the configuration hash out of the template of pods that never had it, until it really changes."""
     wanted = annotations_of(dig(desired, "spec", "template")).get(CONFIG_HASH)
-    if wanted is None or CONFIG_HASH in annotations_of(dig(live, "spec", "template")):
+    is_stamped = CONFIG_HASH in annotations_of(dig(live, "spec", "template"))
+    baseline = annotations_of(live).get(CONFIG_BASELINE) or (None if is_stamped or is_reconfigured else wanted)
+    if wanted is None or baseline is None:
         return
-    baseline = annotations_of(live).get(CONFIG_BASELINE)
-    if baseline == wanted or (baseline is None and not is_reconfigured):
+    # It outlasts a change, so that giving up that change half-way restarts only the pods that it has reached.
+    desired["metadata"].setdefault("annotations", {})[CONFIG_BASELINE] = baseline
+    if baseline == wanted:
         metadata = desired["spec"]["template"]["metadata"]
         del metadata["annotations"][CONFIG_HASH]
         if not metadata["annotations"]:
             del metadata["annotations"]
-        desired["metadata"].setdefault("annotations", {})[CONFIG_BASELINE] = wanted
 
 
 def template_annotations(workload: Manifest) -> dict[str, str] | None:
