@@ -9,7 +9,7 @@ from planner.desired import Release
 from planner.diff.ownership import owned_part
 from planner.diff.tailor import template_annotations
 from planner.errors import PlannerError
-from planner.model import Address, Blocker, Manifest, Ref
+from planner.model import Address, Blocker, Manifest, Ref, State
 from planner.plan.holding import as_declared
 from planner.release.names import is_member, set_id
 from planner.release.record import Operation, Outcome, Record
@@ -20,6 +20,7 @@ from planner.render.pods import is_rolling
 from planner.render.render import render
 from planner.render.request import Request
 from planner.survey.reads import look_up
+from planner.survey.status import Patience, recorded_status
 
 RESTARTED_AT = "planner.dev/restartedAt"
 
@@ -95,7 +96,8 @@ def restarting(name: str, namespace: str) -> Goal:
         attempt = record.attempt
         if attempt and attempt.operation is not Operation.RESTART:
             problem = f"the {attempt.operation} of {name} (revision {attempt.revision}) is not finished"
-            raise PlannerError(problem, remedy="run that command again, or `planner rollback`, and then restart")
+            way_back = ", or `planner rollback`" if record.revision else ""
+            raise PlannerError(problem, remedy=f"run that command again{way_back}, and then restart")
         if not record.revision:  # Its revision would hold the workloads alone, and a rollback to it prune the rest.
             problem = f"{name} has never been applied in full"
             raise PlannerError(problem, remedy="`planner apply` the input that is running, and then restart")
@@ -104,6 +106,9 @@ def restarting(name: str, namespace: str) -> Goal:
         workloads = [as_declared(owned_part(live)) for live in found if is_member(live, set_id(name, namespace))]
         if not workloads:
             raise PlannerError(f"{name} has no DaemonSet, Deployment or StatefulSet to restart")
+        # One that halted and then came good by itself is over, and this is a further restart.
+        if attempt and attempt.outcome is Outcome.HALTED and not attempt.unwritten:
+            attempt = None if recorded_status(cluster, record, Patience()).state is State.READY else attempt
         for workload in workloads:
             if (annotations := template_annotations(workload)) is not None:
                 annotations[RESTARTED_AT] = (attempt.restarted_at if attempt else None) or fresh

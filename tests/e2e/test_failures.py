@@ -314,3 +314,13 @@ def test_a_restore_to_on_delete_replaces_the_pods_that_the_change_broke(app):
     app.install(release(V1, "OnDelete"))
     assert "restored and healthy" in failed(app.apply(release(f"{PAUSE}:unpullable", "RollingUpdate"), *IMPATIENT))
     assert {pod["spec"]["containers"][0]["image"] for pod in app.pods() + app.pods("db")} == {V1}
+
+
+def test_a_restart_after_one_that_halted_and_recovered_restarts_again(sandbox, app):
+    app.install([deployment(V1)])
+    with sandbox.behave(Behaviour(pullable=False), V1, namespace=app.namespace):
+        failed(app.run("restart", "--grace", "0s", "--on-failure", "halt"))
+    eventually(lambda: app.status()["state"] == "Ready")
+    before = app.get("Deployment", "web")["spec"]["template"]
+    succeeded(app.run("restart"))
+    assert app.get("Deployment", "web")["spec"]["template"] != before
