@@ -38,7 +38,8 @@ class DaemonGate(Gate):
         self._limits = Limits(budget=1, damaged=damaged)
         if rollout := step.rollout:
             self._limits = Limits(budget=1, skipped=rollout.skipped, chosen=rollout.chosen, damaged=rollout.damaged)
-        self._drains = Drains(context, self.ref, rollout.driver) if rollout and rollout.drain else None
+        self._is_draining = rollout is not None and rollout.drain
+        self._drains = Drains(context, self.ref, rollout.driver if rollout else None)
         self._deleted: set[str] = set()
         self._had_pods: set[str] = set()
         self._memo: Memo = {}
@@ -47,8 +48,7 @@ class DaemonGate(Gate):
 
     def abandon(self) -> None:
         """Opens the nodes that this run cordoned and whose plugin works."""
-        if self._drains:
-            self._drains.abandon()
+        self._drains.abandon()
 
     def _judge(self, live: Manifest) -> Verdict:
         scene = self._scenery.scene(live)
@@ -66,6 +66,8 @@ class DaemonGate(Gate):
         allowance = disruption_allowance(states, scene)
         budget = daemon_budget(live, dig(live, "status", "desiredNumberScheduled", default=0))
         limits = replace(self._limits, budget=budget, allowance=allowance.pods if allowance else None)
+        if self._is_draining:  # First, so that a failure leaves the nodes as they are now.
+            self._drains.under_way(states, scene)
         signs, suspects = self._observe(states, limits)
         proven = self._probation.is_proven
         is_pausing = proven and self._is_driving and self._settings.pause_after_canary
@@ -88,6 +90,8 @@ class DaemonGate(Gate):
             return waiting(
                 f"{summary}; {reason if self._is_driving else 'the controller is replacing pods'}", (), progress
             )
+        if not self._is_draining:
+            self._drains.open_marked(scene.nodes[s.name] for s in states if s.is_done and s.name in scene.nodes)
         return self._finish(states, summary, is_pausing=is_pausing)
 
     def _states(self, live: Manifest, scene: Scene, revision: str) -> list[NodeState]:
@@ -131,7 +135,7 @@ class DaemonGate(Gate):
         """Replaces what may be replaced now, and returns what that leaves to wait for."""
         if not self._is_driving:
             return []
-        if self._drains:
+        if self._is_draining:
             draining = self._drains.under_way(states, scene)
             spent = [_emptied(s, scene) if s.name in draining and s.is_old and s.ready else s for s in states]
             allowance = disruption_allowance(spent, scene)

@@ -1,14 +1,15 @@
 """For plugins whose restart breaks mounts: cordon, evict the volumes' users, await the detach, and later uncordon."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from planner.apply.context import Context
 from planner.apply.events import Event, Kind
+from planner.cluster.errors import Forbidden
 from planner.health.daemonset import NodeState
 from planner.health.scene import Scene
 from planner.health.verdict import Sign
-from planner.model import Address, Manifest, Ref, annotations_of, dig, is_deleting, uid_of
+from planner.model import Address, Manifest, Ref, annotations_of, dig, is_deleting, name_of, uid_of
 from planner.render.pods import entries
 from planner.survey.reads import Query
 
@@ -73,12 +74,23 @@ class Drains:
                 message = f"{name} stays cordoned while its plugin is down; the run that mends it will uncordon it"
                 self._context.emit(Event(Kind.WARNING, message, self._ref))
 
+    def open_marked(self, nodes: Iterable[Manifest]) -> None:
+        """For a run that does not drain: the nodes that an earlier one left cordoned."""
+        for node in nodes:
+            if annotations_of(node).get(DRAINING_FOR) == self._mark and (name := name_of(node)) not in self._finished:
+                try:
+                    self._open(name)
+                except Forbidden:
+                    self._finished.add(name)
+                    message = f"{name} is still cordoned from a drain, and these credentials may not uncordon it"
+                    self._context.emit(Event(Kind.WARNING, message, self._ref))
+
     def _open(self, name: str) -> None:
         if node := self._context.cluster.get(_node(name)):
             is_ours = annotations_of(node).get(CORDONED_FOR) == self._mark
             patch = {"metadata": {"annotations": {DRAINING_FOR: None, CORDONED_FOR: None}}}
             self._context.cluster.patch(_node(name), patch | ({"spec": {"unschedulable": None}} if is_ours else {}))
-        del self._nodes[name]
+        self._nodes.pop(name, None)
         self._looks.pop(name, None)
         self._finished.add(name)
 

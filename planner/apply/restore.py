@@ -10,13 +10,13 @@ from planner.diff.compare import Outlook, compare
 from planner.diff.ownership import Claim, fields_of, installers, managers, our_fields, owned_part
 from planner.diff.tailor import normalised
 from planner.health.daemonset import is_on_delete
-from planner.model import FIELD_MANAGER, Address, Manifest, Ref, annotations_of, dig, is_deleting
+from planner.model import FIELD_MANAGER, Address, Manifest, Ref, dig, is_deleting
 from planner.plan.checks.acceptance import keeps_its_pods
 from planner.plan.holding import as_declared
 from planner.plan.phases import deleting_steps, writing_phases
 from planner.plan.plan import Mode, Phase, Plan, Step, Task
 from planner.plan.pruning import sort_leftovers
-from planner.plan.rollouts import DRAIN, plan_rollout
+from planner.plan.rollouts import asks_for_draining, plan_rollout
 from planner.plan.settings import Settings
 from planner.release.names import PART_OF, is_member, set_id
 from planner.release.record import Member, Record
@@ -58,7 +58,7 @@ def restoring_plan(
     settings = replace(failed.settings, pause_after_canary=False, nodes=None)
     snapshot = replace(failed.snapshot, record=record, comparisons=comparisons, hooks=(), chosen_nodes=None)
     # The failed change may be what first asked for draining. Its cordons must be undone, and its mounts spared.
-    drain = {ref for ref, now in ours.items() if annotations_of(now).get(DRAIN) == "true"}
+    drain = {ref for ref, now in ours.items() if asks_for_draining(now, failed.release.rules)}
     rules = replace(failed.release.rules, drain=failed.release.rules.drain | drain)
     snapshot = replace(snapshot, release=replace(failed.release, rules=rules))
     snapshot = replace(snapshot, scenes=read_scenes(cluster, snapshot, Lists(cluster)))

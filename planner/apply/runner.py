@@ -8,6 +8,7 @@ from itertools import groupby
 from planner.apply import writing
 from planner.apply.context import Context, Stopwatch
 from planner.apply.daemon_gate import DaemonGate
+from planner.apply.drain import Drains
 from planner.apply.events import Event, Kind
 from planner.apply.failure import GateError
 from planner.apply.gate import Gate
@@ -23,10 +24,12 @@ from planner.health.verdict import duration
 from planner.model import Manifest, Ref, State, annotations_of, dig, is_deleting
 from planner.plan.phases import hook_key
 from planner.plan.plan import Mode, Phase, Step, Task
+from planner.plan.rollouts import asks_for_draining
 from planner.render.hooks import hook_of
 from planner.render.keeping import holds_data
 from planner.render.pods import is_daemonset
-from planner.survey.scenery import Scenery, shipped_drivers
+from planner.survey.reads import try_list
+from planner.survey.scenery import NODES, Scenery, shipped_drivers
 
 _RUN_FOR = "planner.dev/run-for"
 _PAST = {Action.CREATE: "created", Action.UPDATE: "updated", Action.REPLACE: "replaced", Action.DELETE: "deleted"}
@@ -98,6 +101,8 @@ class Runner:
         if step.task is Task.DELETE and step.live:
             writing.delete(self._context, step.live)
             self.deleted.add(step.ref)
+            if asks_for_draining(step.live, self._context.plan.release.rules):
+                Drains(self._context, step.ref, None).open_marked(try_list(self._context.cluster, NODES) or ())
         elif step.task is Task.UNFINALIZE:
             writing.remove_finalizer(self._context, step.address, str(step.note))
         else:

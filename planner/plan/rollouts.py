@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from planner.desired import CONFIG_HASH
+from planner.desired import CONFIG_HASH, Rules
 from planner.diff.change import Action, Comparison
 from planner.health.budgets import (
     daemon_budget,
@@ -26,7 +26,7 @@ from planner.health.revisions import REVISION_LABEL, current_revision
 from planner.health.scene import Scene
 from planner.health.verdict import duration
 from planner.health.workloads import is_staged
-from planner.model import Blocker, Manifest, annotations_of, counted, dig, labels_of
+from planner.model import Blocker, Manifest, Ref, annotations_of, counted, dig, labels_of
 from planner.plan.plan import Mode, Rollout, Wave
 from planner.plan.schedule import Limits, due, is_in_scope, room, to_replace
 from planner.plan.settings import Settings
@@ -48,6 +48,10 @@ def future(comparison: Comparison) -> Manifest:
 def changes_template(comparison: Comparison) -> bool:
     live = comparison.live
     return live is not None and dig(live, "spec", "template") != dig(future(comparison), "spec", "template")
+
+
+def asks_for_draining(workload: Manifest, rules: Rules) -> bool:
+    return Ref.of(workload) in rules.drain or annotations_of(workload).get(DRAIN) == "true"
 
 
 def plan_rollout(
@@ -147,7 +151,7 @@ def _node_by_node(
         chosen=snapshot.chosen_nodes,
         damaged=damaged,
         driver=scene.driver,
-        drain=ref in snapshot.release.rules.drain or annotations_of(daemonset).get(DRAIN) == "true",
+        drain=asks_for_draining(daemonset, snapshot.release.rules),
     )
     if rollout.drain and not rollout.driver:
         message = f"{ref} asks for draining, but it is no CSI node plugin that planner recognises"

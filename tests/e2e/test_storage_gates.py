@@ -5,7 +5,7 @@ import pytest
 from planner.model import Address, name_of
 from planner.sandbox.behaviour import Behaviour
 from tests.support.app import last_words, messages, step_of, succeeded
-from tests.support.manifests import V1, V2, bound_volume, csi_driver, daemonset, deployment, thing
+from tests.support.manifests import PAUSE, V1, V2, bound_volume, csi_driver, daemonset, deployment, thing
 from tests.support.observer import Observer, is_up, node_address
 from tests.support.waiting import eventually
 
@@ -111,6 +111,19 @@ def test_a_plugin_whose_restart_breaks_mounts_is_drained_first(sandbox, app, dri
         assert closed == {cordoned}, "only our own cordons are undone"
     finally:
         app.cluster.patch(node_address(cordoned), {"spec": {"unschedulable": None}})
+
+
+@pytest.mark.parametrize("command", ["rollback", "uninstall"])
+def test_the_cordon_of_a_halted_drain_goes_with_the_bad_plugin(app, driver, command):
+    def cordoned():
+        return [name_of(node) for node in app.cluster.list("v1", "Node") if node["spec"].get("unschedulable")]
+
+    app.install(plugin(driver, V1))
+    bad = plugin(driver, f"{PAUSE}:unpullable", annotations={"planner.dev/drain": "true"})
+    assert app.apply(bad, "--grace", "0s", "--on-failure", "halt").code == 3
+    assert len(cordoned()) == 1
+    succeeded(app.run(command))
+    assert cordoned() == []
 
 
 def test_drains_keep_within_a_disruption_budget(fleet_app):
