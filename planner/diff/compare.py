@@ -17,6 +17,7 @@ from planner.diff.masking import HIDDEN
 from planner.diff.ownership import (
     Claim,
     applied_after,
+    created_anew,
     editor_of,
     handover,
     installers,
@@ -147,7 +148,7 @@ def _node_ports(service: Manifest) -> list[tuple[Manifest, str]]:
 def _refused_update(cluster: Cluster, guess: Comparison, error: ApiError, outlook: Outlook) -> Comparison:
     immutable = tuple(sorted({cause.field for cause in error.causes if _IMMUTABLE.search(cause.message)}))
     if is_denied(error) and guess.change and (frozen := immutable_changes(guess.live or {}, guess.predicted or {})):
-        return replace(guess, change=replace(guess.change, action=Action.REPLACE), immutable=frozen, estimated=True)
+        return replace(_replacement(cluster, guess, frozen, outlook), estimated=True)
     if not (isinstance(error, Invalid) and immutable):
         return _refused(guess, error, outlook)
     # Deleting is an answer only if the new object is valid in itself: a typo must never cost the old one.
@@ -158,9 +159,17 @@ def _refused_update(cluster: Cluster, guess: Comparison, error: ApiError, outloo
     except ApiError as refusal:
         if not is_denied(refusal):
             return _refused(guess, refusal, outlook)
-    fields = guess.change.fields if guess.change else ()
-    change = Change(action=Action.REPLACE, address=Address.of(guess.desired), fields=fields)
-    return replace(guess, change=change, immutable=immutable)
+    return _replacement(cluster, guess, immutable, outlook)
+
+
+def _replacement(cluster: Cluster, guess: Comparison, immutable: tuple[str, ...], outlook: Outlook) -> Comparison:
+    live, desired = guess.live or {}, guess.desired
+    predicted = as_stored(live, created_anew(live, desired), _schema_defaults(cluster, live))
+    anew = _update(replace(guess, desired=desired), predicted, outlook)
+    change = Change(
+        action=Action.REPLACE, address=Address.of(desired), fields=anew.change.fields if anew.change else ()
+    )
+    return replace(anew, change=change, immutable=immutable)
 
 
 def _refused(comparison: Comparison, error: ApiError, outlook: Outlook) -> Comparison:

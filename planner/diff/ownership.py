@@ -128,6 +128,12 @@ def applied_after(live: Manifest, desired: Manifest, handed: Handover | None) ->
     return merge(live, desired, ours=ours, theirs=fields_of([entry for entry in owners if not is_applier(entry)]))
 
 
+def created_anew(live: Manifest, desired: Manifest) -> Manifest:
+    """The object as a replacement would leave it: what anyone else has added goes with the old one."""
+    everyones = fields_of([entry for entry in managers(live) if entry.get("subresource") != "status"])
+    return merge(live, desired, ours=everyones, theirs={})
+
+
 def editor_of(live: Manifest, path: Path, usual: Collection[str]) -> str | None:
     """Who owns a field, unless it is one of the managers that are expected to."""
     owners = [entry for entry in managers(live) if fieldsets.contains(entry.get("fieldsV1") or {}, live, path)]

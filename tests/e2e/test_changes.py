@@ -127,6 +127,7 @@ def test_immutable_fields_are_replacements_and_a_typo_never_causes_one(app, sand
     before = [csi_driver(group, attachRequired=True), storage_class(group, tier="a"), role_binding("reader", "view")]
     after = [csi_driver(group, attachRequired=False), storage_class(group, tier="b"), role_binding("reader", "edit")]
     app.install([tidied(before[0]), tidied(before[1]), before[2]])
+    app.cluster.patch(Address.of(before[1]), {"metadata": {"annotations": {"by-hand": "yes"}}}, manager="kubectl-edit")
     ids = [f"CSIDriver/{group}", f"StorageClass/{group}", "RoleBinding/reader"]
 
     with no_writes(sandbox):
@@ -137,7 +138,10 @@ def test_immutable_fields_are_replacements_and_a_typo_never_causes_one(app, sand
     assert actions(plan) == dict.fromkeys(ids, "replace")
     assert waivable(plan).keys() == {f"replace:{each}" for each in ids}
     assert "attachRequired" in waivable(plan)[f"replace:{ids[0]}"]
-    assert fields(plan, "StorageClass") == {"parameters.tier": ("a", "b")}
+    assert fields(plan, "StorageClass") == {
+        "parameters.tier": ("a", "b"),
+        "metadata.annotations.by-hand": ("yes", None),
+    }
 
     app.install(after, "--accept", "replace:*")
     assert app.diff(after).code == 0
