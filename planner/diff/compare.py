@@ -25,6 +25,7 @@ from planner.diff.ownership import (
     managers,
 )
 from planner.diff.reconcilers import applied_by_tool, edits_undone_by, is_left_as_it_is_by
+from planner.diff.tailor import REPLICAS
 from planner.model import FIELD_MANAGER, Address, Manifest, Ref, dig, is_deleting, is_same
 from planner.render.pods import containers, entries, is_workload
 from planner.render.scope import CRD, is_built_in
@@ -164,6 +165,9 @@ def _refused_update(cluster: Cluster, guess: Comparison, error: ApiError, outloo
 
 def _replacement(cluster: Cluster, guess: Comparison, immutable: tuple[str, ...], outlook: Outlook) -> Comparison:
     live, desired = guess.live or {}, guess.desired
+    if REPLICAS in guess.claim.left_alone and dig(live, *REPLICAS) is not None:
+        # The autoscaler's count would otherwise start again from 1.
+        desired = {**desired, "spec": {**desired["spec"], "replicas": dig(live, *REPLICAS)}}
     predicted = as_stored(live, created_anew(live, desired), _schema_defaults(cluster, live))
     anew = _update(replace(guess, desired=desired), predicted, outlook)
     change = Change(

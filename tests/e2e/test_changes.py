@@ -85,6 +85,14 @@ def test_the_count_never_dips_when_an_autoscaler_takes_over(app):
     assert counts == {3}
 
 
+def test_a_replacement_keeps_the_autoscalers_count(app):
+    app.install([deployment(replicas=0, name="old") | {"metadata": {"name": "web"}}])
+    replaced = [deployment(replicas=None), autoscaler()]
+    app.install(replaced, "--accept", "replace:*")
+    assert app.get("Deployment", "web")["spec"]["replicas"] == 0
+    assert app.diff(replaced).code == 0
+
+
 def test_no_secret_value_is_shown(app, kubectl):
     old, new = "old-hunter2-value", "new-hunter2-value"
     kubectl("apply", "-f", "-", objects=[secret(password=old)])
