@@ -22,11 +22,14 @@ class Settings:
     restore: bool = True
 
     def accepts(self, blocker_id: str | None) -> bool:
-        return blocker_id is not None and any(fnmatchcase(blocker_id, pattern) for pattern in self.accept)
+        """A bare `*`, given to get past other blockers, is no request to delete data."""
+        if blocker_id is None:
+            return False
+        prefix = "delete:" if blocker_id.startswith("delete:") else ""
+        return any(pattern.startswith(prefix) and fnmatchcase(blocker_id, pattern) for pattern in self.accept)
 
     def accepts_deleting(self, ref: Ref) -> bool:
-        """A bare `*`, given to get past other blockers, is no request to delete data."""
-        return any(p.startswith("delete:") and fnmatchcase(f"delete:{ref.id}", p) for p in self.accept)
+        return self.accepts(f"delete:{ref.id}")
 
     def soak_under(self, rules: Rules) -> float:
         return max(DEFAULT_SOAK, rules.soak or 0) if self.soak is None else self.soak

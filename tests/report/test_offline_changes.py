@@ -2,6 +2,7 @@
 
 import pytest
 
+from planner.plan.settings import Settings
 from tests.report.plans import config_map, plan_between, workload
 
 
@@ -43,6 +44,20 @@ def test_an_immutable_field_is_a_replacement():
 def test_a_daemonsets_selector_is_a_blocker_that_cannot_be_waived():
     other = workload("DaemonSet", spec={"selector": {"matchLabels": {"app": "app", "new": "label"}}})
     assert [blocker.id for blocker in plan_between([workload("DaemonSet")], [other]).blockers] == [None]
+
+
+def test_scaling_down_deletes_no_claim_unasked():
+    def database(policy="Delete", **spec):
+        claims = {"volumeClaimTemplates": [{"metadata": {"name": "data"}}]}
+        return workload(
+            "StatefulSet", spec=spec | claims | {"persistentVolumeClaimRetentionPolicy": {"whenScaled": policy}}
+        )
+
+    ids = [blocker.id for blocker in plan_between([database(replicas=3)], [database()]).blockers]
+    assert ids == ["delete:PersistentVolumeClaim/data-app-1", "delete:PersistentVolumeClaim/data-app-2"]
+    assert [Settings(accept=(pattern,)).accepts(ids[0]) for pattern in ("*", "delete:*")] == [False, True]
+    assert not plan_between([database(replicas=3)], [database("Retain")]).blockers
+    assert not plan_between([database()], [database(replicas=3)]).blockers
 
 
 def test_data_that_leaves_the_input_is_kept():

@@ -20,6 +20,7 @@ CHECKS: tuple[Callable[[Snapshot], Iterator[Blocker | str]], ...] = (
     pod_security.refused_pods,
     workloads.nodes_that_lose_their_pod,
     workloads.replicas_that_cannot_be_placed,
+    workloads.claims_lost_by_scaling,
     workloads.stale_configuration,
     workloads.held_rollouts,
     workloads.drivers_in_use,
