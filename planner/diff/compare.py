@@ -72,6 +72,11 @@ def compare(cluster: Cluster, desired: Manifest, live: Manifest | None, claim: C
             return applied_after(live, desired, handed)
         return applied_by_tool(live, desired, claim.manager)
 
+    def guessed() -> Comparison:
+        return _update(base, as_stored(live, merged(), _schema_defaults(cluster, live)), outlook)
+
+    if (desired["apiVersion"], desired["kind"]) in outlook.unserved:
+        return _unchecked(guessed(), "its version is new in this plan")
     try:
         if keeps_its_owners and by_apply:
             return _update(base, cluster.apply(desired, dry_run=True, manager=claim.manager), outlook)
@@ -80,8 +85,7 @@ def compare(cluster: Cluster, desired: Manifest, live: Manifest | None, claim: C
         patch = _merge_patch(content(live), content(merged()))
         return _update(base, cluster.patch(Address.of(live), patch, dry_run=True), outlook)
     except ApiError as error:
-        guess = _update(base, as_stored(live, merged(), _schema_defaults(cluster, live)), outlook)
-        return _refused_update(cluster, guess, error, outlook)
+        return _refused_update(cluster, guessed(), error, outlook)
 
 
 def compare_anew(cluster: Cluster, desired: Manifest, live: Manifest, outlook: Outlook) -> Comparison:

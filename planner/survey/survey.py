@@ -22,6 +22,7 @@ from planner.release.revisions import read_content
 from planner.render.hooks import hook_of, hooks_for
 from planner.render.keeping import keep_mark
 from planner.render.pods import is_rolling, is_workload
+from planner.render.scope import definitions
 from planner.render.versions import rank
 from planner.survey import probes
 from planner.survey.comparisons import Setting, autoscaled_by, compare_all, compare_hooks, digest_of
@@ -127,6 +128,9 @@ def _read(cluster: Cluster, scope: Scoped, record: Record | None, lists: Lists) 
     recorded = {ref: member.address for ref, member in record.members.items()} if record else {}
     former = [served_address(cluster, address) for ref, address in recorded.items() if ref not in wanted]
     addresses = [address for ref, address in wanted.items() if ref not in coming] + former
+    # A CRD may only be gaining the version, and then the object can exist under another.
+    defined = definitions(release.objects) if coming else {}
+    addresses += [served_address(cluster, wanted[ref]) for ref in coming if ref[:2] in defined]
 
     namespaces = {ref.namespace for ref in wanted if ref.namespace} | {release.namespace}
     others = [Address("v1", "Namespace", "", name) for name in sorted(namespaces)]
@@ -137,7 +141,7 @@ def _read(cluster: Cluster, scope: Scoped, record: Record | None, lists: Lists) 
         lambda: look_up(cluster, others),
         lambda: lists.prepare(_autoscaler_queries(release.objects)),
     )
-    return answers[0] | dict.fromkeys(coming), answers[1]
+    return dict.fromkeys(coming) | answers[0], answers[1]
 
 
 def _running(cluster: Cluster, release: Release, objects: Sequence[Manifest], live: Found) -> list[Manifest]:

@@ -3,7 +3,7 @@
 from planner.model import Address, uid_of
 from tests.support.app import messages
 from tests.support.manifests import V1, bound_volume, config_map, csi_driver, template, thing, widget, widget_crd
-from tests.support.stories import actions, firm, no_writes, refusal
+from tests.support.stories import actions, firm, no_writes, refusal, waivable
 
 KEEP = {
     "helm": {"helm.sh/resource-policy": "keep"},
@@ -92,3 +92,20 @@ def test_an_object_that_moves_to_another_api_version_is_the_same_object(app, gro
     live = app.get("Widget", "one", f"{group}/v2")
     assert (uid_of(live), live["spec"]) == (uid, {"size": 2})
     assert app.diff(moved).code == 0
+
+
+def test_an_object_that_moves_to_a_version_which_the_same_plan_adds_is_not_new(app, group, tidied):
+    app.install([tidied(widget_crd(group)), widget(group, size=1, colour="red")])
+    app.cluster.refresh_discovery()
+    app.cluster.create(thing(f"{group}/v1", "Widget", "theirs", namespace=app.namespace, spec={"size": 1}))
+    moved = [
+        widget_crd(group, ("v1", "v2")),
+        *(widget(group, name, version="v2", size=2) for name in ("one", "theirs")),
+    ]
+
+    plan = app.plan(moved)
+    assert waivable(plan).keys() == {"adopt:Widget/theirs"}
+    (one,) = (change for change in plan["changes"] if change["name"] == "one")
+    assert [field["path"] for field in one["fields"]] == ["apiVersion", "spec.colour", "spec.size"]
+    app.install(moved, "--accept", "adopt:*")
+    assert app.get("Widget", "one", f"{group}/v1")["spec"] == {"size": 2}
