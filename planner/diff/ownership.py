@@ -8,7 +8,7 @@ from planner.diff import fieldsets
 from planner.diff.fieldsets import FieldSet, Path
 from planner.diff.merge import merge
 from planner.model import FIELD_MANAGER, Manifest, Ref, annotations_of, dig
-from planner.render.pods import entries
+from planner.render.pods import entries, template_path
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
@@ -99,6 +99,8 @@ def handover(live: Manifest, desired: Manifest, claim: Claim) -> Handover | None
         owned = fieldsets.without(owned, *path)
     if previous and LAST_APPLIED in annotations_of(live):
         owned = fieldsets.union([owned, fieldsets.from_path("metadata", "annotations", LAST_APPLIED)])
+    for path in _aliases_left_behind(desired, live, owned):
+        owned = fieldsets.union([owned, fieldsets.from_path(*path)])
     for path in _excluded_by(desired, live):
         owned = fieldsets.union([owned, _all_of(live, path)])
         staying = [{**entry, "fieldsV1": fieldsets.without(entry["fieldsV1"], *path)} for entry in staying]
@@ -150,6 +152,15 @@ def _excluded_by(desired: Manifest, live: Manifest) -> list[tuple[str, ...]]:
     path = ("spec", field, "rollingUpdate")
     is_in_the_way = dig(desired, "spec", field, "type") == value and dig(live, *path) and not dig(desired, *path)
     return [path] if is_in_the_way else []
+
+
+def _aliases_left_behind(desired: Manifest, live: Manifest, owned: FieldSet) -> list[tuple[str, ...]]:
+    """The server copies serviceAccountName to serviceAccount, and restores either from the other unless both go."""
+    pod = (*(template_path(Ref.of(desired)) or ()), "spec")
+    paths = [(*pod, "serviceAccount"), (*pod, "serviceAccountName")]
+    if len(pod) == 1 or any(dig(desired, *path) or not dig(live, *path) for path in paths):
+        return []
+    return paths if any(fieldsets.contains(owned, live, path) for path in paths) else []
 
 
 def _all_of(live: Manifest, path: tuple[str, ...]) -> FieldSet:

@@ -29,10 +29,13 @@ def is_rolling(ref: Ref) -> bool:
     return ref.group == "apps" and ref.kind in ("DaemonSet", "Deployment", "StatefulSet")
 
 
+def template_path(ref: Ref) -> tuple[str, ...] | None:
+    return _TEMPLATE_PATHS.get((ref.group, ref.kind))
+
+
 def pod_template(manifest: Manifest) -> Manifest | None:
     """The part with the pods' `metadata` and `spec`: for a Pod, the Pod itself."""
-    ref = Ref.of(manifest)
-    path = _TEMPLATE_PATHS.get((ref.group, ref.kind))
+    path = template_path(Ref.of(manifest))
     template = None if path is None else dig(manifest, *path)
     return template if isinstance(template, dict) else None
 

@@ -69,6 +69,14 @@ def test_the_default_strategy_becomes_recreate_in_place(app):
     assert (uid_of(live), live["spec"]["strategy"]) == (uid, {"type": "Recreate"})
 
 
+def test_a_service_account_that_is_left_out_goes(app):
+    app.install([deployment(replicas=0, serviceAccountName="special")])
+    without = [deployment(replicas=0)]
+    assert fields(app.diff(without).json(), "Deployment")["spec.template.spec.serviceAccountName"] == ("special", None)
+    app.install(without)
+    assert "serviceAccountName" not in app.get("Deployment", "web")["spec"]["template"]["spec"]
+
+
 def test_the_count_never_dips_when_an_autoscaler_takes_over(app):
     app.install([deployment(replicas=3)])
     counts, scaled = set(), [deployment(replicas=None), autoscaler()]
