@@ -10,7 +10,7 @@ from planner.diff.fieldsets import Path
 from planner.diff.masking import is_secret
 from planner.diff.ownership import editor_of
 from planner.model import FIELD_MANAGER, Manifest, Ref, annotations_of, dig
-from planner.render.pods import entries, is_rolling
+from planner.render.pods import entries, is_rolling, pod_template
 from planner.render.scope import is_crd
 
 # On an adopted workload: the hash that its pods started with, kept where it restarts nothing.
@@ -31,6 +31,10 @@ def normalised(manifest: Manifest) -> Manifest:
         for key, value in manifest.items()
         if value is not None
     }
+    # The default must be ours, or it would stay in the way of a later source.
+    for volume in entries(pod_template(result), "spec", "volumes"):
+        if volume.keys() == {"name"}:
+            volume["emptyDir"] = {}
     plain, encoded = result.get("stringData"), result.get("data", {})
     if is_secret(ref) and isinstance(plain, dict) and isinstance(encoded, dict) and _all_text(plain):
         del result["stringData"]
