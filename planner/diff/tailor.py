@@ -35,6 +35,8 @@ def normalised(manifest: Manifest) -> Manifest:
     for volume in entries(pod_template(result), "spec", "volumes"):
         if volume.keys() == {"name"}:
             volume["emptyDir"] = {}
+    if ref[:2] in (("", "ConfigMap"), ("", "Secret")) and isinstance(result.get("data"), dict):
+        result["data"] = {key: _stored_text(value, is_secret(ref)) for key, value in result["data"].items()}
     plain, encoded = result.get("stringData"), result.get("data", {})
     if is_secret(ref) and isinstance(plain, dict) and isinstance(encoded, dict) and _all_text(plain):
         del result["stringData"]
@@ -99,6 +101,12 @@ def _client_configs(manifest: Manifest) -> Iterator[tuple[object, Path, Manifest
     paths = {"APIService": ("spec",), "CustomResourceDefinition": ("spec", "conversion", "webhook", "clientConfig")}
     if (path := paths.get(manifest["kind"])) and isinstance(holder := dig(manifest, *path), dict):
         yield None, path, holder
+
+
+def _stored_text(value: Any, is_base64: bool) -> Any:
+    if value is None:
+        return ""
+    return value.replace("\r", "").replace("\n", "") if is_base64 and isinstance(value, str) else value
 
 
 def _all_text(values: Manifest) -> bool:
