@@ -126,18 +126,20 @@ def _creation(cluster: Cluster, desired: Manifest, outlook: Outlook) -> Comparis
 def _update(base: Comparison, predicted: Manifest, outlook: Outlook) -> Comparison:
     live, claim = base.live or {}, base.claim
     usual = {claim.manager, *(installers(live, base.desired, claim.managers) if claim.adopting else ())}
-    shown = _without_made_up_ports(predicted, live, base.desired)
+    shown = _without_made_up_values(predicted, live, base.desired)
     fields = changed_fields(live, shown, outlook.secret_env, lambda path: editor_of(live, path, usual))
     change = Change(action=Action.UPDATE, address=Address.of(base.desired), fields=fields)
     return replace(base, predicted=predicted, change=change if fields else None)
 
 
-def _without_made_up_ports(predicted: Manifest, *known: Manifest) -> Manifest:
-    """A dry run allocates no node port, and answers with a number that the Service will not get."""
+def _without_made_up_values(predicted: Manifest, *known: Manifest) -> Manifest:
+    """A dry run allocates no address or node port, and answers with one that the Service will not get."""
     if Ref.of(predicted)[:2] != ("", "Service"):
         return predicted
     real = [holder[key] for service in known for holder, key in _node_ports(service)]
     shown = copy.deepcopy(predicted)
+    if dig(shown, "spec", "clusterIP") and not any(dig(service, "spec", "clusterIP") for service in known):
+        shown["spec"] |= {"clusterIP": _ALLOCATED, "clusterIPs": [_ALLOCATED]}
     for holder, key in _node_ports(shown):
         if holder[key] not in real:
             holder[key] = _ALLOCATED

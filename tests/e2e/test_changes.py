@@ -77,6 +77,12 @@ def test_a_service_account_that_is_left_out_goes(app):
     assert "serviceAccountName" not in app.get("Deployment", "web")["spec"]["template"]["spec"]
 
 
+def test_an_address_that_a_dry_run_makes_up_is_not_shown(app):
+    app.install([thing("v1", "Service", "db", spec={"type": "ExternalName", "externalName": "db.example.test"})])
+    shown = fields(app.diff([thing("v1", "Service", "db", spec={"ports": [{"port": 80}]})]).json(), "Service")
+    assert shown["spec.clusterIP"] == (None, "(chosen by the server)")
+
+
 def test_the_count_never_dips_when_an_autoscaler_takes_over(app):
     app.install([deployment(replicas=3)])
     counts, scaled = set(), [deployment(replicas=None), autoscaler()]
