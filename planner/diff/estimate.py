@@ -58,6 +58,7 @@ class _Server:
             for key, value in merged.items()
             if key in live or is_free or not self._is_dropped(key, value)
         }
+        stored |= {key: live[key] for key in self.assigned if key in live and merged.get(key) == ""}
         for key in live.keys() - merged.keys():
             if key in self.assigned or (not is_free and self._is_default(name, key, live[key], merged)):
                 stored[key] = live[key]
