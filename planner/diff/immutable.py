@@ -1,6 +1,7 @@
 """The fields that the API server lets no update change. Used only where it cannot be asked."""
 
 from planner.model import Manifest, Ref, dig
+from planner.render.pods import entries
 
 _RBAC = "rbac.authorization.k8s.io"
 _STORAGE = "storage.k8s.io"
@@ -28,6 +29,7 @@ _IMMUTABLE = {
     (_STORAGE, "VolumeAttributesClass"): "driverName parameters",
 }
 _FROZEN_ON_REQUEST = ("binaryData", "data", "immutable")
+_CHANGEABLE_IN_A_POD = ("activeDeadlineSeconds", "schedulingGates", "tolerations")
 
 
 def immutable_changes(before: Manifest, after: Manifest) -> tuple[str, ...]:
@@ -36,6 +38,14 @@ def immutable_changes(before: Manifest, after: Manifest) -> tuple[str, ...]:
     paths = _IMMUTABLE.get((ref.group, ref.kind), "").split()
     if not ref.group and before.get("immutable") is True:
         paths += _FROZEN_ON_REQUEST
+    if ref[:2] == ("", "Pod"):
+        return ("spec",) if _frozen_part(before) != _frozen_part(after) else ()
     if ref.kind == "Service" and not dig(after, "spec", "clusterIP"):
         return ()  # It keeps the address that it has.
     return tuple(path for path in paths if dig(before, *path.split(".")) != dig(after, *path.split(".")))
+
+
+def _frozen_part(pod: Manifest) -> Manifest:
+    spec = pod["spec"] if isinstance(pod.get("spec"), dict) else {}
+    imageless = {key: [each | {"image": ""} for each in entries(spec, key)] for key in ("containers", "initContainers")}
+    return spec | imageless | dict.fromkeys(_CHANGEABLE_IN_A_POD)

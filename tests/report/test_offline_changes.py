@@ -41,6 +41,15 @@ def test_an_immutable_field_is_a_replacement():
     assert outline(frozen, {**frozen, "data": {"key": "2"}}) == [("replace", ["data.key"])]
 
 
+def test_a_pod_changes_in_place_only_by_its_image():
+    def pod(**container):
+        spec = {"containers": [{"name": "main", "image": "a:1", **container}]}
+        return {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p"}, "spec": spec}
+
+    assert outline(pod(), pod(image="a:2")) == [("update", ["spec.containers[main].image"])]
+    assert outline(pod(), pod(args=["-v"])) == [("replace", ["spec.containers[main].args"])]
+
+
 def test_a_daemonsets_selector_is_a_blocker_that_cannot_be_waived():
     other = workload("DaemonSet", spec={"selector": {"matchLabels": {"app": "app", "new": "label"}}})
     assert [blocker.id for blocker in plan_between([workload("DaemonSet")], [other]).blockers] == [None]
