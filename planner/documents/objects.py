@@ -1,5 +1,6 @@
 """Turns documents into Kubernetes objects: unpacks lists, checks identity, and drops what a server added."""
 
+import copy
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -34,6 +35,7 @@ _SERVER_ANNOTATIONS = frozenset(
         "kubectl.kubernetes.io/last-applied-configuration",
     }
 )
+_JOB_UID_LABELS = ("batch.kubernetes.io/controller-uid", "controller-uid")
 
 
 def unpack(document: Document) -> Iterator[Document]:
@@ -109,7 +111,20 @@ def cleaned(document: Document) -> Document:
     for path in (("spec", "template"), ("spec", "jobTemplate"), ("spec", "jobTemplate", "spec", "template")):
         if dig(manifest, *path, "metadata") is not None:
             manifest = _without_null_timestamp(manifest, (*path, "metadata"))
+    if "uid" in given and manifest["kind"] == "Job" and not dig(manifest, "spec", "manualSelector"):
+        manifest = _without_generated_selector(manifest)
     return replace(document, content=manifest)
+
+
+def _without_generated_selector(job: Manifest) -> Manifest:
+    """It holds the exported Job's UID, and the server refuses it in any other."""
+    job = copy.deepcopy(job)
+    if job["apiVersion"] == "batch/v1" and isinstance(job.get("spec"), dict):
+        job["spec"].pop("selector", None)
+        for labels in (dig(job, "metadata", "labels"), dig(job, "spec", "template", "metadata", "labels")):
+            for key in _JOB_UID_LABELS if isinstance(labels, dict) else ():
+                labels.pop(key, None)
+    return job
 
 
 def _without_null_timestamp(value: Manifest, path: tuple[str, ...]) -> Manifest:

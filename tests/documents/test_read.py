@@ -113,6 +113,13 @@ def test_an_export_reads_like_the_file_that_it_came_from():
     assert export == before
 
 
+def test_an_exported_job_loses_the_selector_that_holds_its_uid():
+    generated = {"batch.kubernetes.io/controller-uid": "1", "controller-uid": "1"}
+    spec = {"selector": {"matchLabels": generated}, "template": {"metadata": {"labels": generated | {"app": "a"}}}}
+    export = {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "a", "uid": "1"}, "spec": spec}
+    assert from_object(export, "f").content["spec"] == {"template": {"metadata": {"labels": {"app": "a"}}}}
+
+
 def test_an_object_with_no_text_is_checked_too():
     with pytest.raises(InputError, match=r"cluster: metadata\.name is missing"):
         from_object({"apiVersion": "v1", "kind": "A"}, "cluster")
