@@ -77,6 +77,9 @@ def compare(cluster: Cluster, desired: Manifest, live: Manifest | None, claim: C
 
     if (desired["apiVersion"], desired["kind"]) in outlook.unserved:
         return _unchecked(guessed(), "its version is new in this plan")
+    if claim.manager == FIELD_MANAGER and _is_headless(live) and _needs_an_address(merged()):
+        # The server would take the update, and leave the Service headless.
+        return _replacement_if_valid(cluster, guessed(), ("spec.clusterIP",), outlook)
     try:
         if keeps_its_owners and by_apply:
             return _update(base, cluster.apply(desired, dry_run=True, manager=claim.manager), outlook)
@@ -158,7 +161,13 @@ def _refused_update(cluster: Cluster, guess: Comparison, error: ApiError, outloo
         return replace(_replacement(cluster, guess, frozen, outlook), estimated=True)
     if not (isinstance(error, Invalid) and immutable):
         return _refused(guess, error, outlook)
-    # Deleting is an answer only if the new object is valid in itself: a typo must never cost the old one.
+    return _replacement_if_valid(cluster, guess, immutable, outlook)
+
+
+def _replacement_if_valid(
+    cluster: Cluster, guess: Comparison, immutable: tuple[str, ...], outlook: Outlook
+) -> Comparison:
+    """Deleting is an answer only if the new object is valid in itself: a typo must never cost the old one."""
     try:
         cluster.create(guess.desired, dry_run=True)
     except AlreadyExists:
@@ -175,11 +184,23 @@ def _replacement(cluster: Cluster, guess: Comparison, immutable: tuple[str, ...]
         # The autoscaler's count would otherwise start again from 1.
         desired = {**desired, "spec": {**desired["spec"], "replicas": dig(live, *REPLICAS)}}
     predicted = as_stored(live, created_anew(live, desired), _schema_defaults(cluster, live))
+    if _needs_an_address(desired):
+        predicted["spec"] = predicted["spec"] | {"clusterIP": _ALLOCATED, "clusterIPs": [_ALLOCATED]}
     anew = _update(replace(guess, desired=desired), predicted, outlook)
     change = Change(
         action=Action.REPLACE, address=Address.of(desired), fields=anew.change.fields if anew.change else ()
     )
     return replace(anew, change=change, immutable=immutable)
+
+
+def _is_headless(manifest: Manifest) -> bool:
+    return Ref.of(manifest)[:2] == ("", "Service") and dig(manifest, "spec", "clusterIP") == "None"
+
+
+def _needs_an_address(manifest: Manifest) -> bool:
+    spec = manifest.get("spec")
+    is_service = Ref.of(manifest)[:2] == ("", "Service") and isinstance(spec, dict)
+    return is_service and not dig(spec, "clusterIP") and dig(spec, "type") != "ExternalName"
 
 
 def _refused(comparison: Comparison, error: ApiError, outlook: Outlook) -> Comparison:

@@ -83,6 +83,14 @@ def test_an_address_that_a_dry_run_makes_up_is_not_shown(app):
     assert shown["spec.clusterIP"] == (None, "(chosen by the server)")
 
 
+def test_a_service_that_stops_being_headless_is_replaced(app):
+    plain = thing("v1", "Service", "db", spec={"ports": [{"port": 80}]})
+    app.install([plain | {"spec": plain["spec"] | {"clusterIP": "None"}}])
+    assert fields(app.plan([plain]), "Service")["spec.clusterIP"] == ("None", "(chosen by the server)")
+    app.install([plain], "--accept", "replace:Service/db")
+    assert app.get("Service", "db", "v1")["spec"]["clusterIP"] != "None"
+
+
 def test_the_count_never_dips_when_an_autoscaler_takes_over(app):
     app.install([deployment(replicas=3)])
     counts, scaled = set(), [deployment(replicas=None), autoscaler()]
