@@ -20,6 +20,11 @@ from planner.render.scope import is_built_in, is_crd
 from planner.survey.reads import Query, look_up, try_list
 from planner.survey.scenery import shipped_drivers
 
+_OFTEN_OWNED = (
+    *(("v1", kind) for kind in ("ConfigMap", "PersistentVolumeClaim", "Secret", "Service", "ServiceAccount")),
+    *(("apps/v1", kind) for kind in ("DaemonSet", "Deployment", "StatefulSet")),
+)
+
 
 def crd_instances(cluster: Cluster, comparisons: Sequence[Comparison]) -> dict[Ref, list[Manifest]]:
     def instances(crd: Manifest) -> list[Manifest] | None:
@@ -145,6 +150,26 @@ def vendor_operator(cluster: Cluster, takeover: Takeover | None, resource: Manif
     ]
     deployments = None if None in named else [deployment for answer in named for deployment in answer or ()]
     return Operator(resource=resource, deployments=deployments, supervisors=supervisors)
+
+
+def left_with_resource(cluster: Cluster, resource: Manifest | None, comparisons: Sequence[Comparison]) -> list[str]:
+    """During a takeover: what the vendor's resource owns, and will still own afterwards."""
+
+    def is_owned(manifest: Manifest | None) -> bool:
+        owners = entries(manifest, "metadata", "ownerReferences")
+        return any(owner.get("uid") == dig(resource, "metadata", "uid") for owner in owners)
+
+    if resource is None or not any(is_owned(comparison.live) for comparison in comparisons):
+        return []
+    owner, taken = Ref.of(resource), {comparison.ref for comparison in comparisons}
+    kinds = {*_OFTEN_OWNED, *((c.live["apiVersion"], c.ref.kind) for c in comparisons if c.live and c.ref.namespace)}
+    queries = [Query(*kind, owner.namespace) for kind in kinds] if owner.namespace else []
+    answers = side_by_side(lambda query: try_list(cluster, query, metadata_only=True), queries)
+    left = {Ref.of(manifest) for answer in answers for manifest in answer or () if is_owned(manifest)} - taken
+    return [
+        f"{ref} is not adopted, and deleting {owner} would still delete it. To keep it, remove its ownerReferences"
+        for ref in sorted(left)
+    ]
 
 
 def chosen_nodes(cluster: Cluster, selector: str | None) -> frozenset[str] | None:

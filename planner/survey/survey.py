@@ -251,7 +251,11 @@ def _with_surroundings(cluster: Cluster, snapshot: Snapshot, settings: Settings,
         "unprovided": lambda: probes.unprovided_configuration(cluster, release, comparisons),
         "other_releases": lambda: probes.other_releases(cluster, comparisons),
         "operator": lambda: probes.vendor_operator(cluster, release.takeover, resource),
-        "notes": lambda: [*snapshot.notes, *probes.stuck_volumes(cluster, shipped)],
+        "notes": lambda: [
+            *snapshot.notes,
+            *probes.stuck_volumes(cluster, shipped),
+            *probes.left_with_resource(cluster, resource, comparisons),
+        ],
     }
     answers: dict[str, Any] = dict(zip(reads, together(*reads.values()), strict=True))
     drivers = {scene.driver for scene in answers["scenes"].values() if scene.driver and scene.pods} - {*shipped}

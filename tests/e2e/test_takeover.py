@@ -1,11 +1,12 @@
 """Relieving IBM's operator. Its objects are made here as it makes them: the operator itself never runs."""
 
 import functools
+import re
 
 from planner.desired import CONFIG_HASH
 from planner.model import Address, Ref, uid_of
 from tests.render.helpers import NAME, NAMESPACE, ibm, rendered
-from tests.support.app import App
+from tests.support.app import App, messages
 from tests.support.manifests import deployment, secret, thing
 from tests.support.stories import fields, firm, no_writes, refusal, run_tool, running_pods, templates, waivable
 from tests.support.waiting import eventually
@@ -69,7 +70,9 @@ def test_the_operator_is_relieved_with_no_restart(new_sandbox, planner, tools, s
     cluster.patch(operator, {"metadata": {"ownerReferences": None}})
 
     pods, before = running_pods(cluster, NAMESPACE, PODS), templates(cluster, NAMESPACE)
+    cluster.create(owned_by(resource, thing("v1", "Secret", "stray", namespace=NAMESPACE)))
     plan = app.plan(wanted)
+    assert re.findall(r"(.*) is not adopted", messages(plan)) == [f"Secret {NAMESPACE}/stray"]
     assert (firm(plan), len(waivable(plan))) == ("", 22)
     assert f"CSIScaleOperator {NAME}" in waivable(plan)[f"adopt:DaemonSet/{NAME}"]
     assert fields(plan, "CSIScaleOperator") == {"metadata.finalizers": ([FINALIZER], None)}
