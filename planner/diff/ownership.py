@@ -95,6 +95,9 @@ def handover(live: Manifest, desired: Manifest, claim: Claim) -> Handover | None
         (merging if is_merged else staying).append(entry)
 
     owned = fields_of(merging)
+    if previous and Ref.of(live)[:2] == ("", "Secret") and "f:stringData" in owned:
+        # A server-side applier is recorded under stringData, and nobody owns the keys that the server moved to data.
+        owned = fieldsets.union([fieldsets.without(owned, "stringData"), {"f:data": owned["f:stringData"]}])
     for path in (*(_NEVER_TAKEN if previous else ()), *claim.left_alone):
         owned = fieldsets.without(owned, *path)
     if previous and LAST_APPLIED in annotations_of(live):

@@ -137,6 +137,13 @@ def encoded(text):
     return base64.b64encode(text.encode()).decode()
 
 
+def test_a_key_that_was_applied_server_side_as_string_data_goes_on_adoption(app, kubectl):
+    kubectl("apply", "--server-side", "-f", "-", objects=[secret(kept="one", dropped="two")])
+    assert fields(app.diff([secret(kept="one")]).json(), "Secret")["data.dropped"] == ("(hidden)", None)
+    app.install([secret(kept="one")], "--accept", "adopt:*")
+    assert app.get("Secret", "credentials", "v1")["data"].keys() == {"kept"}
+
+
 def test_an_override_replaces_an_env_var_in_place_and_text_stays_text(app, kubectl):
     def agent(**env):
         return daemonset(container={"env": [{"name": name, "value": value} for name, value in env.items()]})
