@@ -90,7 +90,8 @@ class _Loader(BaseLoader):
         if source is None:
             raise TemplateNotFound(name, f"{name} is neither in the bundle nor one of planner's macros")
         path = self.bundle.path(name)
-        self.loaded.add(path)
+        if own:  # A fault in one of planner's macros is blamed on the line that calls it.
+            self.loaded.add(path)
         code = compiled(environment, path, source, built_in=self.bundle.built_in or not own)
         return environment.template_class.from_code(environment, code, globals or {})
 

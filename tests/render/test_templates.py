@@ -91,6 +91,7 @@ FAILS = {
     "\n{% filter upper %}a{% endfilter %}": "b/t.j2:2: bundles cannot use 'filter'",
     "{{ ''.__class__.__mro__ }}": "b/t.j2:1: access to attribute '__class__'",
     "{{ refuse.__globals__ }}": "b/t.j2:1: access to attribute '__globals__'",
+    '{% import "macros/rbac.yaml.j2" as rbac %}\n{{ rbac.role("a") }}': "b/t.j2:2: parameter 'rules' was not provided",
     "{{ [].append(1) }}": "b/t.j2:1: access to attribute 'append'",
     "{{ [1, 2] | random }}": "b/t.j2:1: No filter named 'random'",
     '{% for i in range(20) %}\n- {{ "x" * 1000000 }}\n{% endfor %}': "b/t.j2:2: the output is larger than 16 MiB",
