@@ -1,6 +1,5 @@
 """One desired object against the live one, with the server's dry run as the judge."""
 
-import copy
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -8,7 +7,7 @@ from typing import Any
 
 from planner.cluster.client import Cluster
 from planner.cluster.errors import AlreadyExists, ApiError, Forbidden, Invalid, NotFound, WebhookUnavailable
-from planner.diff import defaults, fieldsets
+from planner.diff import defaults, fieldsets, services
 from planner.diff.change import Action, Change, Comparison
 from planner.diff.estimate import as_stored
 from planner.diff.fields import changed_fields, content, created_fields
@@ -33,7 +32,6 @@ from planner.render.scope import CRD, is_built_in
 _IMMUTABLE = re.compile(r"immutable|cannot change|may not (be )?change|updates to .* are forbidden", re.IGNORECASE)
 _MISSING = re.compile(r"not found|was found|does not exist")
 _LONGEST_REASON = 600
-_ALLOCATED = "(chosen by the server)"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -77,7 +75,7 @@ def compare(cluster: Cluster, desired: Manifest, live: Manifest | None, claim: C
 
     if (desired["apiVersion"], desired["kind"]) in outlook.unserved:
         return _unchecked(guessed(), "its version is new in this plan")
-    if claim.manager == FIELD_MANAGER and _is_headless(live) and _needs_an_address(merged()):
+    if claim.manager == FIELD_MANAGER and services.is_headless(live) and services.needs_an_address(merged()):
         # The server would take the update, and leave the Service headless.
         return _replacement_if_valid(cluster, guessed(), ("spec.clusterIP",), outlook)
     try:
@@ -129,30 +127,10 @@ def _creation(cluster: Cluster, desired: Manifest, outlook: Outlook) -> Comparis
 def _update(base: Comparison, predicted: Manifest, outlook: Outlook) -> Comparison:
     live, claim = base.live or {}, base.claim
     usual = {claim.manager, *(installers(live, base.desired, claim.managers) if claim.adopting else ())}
-    shown = _without_made_up_values(predicted, live, base.desired)
+    shown = services.without_made_up_values(predicted, live, base.desired)
     fields = changed_fields(live, shown, outlook.secret_env, lambda path: editor_of(live, path, usual))
     change = Change(action=Action.UPDATE, address=Address.of(base.desired), fields=fields)
     return replace(base, predicted=predicted, change=change if fields else None)
-
-
-def _without_made_up_values(predicted: Manifest, *known: Manifest) -> Manifest:
-    """A dry run allocates no address or node port, and answers with one that the Service will not get."""
-    if Ref.of(predicted)[:2] != ("", "Service"):
-        return predicted
-    real = [holder[key] for service in known for holder, key in _node_ports(service)]
-    shown = copy.deepcopy(predicted)
-    if dig(shown, "spec", "clusterIP") and not any(dig(service, "spec", "clusterIP") for service in known):
-        shown["spec"] |= {"clusterIP": _ALLOCATED, "clusterIPs": [_ALLOCATED]}
-    for holder, key in _node_ports(shown):
-        if holder[key] not in real:
-            holder[key] = _ALLOCATED
-    return shown
-
-
-def _node_ports(service: Manifest) -> list[tuple[Manifest, str]]:
-    places = [(port, "nodePort") for port in entries(service, "spec", "ports")]
-    places.append((dig(service, "spec"), "healthCheckNodePort"))
-    return [(holder, key) for holder, key in places if dig(holder, key)]
 
 
 def _refused_update(cluster: Cluster, guess: Comparison, error: ApiError, outlook: Outlook) -> Comparison:
@@ -184,23 +162,13 @@ def _replacement(cluster: Cluster, guess: Comparison, immutable: tuple[str, ...]
         # The autoscaler's count would otherwise start again from 1.
         desired = {**desired, "spec": {**desired["spec"], "replicas": dig(live, *REPLICAS)}}
     predicted = as_stored(live, created_anew(live, desired), _schema_defaults(cluster, live))
-    if _needs_an_address(desired):
-        predicted["spec"] = predicted["spec"] | {"clusterIP": _ALLOCATED, "clusterIPs": [_ALLOCATED]}
+    if services.needs_an_address(desired):
+        predicted["spec"] = predicted["spec"] | services.NEW_ADDRESS
     anew = _update(replace(guess, desired=desired), predicted, outlook)
     change = Change(
         action=Action.REPLACE, address=Address.of(desired), fields=anew.change.fields if anew.change else ()
     )
     return replace(anew, change=change, immutable=immutable)
-
-
-def _is_headless(manifest: Manifest) -> bool:
-    return Ref.of(manifest)[:2] == ("", "Service") and dig(manifest, "spec", "clusterIP") == "None"
-
-
-def _needs_an_address(manifest: Manifest) -> bool:
-    spec = manifest.get("spec")
-    is_service = Ref.of(manifest)[:2] == ("", "Service") and isinstance(spec, dict)
-    return is_service and not dig(spec, "clusterIP") and dig(spec, "type") != "ExternalName"
 
 
 def _refused(comparison: Comparison, error: ApiError, outlook: Outlook) -> Comparison:
