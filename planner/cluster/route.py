@@ -5,7 +5,7 @@ import os
 import socket
 import ssl
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
@@ -114,8 +114,14 @@ def is_dropped(error: BaseException) -> bool:
     return any(isinstance(link, hang_ups) for link in _chain(error))
 
 
+class _SharedContext(ssl.SSLContext):
+    def set_alpn_protocols(self, alpn_protocols: Iterable[str]) -> None:
+        """Ignored. urllib3 calls it for each connection, which frees a list that another thread may be sending."""
+
+
 def tls_context(target: Target, certificate_and_key: bytes) -> ssl.SSLContext:
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context = _SharedContext(ssl.PROTOCOL_TLS_CLIENT)
+    ssl.SSLContext.set_alpn_protocols(context, ["http/1.1"])
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # Go trusts an intermediate that is given as the CA.
     try:
         if target.cluster.get("insecure-skip-tls-verify"):

@@ -1,12 +1,13 @@
 import select
 import socket
+import ssl
 
 import pytest
 
 from planner.cluster import transport
 from planner.cluster.errors import ClusterError, Unreachable
 from planner.cluster.kubeconfig import Target
-from planner.cluster.route import Route
+from planner.cluster.route import Route, tls_context
 from planner.sandbox.certificates import Authority
 from tests.support.fake_server import FakeServer, ok
 from tests.support.proxy import Handler, LoopbackServer
@@ -131,3 +132,14 @@ def test_loopback_ignores_the_environments_proxy(secure, reach, trust, closed_po
     monkeypatch.setenv("HTTPS_PROXY", f"http://127.0.0.1:{closed_port}")
     assert reach(secure.url, cluster=trust).version()
     assert "the proxy 127.0.0.1" in failure_of(reach("https://api.test", cluster=trust)).detail
+
+
+def test_a_connection_cannot_change_the_protocols_of_the_shared_tls_context():
+    target = Target(
+        name="test", server="https://127.0.0.1", namespace="", cluster={"insecure-skip-tls-verify": True}, user={}
+    )
+    context, hello = tls_context(target, b""), ssl.MemoryBIO()
+    context.set_alpn_protocols(["another"])
+    with pytest.raises(ssl.SSLWantReadError):
+        context.wrap_bio(ssl.MemoryBIO(), hello).do_handshake()
+    assert b"\x08http/1.1" in hello.read()
