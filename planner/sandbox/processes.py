@@ -1,5 +1,6 @@
 """Child processes, their ports and their folder, none of which outlive this process."""
 
+import os
 import shutil
 import socket
 import subprocess
@@ -46,7 +47,8 @@ class Processes:
                 stdout=log,
                 stderr=log,
                 cwd=self._folder,
-                env={"HOME": str(self._folder), **(env or {})},  # None of the user's proxies or credentials.
+                # None of the user's proxies or credentials. GOGC trades memory for speed.
+                env={"HOME": str(self._folder), "GOGC": os.environ.get("GOGC", "100"), **(env or {})},
                 process_group=self._reaper.pid,
             )
 
