@@ -13,6 +13,7 @@ from planner.documents.write import to_json, to_yaml_stream
 from planner.gitops.annotate import TOOLS, Tool, for_tool, tool_warnings
 from planner.gitops.flux_layout import SOURCE_KINDS, FluxSettings
 from planner.gitops.out_dir import check_apart, update
+from planner.render.request import NAMESPACE_NAME
 from planner.report.terminal import print_warning, printable, say
 
 
@@ -24,7 +25,7 @@ def _source(_context: click.Context, _parameter: click.Parameter, value: str) ->
 
 
 def _namespace(_context: click.Context, _parameter: click.Parameter, value: str) -> str:
-    if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", value):
+    if not NAMESPACE_NAME.fullmatch(value):
         raise click.BadParameter("a namespace has at most 63 lower-case letters, digits and '-'")
     return value
 

@@ -16,7 +16,7 @@ from planner.render.overrides import Overrides, overrides_name, read_overrides
 from planner.render.scope import Scopes, declared_scopes, is_built_in, is_namespaced, place
 
 _RELEASE_NAME = re.compile(r"(?=.{1,53}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
-_NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+NAMESPACE_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 _OWN_KEYS = {"maxUnavailable", "imageRegistry", "hostAliases", "clusterProxy", "patches"}
 
 
@@ -153,7 +153,7 @@ def _release(resource: Document | None, options: Options) -> tuple[str, str]:
     namespace = (
         options.namespace or (resource and Ref.of(resource.content).namespace) or options.default_namespace or ""
     )
-    if namespace and not _NAMESPACE.fullmatch(namespace):
+    if namespace and not NAMESPACE_NAME.fullmatch(namespace):
         remedy = "use at most 63 lower-case letters, digits and '-', with a letter or digit at each end"
         raise _bad_name(f"{namespace!r} cannot name a namespace", remedy, where("namespace", options.namespace))
     return name, namespace
