@@ -1,6 +1,6 @@
 """The words that every layer shares."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -56,6 +56,10 @@ class State(StrEnum):
     PROGRESSING = "Progressing"
     READY = "Ready"
     FAILED = "Failed"
+
+
+def worst_of(states: Collection[State]) -> State:
+    return next((state for state in (State.FAILED, State.PROGRESSING) if state in states), State.READY)
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ from planner.apply.events import Emit, Event, Kind
 from planner.apply.execute import Result, execute, stopped_by
 from planner.apply.vendor import publish_failure, publish_status
 from planner.errors import PlannerError
-from planner.model import State, counted
+from planner.model import State, counted, worst_of
 from planner.survey.sites import Site
 
 Verify = Callable[[Site], None]
@@ -30,7 +30,7 @@ def run_sites(sites: Sequence[Site], emit: Emit, verify: Verify | None = None) -
         if len(sites) > 1:
             emit(Event(Kind.NOTE, f"cluster {site.target or site.cluster.name}", cluster=site.target))
         results.append(_run_site(site, sites[0], _on_cluster(emit, site.target), check))
-        if not results[-1].has_arrived:
+        if results[-1].is_unfinished or results[-1].is_paused:
             break
     result = results[0] if len(sites) == 1 else _combined(sites, results)
     # Fixed words for a healthy release, so that a run with nothing to do has nothing to write.
@@ -71,5 +71,5 @@ def _combined(sites: Sequence[Site], results: Sequence[Result]) -> Result:
     names = [site.target or site.cluster.name for site in sites]
     parts = [f"{name}: {result.message}" for name, result in zip(names, results, strict=False)]
     parts += [f"{name}: not begun" for name in names[len(results) :]]
-    state = next((s for s in (State.FAILED, State.PROGRESSING) if any(r.state is s for r in results)), State.READY)
+    state = worst_of([result.state for result in results])
     return replace(results[-1], state=state, message="; ".join(parts))

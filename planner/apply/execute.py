@@ -40,10 +40,6 @@ class Result:
     culprit: Ref | None = None  # The object whose gate failed.
     health: State | None = None  # What `status` says, where that is not the state of this run.
 
-    @property
-    def has_arrived(self) -> bool:
-        return not (self.is_unfinished or self.is_paused)
-
 
 def stopped_by(error: PlannerError, message: str) -> Result:
     return Result(State.FAILED, message, is_unfinished=True, is_refused=isinstance(error, Forbidden | Invalid))

@@ -12,14 +12,13 @@ from planner.apply.vendor import publish_status
 from planner.cluster.client import Cluster
 from planner.cluster.errors import ClusterError
 from planner.errors import InputError, PlannerError
-from planner.model import Manifest, State
+from planner.model import Manifest, State, worst_of
 from planner.release.names import set_id
 from planner.survey.reads import Query, members_query
 from planner.survey.sites import Site
 from planner.survey.status import Patience, Status, recorded_status
 
 _LOOK_AGAIN = 5.0
-_WORST_FIRST = (State.FAILED, State.PROGRESSING, State.READY)
 
 Planning = Callable[[], AbstractContextManager[list[Site]]]
 
@@ -89,12 +88,13 @@ class Follower:
             return True  # Not even the record could be written.
         if not statuses or _has_recovered(stopped, [status for record, status in statuses if record.attempt]):
             return False
-        worst = min((status for _, status in statuses), key=lambda status: _WORST_FIRST.index(status.state))
-        is_as_it_ended = worst.state is (stopped.result.health or stopped.result.state)
+        state = worst_of([status.state for _, status in statuses])
+        worst = next(status for _, status in statuses if status.state is state)
+        is_as_it_ended = state is (stopped.result.health or stopped.result.state)
         message = stopped.result.message if is_as_it_ended else f"{worst.message}. Earlier: {stopped.result.message}"
         # Nothing goes on with a change that failed half-way, so it must not look as if it were still rolling.
         is_stuck = stopped.result.state is State.FAILED and any(record.attempt for record, _ in statuses)
-        publish_status(sites[0], State.FAILED if is_stuck else worst.state, message, self._emit)
+        publish_status(sites[0], State.FAILED if is_stuck else state, message, self._emit)
         return True
 
     def _say(self, state: State, message: str) -> Result:

@@ -10,7 +10,7 @@ from planner.errors import PlannerError
 from planner.gitops.marks import VERSION_MARK
 from planner.health.assess import assess, has_health
 from planner.health.verdict import DEFAULT_GRACE, DEFAULT_TIMEOUT, Verdict, is_overdue, ready, waiting
-from planner.model import Address, Manifest, Ref, State, annotations_of, counted
+from planner.model import Address, Manifest, Ref, State, annotations_of, counted, worst_of
 from planner.release.lock import current_holder
 from planner.release.names import set_id
 from planner.release.record import Attempt, Operation, Outcome, Record
@@ -165,12 +165,12 @@ def _judge(
 
 
 def _sum_up(objects: Sequence[ObjectStatus]) -> tuple[State, str]:
-    for state in (State.FAILED, State.PROGRESSING):
-        worst = sorted((o for o in objects if o.state is state), key=lambda o: o.message == "not created yet")
-        if worst:
-            more = f" (and {counted(len(worst) - 1, 'other object')})" if len(worst) > 1 else ""
-            return state, f"{worst[0].address.ref}: {worst[0].message}{more}"
-    return State.READY, f"{counted(len(objects), 'object')}, all ready"
+    state = worst_of({o.state for o in objects})
+    if state is State.READY:
+        return state, f"{counted(len(objects), 'object')}, all ready"
+    worst = sorted((o for o in objects if o.state is state), key=lambda o: o.message == "not created yet")
+    more = f" (and {counted(len(worst) - 1, 'other object')})" if len(worst) > 1 else ""
+    return state, f"{worst[0].address.ref}: {worst[0].message}{more}"
 
 
 def _holder(cluster: Cluster, record: Record) -> str | None:
