@@ -66,13 +66,13 @@ class DaemonGate(Gate):
         allowance = disruption_allowance(states, scene)
         budget = daemon_budget(live, dig(live, "status", "desiredNumberScheduled", default=0))
         limits = replace(self._limits, budget=budget, allowance=allowance.pods if allowance else None)
-        if self._is_draining:  # First, so that a failure leaves the nodes as they are now.
-            self._drains.under_way(states, scene)
+        # First, so that a failure leaves the nodes as they are now.
+        draining = self._drains.under_way(states, scene) if self._is_draining else set()
         signs, suspects = self._observe(states, limits)
         proven = self._probation.is_proven
         is_pausing = proven and self._is_driving and self._settings.pause_after_canary
         remaining = [state for state in due(states, limits) if not (is_pausing and state.ready)]
-        busy = self._drive(states, limits, scene, proven=proven, held=bool(suspects) or is_pausing)
+        busy = self._drive(states, limits, scene, draining, proven=proven, held=bool(suspects) or is_pausing)
 
         done = sum(state.is_done for state in states)
         self._ever_done.update(state.name for state in states if state.is_done)
@@ -130,13 +130,12 @@ class DaemonGate(Gate):
             self._context.emit(Event(Kind.WARNING, message, self.ref))
 
     def _drive(
-        self, states: Sequence[NodeState], limits: Limits, scene: Scene, *, proven: bool, held: bool
+        self, states: Sequence[NodeState], limits: Limits, scene: Scene, draining: set[str], *, proven: bool, held: bool
     ) -> list[Sign]:
         """Replaces what may be replaced now, and returns what that leaves to wait for."""
         if not self._is_driving:
             return []
         if self._is_draining:
-            draining = self._drains.under_way(states, scene)
             spent = [_emptied(s, scene) if s.name in draining and s.is_old and s.ready else s for s in states]
             allowance = disruption_allowance(spent, scene)
             reserved = replace(limits, allowance=allowance.pods if allowance else None)
