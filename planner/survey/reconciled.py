@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import partial
 
 from planner.cluster.client import Cluster
 from planner.cluster.discovery import Resource
@@ -33,7 +34,7 @@ def find_release(cluster: Cluster, name: str, namespace: str | None) -> list[Man
     home = namespace or cluster.default_namespace
 
     def is_here(manifest: Manifest) -> bool:
-        return not namespace or labels_of(manifest).get(NAMESPACE_LABEL, namespace) == namespace
+        return not namespace or _may_belong_in(namespace, manifest)
 
     for label in (RELEASE_LABEL, _FLUX_LABEL):
         if found := _find(cluster, f"{label}={name}", {home}, is_here)[0]:
@@ -43,11 +44,7 @@ def find_release(cluster: Cluster, name: str, namespace: str | None) -> list[Man
 
 def signed_objects(cluster: Cluster, name: str, namespace: str) -> list[Manifest]:
     """What a tool has applied of this release's `render --for` output."""
-
-    def is_here(manifest: Manifest) -> bool:
-        return labels_of(manifest).get(NAMESPACE_LABEL, namespace) == namespace
-
-    return _find(cluster, f"{RELEASE_LABEL}={name}", {namespace}, is_here)[0]
+    return _find(cluster, f"{RELEASE_LABEL}={name}", {namespace}, partial(_may_belong_in, namespace))[0]
 
 
 def removed_from_git(
@@ -100,6 +97,10 @@ def _find(
     whole = look_up(cluster, map(Address.of, stubs))
     hidden = [resource.kind for resource, answer in zip(resources, answers, strict=True) if answer is None]
     return [manifest for stub in stubs if (manifest := whole.get(Ref.of(stub), stub))], hidden
+
+
+def _may_belong_in(namespace: str, manifest: Manifest) -> bool:
+    return labels_of(manifest).get(NAMESPACE_LABEL, namespace) == namespace
 
 
 def _is_applied(manifest: Manifest) -> bool:
