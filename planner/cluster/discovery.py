@@ -9,7 +9,7 @@ from planner.cluster.errors import ApiError, ClusterError, GroupUnavailable, Not
 from planner.cluster.parallel import side_by_side
 from planner.cluster.retry import Sender
 from planner.cluster.transport import Request
-from planner.model import Manifest, dig
+from planner.model import Address, Manifest, dig
 
 _AGGREGATED = "application/json;g=apidiscovery.k8s.io;v={};as=APIGroupDiscoveryList"
 _ACCEPT = ",".join((_AGGREGATED.format("v2"), _AGGREGATED.format("v2beta1"), "application/json"))
@@ -25,6 +25,11 @@ class Resource:
     namespaced: bool
     verbs: frozenset[str]
     short_names: tuple[str, ...]
+
+    @property
+    def definition(self) -> Address:
+        """Where its CRD is, if it has one."""
+        return Address("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", f"{self.plural}.{self.group}")
 
     def path(self, namespace: str = "", name: str = "", subresource: str = "") -> str:
         scope = ("namespaces", namespace) if self.namespaced and namespace else ()

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Any, Literal
 
 from planner.diff.ownership import Claim
 from planner.model import Address, Manifest, Ref
@@ -21,6 +21,7 @@ class FieldChange:
     before: Any  # None where the field is absent.
     after: Any
     changed_by: str | None = None  # The field manager behind a hand edit that this undoes.
+    null: Literal["before", "after"] | None = None  # The side whose None is a stored null.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

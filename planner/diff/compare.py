@@ -27,7 +27,7 @@ from planner.diff.reconcilers import applied_by_tool, edits_undone_by, is_left_a
 from planner.diff.tailor import REPLICAS
 from planner.model import FIELD_MANAGER, Address, Manifest, Ref, dig, is_deleting, is_same
 from planner.render.pods import containers, entries, is_workload
-from planner.render.scope import CRD, is_built_in
+from planner.render.scope import is_built_in
 
 _IMMUTABLE = re.compile(r"immutable|cannot change|may not (be )?change|updates to .* are forbidden", re.IGNORECASE)
 _MISSING = re.compile(r"not found|was found|does not exist")
@@ -240,7 +240,7 @@ def _schema_defaults(cluster: Cluster, live: Manifest) -> defaults.Defaults | No
     ref = Ref.of(live)
     resource = None if is_built_in(ref.group) else cluster.preferred(ref.group, ref.kind)
     try:
-        crd = resource and cluster.get(Address(f"{CRD[0]}/v1", CRD[1], "", f"{resource.plural}.{ref.group}"))
+        crd = resource and cluster.get(resource.definition)
     except Forbidden:
         return None
     return defaults.from_schema(crd["spec"]) if crd else None

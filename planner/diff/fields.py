@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from typing import Any
 
 from planner.diff.change import FieldChange
@@ -58,7 +59,12 @@ def changed_fields(
     for steps in {tuple(level.path(output_format="list")) for levels in found.values() for level in levels}:
         (path, was), (_, now) = old.get(steps, (None, None)), new.get(steps, (None, None))
         who = editor(path) if editor and path else None
-        changes.append(FieldChange("".join(steps).removeprefix("."), was, now, who))
+        change = FieldChange("".join(steps).removeprefix("."), was, now, who)
+        if was is None and steps in old:
+            change = replace(change, null="before")
+        elif now is None and steps in new:
+            change = replace(change, null="after")
+        changes.append(change)
     return tuple(sorted(changes, key=lambda change: change.path))
 
 

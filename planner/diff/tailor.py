@@ -1,17 +1,17 @@
 """Fits a rendered object to the live one, so that an apply leaves alone what others rightly own."""
 
 import base64
-import copy
 from collections.abc import Iterator
 from typing import Any
 
 from planner.desired import CONFIG_HASH
 from planner.diff.fieldsets import Path
 from planner.diff.masking import is_secret
+from planner.diff.nulls import ANY_VALUE, without_nulls
 from planner.diff.ownership import editor_of
 from planner.model import FIELD_MANAGER, Manifest, Ref, annotations_of, dig
 from planner.render.pods import entries, is_rolling, pod_template
-from planner.render.scope import is_crd
+from planner.render.scope import is_built_in, is_crd
 
 # On an adopted workload: the hash that its pods started with, kept where it restarts nothing.
 CONFIG_BASELINE = "planner.dev/config-baseline"
@@ -21,16 +21,15 @@ _PLACEHOLDER_BUNDLES = ("", "Cg==")
 _INJECTION_PREFIXES = ("cert-manager.io/inject-", "service.beta.openshift.io/inject-cabundle")
 
 
-def normalised(manifest: Manifest) -> Manifest:
-    """A private copy in the form that server-side apply can own and later remove."""
+def normalised(manifest: Manifest, schema: Any = ANY_VALUE) -> Manifest:
+    """A private copy in the form that server-side apply can own and later remove. `schema` is a custom resource's."""
     ref = Ref.of(manifest)
-    # Charts leave many keys null, meaning absent. In a CRD's schema or a ConfigMap's data, null is a value.
-    verbatim = ("spec",) if is_crd(ref) else ("data", "stringData") if not ref.group else ()
-    result = {
-        key: copy.deepcopy(value) if key in verbatim else _without_nulls(value)
-        for key, value in manifest.items()
-        if value is not None
-    }
+    if is_built_in(ref.group):
+        # In a CRD's schema or a ConfigMap's data, null is a value.
+        verbatim = ("spec",) if is_crd(ref) else ("data", "stringData") if not ref.group else ()
+        schema = {"properties": dict.fromkeys(verbatim, ANY_VALUE)}
+    given = {key: value for key, value in manifest.items() if value is not None}
+    result: Manifest = without_nulls(given | {"metadata": without_nulls(given["metadata"])}, schema)
     # The default must be ours, or it would stay in the way of a later source.
     for volume in entries(pod_template(result), "spec", "volumes"):
         if volume.keys() == {"name"}:
@@ -111,9 +110,3 @@ def _stored_text(value: Any, is_base64: bool) -> Any:
 
 def _all_text(values: Manifest) -> bool:
     return all(value is None or isinstance(value, str) for value in values.values())
-
-
-def _without_nulls(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
-    return [_without_nulls(item) for item in value] if isinstance(value, list) else value

@@ -37,7 +37,7 @@ def field_rows(fields: Sequence[FieldChange], *, full: bool) -> Iterator[Row]:
             yield Row(" ", 0, parent)
         for field in siblings:
             name = field.path.removeprefix(parent).removeprefix(".") if has_heading else field.path
-            first, *rest = _rows(name, field.before, field.after, full)
+            first, *rest = _rows(name, field, full)
             first = replace(first, note=f"drift: set by {field.changed_by}" if field.changed_by else "")
             for row in (first, *rest):
                 yield replace(row, depth=row.depth + has_heading, text=row.text if full else _cut(row.text))
@@ -70,9 +70,12 @@ def _parent(path: str) -> str:
     return "".join(steps[: -1 - is_item]) if len(steps) > 2 + is_item else ""
 
 
-def _rows(name: str, before: Any, after: Any, full: bool) -> Iterator[Row]:
-    if before is None or after is None:
-        yield from _whole("+", name, after, full) if before is None else _whole("-", name, before, full)
+def _rows(name: str, field: FieldChange, full: bool) -> Iterator[Row]:
+    before, after = field.before, field.after
+    if before is None and field.null != "before":
+        yield from _whole("+", name, after, full)
+    elif after is None and field.null != "after":
+        yield from _whole("-", name, before, full)
     elif isinstance(before, list) and isinstance(after, list):
         yield Row("~", 0, f"{name}:")
         yield from _differences(*([_item(item) for item in items] for items in (before, after)), context=0, full=full)

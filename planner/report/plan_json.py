@@ -45,7 +45,8 @@ def _changes(plan: Plan) -> Iterable[Manifest]:
 
 def _change(change: Change) -> Manifest:
     fields = [
-        {"path": field.path, "before": field.before, "after": field.after} | _given(changedBy=field.changed_by)
+        {"path": field.path, "before": field.before, "after": field.after}
+        | _given(changedBy=field.changed_by, storedNull=field.null)
         for field in change.fields
     ]
     known = {"action": change.action.value, **_identity(change.address), "fields": fields}

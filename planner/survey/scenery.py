@@ -10,7 +10,7 @@ from planner.health.scene import Scene
 from planner.health.selectors import selector_text, selects
 from planner.model import Manifest, Ref, dig, labels_of, name_of, uid_of
 from planner.render.pods import entries, is_daemonset, is_rolling
-from planner.render.scope import CRD, is_built_in
+from planner.render.scope import is_built_in
 from planner.survey.reads import Query, Reader
 
 NODES = Query("v1", "Node")
@@ -96,7 +96,7 @@ class Scenery:
         resource = None if is_built_in(ref.group) else self._cluster.preferred(ref.group, ref.kind)
         if resource is None:
             return None
-        return Query(f"{CRD[0]}/v1", CRD[1], fields=f"metadata.name={resource.plural}.{ref.group}")
+        return Query(*resource.definition[:2], fields=f"metadata.name={resource.definition.name}")
 
     def _items(self, query: Query | None) -> list[Manifest]:
         return (self._reader.items(query) if query else None) or []

@@ -4,13 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from planner.cluster.client import Cluster
+from planner.cluster.discovery import Resource
 from planner.cluster.errors import GroupUnavailable
 from planner.desired import Release
+from planner.diff.nulls import has_nulls, schema_in
 from planner.diff.tailor import normalised
 from planner.errors import InputError, Location, Problem
 from planner.model import Address, Manifest, Ref, dig
 from planner.render.pods import entries
 from planner.render.scope import declared_scopes, definitions, is_built_in, is_namespaced
+from planner.survey.reads import look_up
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,10 +41,12 @@ def scoped(cluster: Cluster, release: Release) -> Scoped:
     coming = frozenset(kind for kind in kinds if not resources[kind] and (kind in defined or kind in silent))
 
     declared = declared_scopes(release.objects)
+    crds, notes = _definitions_for_nulls(cluster, release.objects, resources)
     objects: dict[Ref, Manifest] = {}
     origins: dict[Ref, Location] = {}
     for given in release.objects:
-        manifest, resource = normalised(given), resources[given["apiVersion"], given["kind"]]
+        manifest = normalised(given, schema_in(crds.get(Ref.of(given)[:2]), given["apiVersion"]))
+        resource = resources[given["apiVersion"], given["kind"]]
         namespace = manifest["metadata"].pop("namespace", None) or release.namespace
         if resource.namespaced if resource else is_namespaced(Ref.of(given), declared):
             manifest["metadata"]["namespace"] = namespace
@@ -59,7 +64,28 @@ def scoped(cluster: Cluster, release: Release) -> Scoped:
         for address in map(Address.of, objects.values())
         if (address.api_version, address.kind) in absent
     }
-    return Scoped(replace(release, objects=tuple(objects.values()), origins=origins), coming, unserved)
+    fitted = replace(release, objects=tuple(objects.values()), origins=origins, warnings=(*release.warnings, *notes))
+    return Scoped(fitted, coming, unserved)
+
+
+def _definitions_for_nulls(
+    cluster: Cluster, objects: Sequence[Manifest], resources: Mapping[tuple[str, str], Resource | None]
+) -> tuple[dict[tuple[str, str], Manifest | None], list[str]]:
+    """The CRDs that say which nulls are values, and a warning for each object whose CRD may not be read."""
+    own = definitions(objects)
+    needed = {
+        ref: resource.definition
+        for manifest in objects
+        if not is_built_in((ref := Ref.of(manifest)).group) and ref[:2] not in own and has_nulls(manifest)
+        if (resource := resources[manifest["apiVersion"], manifest["kind"]])
+    }
+    found = look_up(cluster, needed.values())
+    notes = [
+        f"the keys of {ref} that are null count as absent. If null is a value there, allow reading {address.ref}"
+        for ref, address in needed.items()
+        if address.ref not in found
+    ]
+    return {**own, **{ref[:2]: found.get(address.ref) for ref, address in needed.items()}}, notes
 
 
 def _answers(cluster: Cluster, api_version: str, kind: str) -> bool:

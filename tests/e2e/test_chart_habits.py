@@ -2,7 +2,7 @@
 
 from planner.model import Address, uid_of
 from tests.support.app import App, last_words, messages, succeeded
-from tests.support.manifests import V1, V2, config_map, daemonset, deployment, job, thing
+from tests.support.manifests import V1, V2, config_map, daemonset, deployment, job, thing, widget, widget_crd
 
 
 def hook(name, event, **annotations):
@@ -103,3 +103,31 @@ def test_an_object_that_becomes_a_hook_does_not_leave_in_silence(app):
     app.install(objects)
     assert app.get("ConfigMap", "probe", "v1")
     assert messages(app.plan(objects)) == ""
+
+
+def test_a_null_reaches_a_custom_resource_only_where_its_schema_allows_one(app, group, tidied):
+    text = {"type": "string"}
+    free = {"x-kubernetes-preserve-unknown-fields": True}
+    crd = tidied(widget_crd(group, plain=text, optional=text | {"nullable": True}, values=free))
+    first = widget(group, plain=None, optional=None, values={"limits": None, "size": 1})
+    app.install([crd, first])
+    assert app.get("Widget", "one", f"{group}/v1")["spec"] == {"optional": None, "values": {"limits": None, "size": 1}}
+
+    second = widget(group, plain=None, optional=None, values={"probe": None, "size": None})
+    shown = app.planner("diff", *app.given([second]), kubeconfig=app.kubeconfig).out  # By the cluster's CRD.
+    rows = [line.strip() for line in shown.splitlines()]
+    assert {"- limits: null", "+ probe: null", "~ size: 1 -> null"} <= set(rows), shown
+    assert "plain" not in shown
+    assert "optional" not in shown
+
+
+def test_nulls_are_dropped_with_a_warning_where_the_crd_may_not_be_read(app, sandbox, group, tidied):
+    app.install([tidied(widget_crd(group)), widget(group, size=1)])
+    rule = {"apiGroups": ["", group], "resources": ["*"], "verbs": ["get", "list"]}
+    binding = {"roleRef": {"kind": "Role", "name": "read"}, "subjects": [{"kind": "User", "name": app.namespace}]}
+    for kind, body in (("Role", {"rules": [rule]}), ("RoleBinding", binding)):
+        app.cluster.apply(thing("rbac.authorization.k8s.io/v1", kind, "read", namespace=app.namespace, **body))
+    given, limited = app.given([widget(group, size=1, probe=None)]), sandbox.kubeconfig_for(app.namespace)
+    report = app.planner("diff", *given, "-o", "json", kubeconfig=limited).json()
+    assert report["changes"] == []
+    assert f"If null is a value there, allow reading CustomResourceDefinition widgets.{group}" in messages(report)

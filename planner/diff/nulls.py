@@ -1,0 +1,43 @@
+"""Which nulls are values. Charts leave many keys null, meaning absent, and server-side apply refuses those."""
+
+import copy
+from typing import Any
+
+from planner.model import Manifest, dig
+from planner.render.pods import entries
+
+_KEEPS_UNKNOWN = "x-kubernetes-preserve-unknown-fields"
+ANY_VALUE: Manifest = {_KEEPS_UNKNOWN: True, "nullable": True}
+
+
+def has_nulls(manifest: Manifest) -> bool:
+    body = {key: value for key, value in manifest.items() if key != "metadata" and value is not None}
+    return bool(without_nulls(body) != body)
+
+
+def schema_in(crd: Manifest | None, api_version: str) -> Any:
+    named = (v for v in entries(crd or {}, "spec", "versions") if v.get("name") == api_version.rpartition("/")[2])
+    return dig(next(named, None), "schema", "openAPIV3Schema")
+
+
+def without_nulls(value: Any, schema: Any = None) -> Any:
+    """A copy that has a null only where the schema lets the server store one."""
+    if schema is ANY_VALUE:
+        return copy.deepcopy(value)
+    if isinstance(value, list):
+        items = _inner(schema, "items")
+        return [without_nulls(item, items) for item in value]
+    if not isinstance(value, dict):
+        return value
+    fields = ((key, item, schema and _field(schema, key)) for key, item in value.items())
+    return {
+        key: without_nulls(item, field) for key, item, field in fields if item is not None or dig(field, "nullable")
+    }
+
+
+def _field(schema: Any, key: str) -> Any:
+    return dig(schema, "properties", key) or _inner(schema, "additionalProperties")
+
+
+def _inner(schema: Any, keyword: str) -> Any:
+    return schema and (dig(schema, keyword) or (ANY_VALUE if dig(schema, _KEEPS_UNKNOWN) else None))
