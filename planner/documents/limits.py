@@ -14,12 +14,17 @@ MAX_TEMPLATE_OUTPUT = 16 * MIB  # Characters.
 _SPLIT = "split it into smaller releases, or leave out files that are not manifests"
 
 
+class LimitError(InputError):
+    """Nesting or aliases past their limit."""
+
+
 def refusal(location: Location, message: str, remedy: str) -> InputError:
     return InputError([Problem(location, message, remedy)])
 
 
 def too_deep(location: Location) -> InputError:
-    return refusal(location, f"values are nested more than {MAX_DEPTH} deep", "flatten them, or look for a stray '['")
+    message = f"values are nested more than {MAX_DEPTH} deep"
+    return LimitError([Problem(location, message, "flatten them, or look for a stray '['")])
 
 
 class Allowance:
@@ -54,7 +59,7 @@ class Allowance:
         self.aliased += count
         if self.aliased > MAX_ALIASED_VALUES:
             message = f"aliases expand to more than {MAX_ALIASED_VALUES:,} values"
-            raise refusal(location, message, "use fewer aliases of values that hold aliases themselves")
+            raise LimitError([Problem(location, message, "use fewer aliases of values that hold aliases themselves")])
 
 
 def check_object_count(count: int, file: str) -> None:

@@ -12,7 +12,7 @@ from planner.documents.yaml_events import Source
 from planner.documents.yaml_values import load_yaml, outline_yaml
 from planner.errors import InputError, Location, Problem
 
-_LOOKS_LIKE_JSON = re.compile(rb"\s*[{\[]")
+LOOKS_LIKE_JSON = re.compile(rb"\s*[{\[]")
 _NEXT_DOCUMENT = re.compile(rb"\n(?=(?:%YAML [^\n]*\n)?---\s)")
 
 
@@ -35,7 +35,7 @@ def admit(data: bytes | str, file: str, allowance: Allowance) -> bytes:
 
 def parse_admitted(text: bytes, file: str, allowance: Allowance) -> tuple[list[Document], list[Problem]]:
     """The good documents, and what is wrong with the others."""
-    if not _LOOKS_LIKE_JSON.match(text):
+    if not LOOKS_LIKE_JSON.match(text):
         return _parse_yaml(text, file, allowance)
     try:
         return load_json(text.decode(), file), []
@@ -54,7 +54,7 @@ def parse_admitted(text: bytes, file: str, allowance: Allowance) -> tuple[list[D
 def _parse_yaml(text: bytes, file: str, allowance: Allowance) -> tuple[list[Document], list[Problem]]:
     documents: list[Document] = []
     problems: list[Problem] = []
-    for source in _split(text, file):
+    for source in split(text, file):
         try:
             value, line = load_yaml(source, allowance)
         except InputError as error:
@@ -67,10 +67,10 @@ def _parse_yaml(text: bytes, file: str, allowance: Allowance) -> tuple[list[Docu
     return documents, problems
 
 
-def _split(text: bytes, file: str) -> Iterator[Source]:
+def split(text: bytes, file: str, border: re.Pattern[bytes] = _NEXT_DOCUMENT) -> Iterator[Source]:
     """Cuts at `---` before parsing, as kubectl does. One bad document then hides nothing about the next."""
     start, line = 0, 1
-    for end in (*(match.end() for match in _NEXT_DOCUMENT.finditer(text)), len(text)):
+    for end in (*(match.end() for match in border.finditer(text)), len(text)):
         piece = text[start:end]
         lines = piece.count(b"\n")
         if lines == 1 and piece.startswith(b"%YAML "):

@@ -1,7 +1,7 @@
 """Reads the Kubernetes objects that the user gives."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from planner.documents.folders import manifest_files
 from planner.documents.limits import MAX_INPUT_BYTES, Allowance, check_object_count, refusal
 from planner.documents.objects import cleaned, faults, unpack
 from planner.documents.parse import admit, parse_admitted
+from planner.documents.screen import screen
 from planner.errors import InputError, Location, Problem
 from planner.model import Manifest
 
@@ -58,7 +59,8 @@ def _contents(file: str) -> bytes:
     return sys.stdin.buffer.read(MAX_INPUT_BYTES + 1)
 
 
-def _objects(texts: Iterable[tuple[bytes, str]], allowance: Allowance, problems: list[Problem]) -> list[Document]:
+def _objects(texts: Sequence[tuple[bytes, str]], allowance: Allowance, problems: list[Problem]) -> list[Document]:
+    screen(texts)
     objects: list[Document] = []
     for text, file in texts:
         documents, found = parse_admitted(text, file, allowance)

@@ -1,8 +1,11 @@
+import json
+
 import pytest
 
-from planner.documents.limits import MAX_DEPTH, MAX_ENTRIES, MAX_INPUT_BYTES, MAX_OBJECTS
+from planner.documents.limits import MAX_DEPTH, MAX_ENTRIES, MAX_INPUT_BYTES, MAX_OBJECTS, MIB
 from planner.documents.parse import parse
 from planner.documents.read import read_bytes, read_paths
+from planner.documents.screen import screen
 from planner.errors import InputError
 
 LAUGHS = b"a0: &a0 [x]\n" + b"".join(b"a%d: &a%d [*a%d, *a%d]\n" % (n + 1, n + 1, n, n) for n in range(40))
@@ -47,3 +50,30 @@ def test_files_share_one_allowance(tmp_path):
     with pytest.raises(InputError, match=r"b\.yaml: the input has more than") as caught:
         read_paths([str(tmp_path)])
     assert len(caught.value.problems) == 1
+
+
+FILLER = b"x" * MIB
+LATE_FAULTS = {
+    "JSON": b'{"a": "%s \\\\", "b": "\\" ]]]",\n"c": %s}' % (FILLER, nested(MAX_DEPTH)),
+    "flow": b"a: %s\n---\nb: %s" % (FILLER, nested(MAX_DEPTH)),
+    "block": b"a: %s\n---\n%s" % (FILLER, b"".join(b" " * n + b"a:\n" for n in range(MAX_DEPTH + 1))),
+    "aliases in a List": b"items:\n- a: %s\n- apiVersion: v1\n  %s" % (FILLER, LAUGHS.replace(b"\n", b"\n  ")),
+    "items of a List": b'{"kind": "List", "items": [%s{}]}' % (b'{"metadata": {"a": 1}},' * (MAX_OBJECTS + 1)),
+}
+
+
+@pytest.mark.parametrize("text", LATE_FAULTS.values(), ids=LATE_FAULTS)
+def test_looking_ahead_finds_what_parsing_would(text, monkeypatch):
+    with pytest.raises(InputError) as ahead:
+        screen([(text, "f")])
+    monkeypatch.setattr("planner.documents.read.screen", lambda _: None)
+    with pytest.raises(InputError) as parsed:
+        read_bytes(text, "f")
+    assert ahead.value.problems[0] in parsed.value.problems
+
+
+def test_brackets_in_a_large_text_are_not_nesting():
+    data = {"filler": FILLER.decode(), "path": "C:\\", "quoted": '"' + "[{" * MAX_DEPTH, "plain": "[" * 2 * MAX_DEPTH}
+    config_map = json.dumps({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "data": data})
+    for text in (config_map, f"# YAML\n{config_map}"):
+        assert read_bytes(text.encode(), "f")[0].content["data"] == data
