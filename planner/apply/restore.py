@@ -20,7 +20,7 @@ from planner.plan.rollouts import asks_for_draining, plan_rollout
 from planner.plan.settings import Settings
 from planner.release.names import PART_OF, is_member, set_id
 from planner.release.record import Member, Record
-from planner.render.keeping import deletes_its_claims, holds_data
+from planner.render.keeping import claims_scaled_away, deletes_its_claims, holds_data
 from planner.render.order import Tier
 from planner.survey.reads import Lists, find_live
 from planner.survey.survey import read_scenes
@@ -83,17 +83,16 @@ def restoring_plan(
 
 def claims_at_risk(back: Plan) -> list[Ref]:
     """The StatefulSets whose controller would delete PersistentVolumeClaims if this plan ran."""
-    return [step.ref for step in back.steps() if step.task is Task.WRITE and step.live and _costs_claims(step)]
+    return [
+        step.ref for step in back.steps() if step.task is Task.WRITE and step.live and _costs_claims(step, step.live)
+    ]
 
 
-def _costs_claims(step: Step) -> bool:
-    if step.action is Action.REPLACE and deletes_its_claims(step.live) and not keeps_its_pods(step.live, step.desired):
+def _costs_claims(step: Step, live: Manifest) -> bool:
+    if step.action is Action.REPLACE and deletes_its_claims(live) and not keeps_its_pods(live, step.desired):
         return True
-    spec = step.desired.get("spec")
-    if dig(spec, "persistentVolumeClaimRetentionPolicy", "whenScaled") != "Delete":
-        return False
-    replicas = dig(step.live, "spec", "replicas", default=1)
-    return bool(dig(spec, "volumeClaimTemplates") and dig(spec, "replicas", default=replicas) < replicas)
+    replicas = dig(step.desired, "spec", "replicas", default=dig(live, "spec", "replicas", default=1))
+    return bool(claims_scaled_away(live, step.desired, replicas))
 
 
 def _is_restorable(ref: Ref) -> bool:

@@ -1,6 +1,7 @@
 """What must outlive its place in the input."""
 
 from planner.model import Manifest, Ref, annotations_of, dig, labels_of
+from planner.render.pods import entries
 from planner.render.scope import CRD
 
 _HOLD_DATA = {
@@ -27,6 +28,25 @@ def deletes_its_claims(manifest: Manifest | None) -> bool:
     """A StatefulSet can own its pods' PersistentVolumeClaims, which then go with it."""
     policy = dig(manifest, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")
     return policy == "Delete" and bool(dig(manifest, "spec", "volumeClaimTemplates"))
+
+
+def claims_scaled_away(live: Manifest, wanted: Manifest, replicas: object) -> list[Ref]:
+    """The PersistentVolumeClaims that a StatefulSet's controller deletes with the replicas that go."""
+    ref, policy = Ref.of(live), dig(wanted, "spec", "persistentVolumeClaimRetentionPolicy", "whenScaled")
+    if ref[:2] != ("apps", "StatefulSet") or policy != "Delete":
+        return []
+    had, staying = _ordinals(live, dig(live, "spec", "replicas", default=1)), _ordinals(wanted, replicas)
+    return [
+        Ref("", "PersistentVolumeClaim", ref.namespace, f"{dig(template, 'metadata', 'name')}-{ref.name}-{ordinal}")
+        for template in entries(wanted, "spec", "volumeClaimTemplates")
+        for ordinal in had
+        if ordinal not in staying
+    ]
+
+
+def _ordinals(statefulset: Manifest, count: object) -> range:
+    start = dig(statefulset, "spec", "ordinals", "start", default=0)
+    return range(start, start + count) if isinstance(start, int) and isinstance(count, int) else range(0)
 
 
 def keep_mark(manifest: Manifest, *, uninstalling: bool = False) -> str | None:

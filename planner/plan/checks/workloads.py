@@ -7,10 +7,11 @@ from planner.health.budgets import deployment_budget
 from planner.health.daemonset import is_held, listed
 from planner.health.placement import Fit, can_schedule, daemon_fit, node_of
 from planner.health.selectors import selects
-from planner.model import Blocker, Manifest, Ref, counted, dig, labels_of
+from planner.model import Blocker, Manifest, counted, dig, labels_of
 from planner.plan.rollouts import changes_template, future
 from planner.plan.snapshot import Snapshot
 from planner.release.record import Operation
+from planner.render.keeping import claims_scaled_away
 from planner.render.pods import configuration_read, entries, is_daemonset, is_rolling
 
 
@@ -59,16 +60,10 @@ def replicas_that_cannot_be_placed(snapshot: Snapshot) -> Iterator[str]:
 def claims_lost_by_scaling(snapshot: Snapshot) -> Iterator[Blocker]:
     for comparison in _changing(snapshot):
         workload = future(comparison)
-        policy = dig(workload, "spec", "persistentVolumeClaimRetentionPolicy", "whenScaled")
-        if comparison.ref[:2] != ("apps", "StatefulSet") or comparison.live is None or policy != "Delete":
-            continue
-        wanted = _ordinals(workload)
-        going = [ordinal for ordinal in _ordinals(comparison.live) if ordinal not in wanted]
-        for template in entries(workload, "spec", "volumeClaimTemplates"):
-            for name in (f"{dig(template, 'metadata', 'name')}-{comparison.ref.name}-{ordinal}" for ordinal in going):
-                claim = Ref("", "PersistentVolumeClaim", comparison.ref.namespace, name)
-                message = f"scaling {comparison.ref} to {len(wanted)} would delete {claim} (whenScaled: Delete)"
-                yield Blocker(f"delete:{claim.id}", message)
+        replicas = dig(workload, "spec", "replicas", default=1)
+        for claim in claims_scaled_away(comparison.live, workload, replicas) if comparison.live else ():
+            message = f"scaling {comparison.ref} to {replicas} would delete {claim} (whenScaled: Delete)"
+            yield Blocker(f"delete:{claim.id}", message)
 
 
 def stale_configuration(snapshot: Snapshot) -> Iterator[str]:
@@ -114,12 +109,6 @@ def changes_data(comparison: Comparison) -> bool:
 
 def _changing(snapshot: Snapshot) -> Iterator[Comparison]:
     return (c for c in snapshot.comparisons if c.change and not c.rejection)
-
-
-def _ordinals(statefulset: Manifest) -> range:
-    start = dig(statefulset, "spec", "ordinals", "start", default=0)
-    count = dig(statefulset, "spec", "replicas", default=1)
-    return range(start, start + count) if isinstance(start, int) and isinstance(count, int) else range(0)
 
 
 def _must_surge(comparison: Comparison, replicas: int) -> bool:
