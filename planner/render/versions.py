@@ -94,7 +94,8 @@ def _hops_up(line: Sequence[Version], start: str, target: Version) -> tuple[str,
 
 def _hops_down(line: Sequence[Version], start: str, target: Version) -> tuple[str, ...]:
     version = _nearest(line, start)
-    if not version or not version.downgrade_to:
+    # A patch release shares its line's rule. Of another line that the bundle does not list, nothing is known.
+    if not version or not version.downgrade_to or rank(version.name)[:2] != rank(start)[:2]:
         return ()
     floor = max(rank(version.downgrade_to), rank(target.name))
     step = min((other.name for other in line if floor <= rank(other.name) < rank(start)), key=rank, default=None)

@@ -34,6 +34,8 @@ def test_versions_sort_by_number():
         (["v2.0.0"], None, "v5.0.0", "needs 4.0 or later"),
         (["v1.3.0"], None, "v1.2.0", None),
         (["v1.3.0"], None, "v1.0.0", "go v1.3.0 -> v1.2.0 -> v1.1.0 -> v1.0.0"),
+        (["v1.3.4"], None, "v1.2.0", None),
+        (["v1.7.0"], None, "v1.2.0", "cannot be downgraded"),
         (["v2.0.0"], "v1.3.0", "v1.3.0", "cannot be downgraded"),
         (["v1.3.0"], "v1.0.0", "v1.0.0", None),
         (["v2.0.0", "v1.0.0"], "v1.0.0", "v2.0.0", None),
