@@ -110,6 +110,7 @@ IDLE = [
     (csm(sideCars=[{"name": "provisoner"}]), "provisoner"),
     (csm(sideCars=[{"name": "external-health-monitor"}]), "external-health-monitor"),
     (csm(replicas=0), "replicas"),
+    (csm("powerflex", "v2.17.0", metrics={"serviceMonitor": {"enabled": True}}), "serviceMonitor"),
     (csm(forceRemoveDriver=True), "forceRemoveDriver"),
     (csm("isilon", "v2.8.0", csiDriverSpec={"storageCapacity": False}), "storageCapacity"),
     (csm("powerflex", "v2.17.0", authSecret="a"), "authSecret"),
@@ -222,6 +223,53 @@ def test_a_private_tag_is_not_taken_for_a_version():
     release = rendered_on(request_for(resource), *rendered(resource).objects)
     assert release.blockers == ()
     assert "upgrade rules were not checked" in release.warnings[0]
+
+
+def test_moving_from_an_image_that_tells_no_version_must_be_accepted():
+    running = rendered(csm("isilon", "v2.8.0", common={"image": "example.com/driver@sha256:" + "a" * 64})).objects
+    assert [blocker.id for blocker in rendered_on(request_for(csm()), *running).blockers] == ["unknown-version"]
+    assert rendered_on(request_for(csm()), *running, recorded="v2.17.0").blockers == ()
+
+
+def test_a_line_that_the_bundle_lacks_cannot_be_downgraded():
+    running = rendered(csm("powerflex", "v2.16.1", common={"image": "example.com/driver:v2.15.1"})).objects
+    (blocker,) = rendered_on(request_for(csm("powerflex", "v2.7.0")), *running).blockers
+    assert "v2.15.1 is installed, and cannot be downgraded" in blocker.message
+
+
+def test_flags_that_replace_no_default_are_all_appended():
+    added = ["--kube-api-qps", "50", "--kube-api-burst", "50", "--feature-gates=A=true", "--feature-gates=B=true"]
+    release = rendered(csm(sideCars=[{"name": "resizer", "args": [*added, "--v=2"]}]))
+    (args,) = (each["args"] for each in pod_of(release, "Deployment")["containers"] if each["name"] == "resizer")
+    assert args[-len(added) :] == added
+    assert [arg for arg in args if arg.startswith("--v=")] == ["--v=2"]
+
+
+def test_sftp_may_be_switched_on_in_the_common_envs():
+    release = rendered(csm("powerflex", "v2.17.0", common={"envs": envs(X_CSI_SDC_SFTP_REPO_ENABLED="true")}))
+    assert "sftp-keys" in [volume["name"] for volume in pod_of(release)["volumes"]]
+
+
+def test_a_zone_of_empty_texts_is_no_zone():
+    secret = arrays_secret([ARRAY | {"zone": {"name": "", "labelKey": ""}}, ARRAYS[1]])
+    assert rendered(csm("powerflex", "v2.17.0"), secret).blockers == ()
+
+
+OTHER_IMAGES = config_map("csm-images", "dell", **{"versions.yaml": "- {version: v1.17.0, images: {isilon: a}}"})
+
+
+@pytest.mark.parametrize(
+    ("inputs", "words"),
+    [
+        ([csm(), OTHER_IMAGES], "it needs spec.version"),
+        ([csm("isilon", None, spec=LATEST), OTHER_IMAGES], "it has no entry for v1.17.1"),
+        ([csm("powerflex", "v2.17.0", common={"envs": envs(X_CSI_SDC_ENABLED="false")})], "when it is in node.envs"),
+        ([csm(common={"envs": envs(X_CSI_ISI_SKIP_CERTIFICATE_VALIDATION="false")})], "none is mounted"),
+    ],
+)
+def test_a_setting_that_does_less_than_it_seems_gets_a_warning(inputs, words):
+    (warning,) = rendered(*inputs).warnings
+    assert words in warning
 
 
 @pytest.mark.parametrize(("owner", "blockers"), [("store", 0), ("other", 1)])
