@@ -19,5 +19,5 @@ def command(inputs: Inputs, facts_file: Path | None) -> None:
     Example:
       planner images -f driver.yaml --version 2.10.0
     """
-    for image in images(render_offline(inputs, facts_file)):
+    for image in images(render_offline(inputs, facts_file, images_only=True)):
         say(printable(image))

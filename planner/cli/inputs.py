@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -77,9 +77,11 @@ def input_options(command: Callable[..., T]) -> Callable[..., T]:
     return functools.reduce(lambda decorated, option: option(decorated), reversed(_OPTIONS), with_inputs)
 
 
-def render_offline(inputs: Inputs, facts_file: Path | None, for_cluster: str | None = None) -> Release:
+def render_offline(
+    inputs: Inputs, facts_file: Path | None, for_cluster: str | None = None, *, images_only: bool = False
+) -> Release:
     """Renders with no cluster, and prints the warnings."""
-    request = read_request(inputs.read(), inputs.options)
+    request = replace(read_request(inputs.read(), inputs.options), images_only=images_only)
     release = render(request, read_facts(facts_file) if facts_file else Facts(), for_cluster=for_cluster)
     for warning in release.warnings:
         print_warning(warning)

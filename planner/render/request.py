@@ -39,6 +39,7 @@ class Request:
     overrides: Overrides = field(default_factory=Overrides)
     resolve: tuple[tuple[str, str], ...] = ()
     warnings: tuple[str, ...] = ()
+    images_only: bool = False  # Nothing but the images will be used, so a bundle need not insist on the rest.
 
     @property
     def resource(self) -> Address | None:

@@ -37,6 +37,7 @@ def situation(request: Request, claim: Claim, facts: Facts, cluster: str | None 
         "secrets": _secrets(request, claim, facts),
         "cluster": cluster,
         "resolved": dict(request.resolve),
+        "imagesOnly": request.images_only,
         "hostAliases": list(request.overrides.host_aliases),
     }
 

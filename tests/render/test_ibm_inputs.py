@@ -124,6 +124,14 @@ def test_node_mapping_pull_secrets_and_policy():
     assert [each["rules"][-1] for each in new.objects if each["kind"] == "ClusterRole"] == [rule] * 5
 
 
+def test_no_list_has_a_name_twice():
+    resource = ibm("2.9.0", imagePullSecrets=["ibm-entitlement-key"])
+    release = rendered(resource, ibm_config(VAR_DRIVER_SHORTNAME_NODE_MAPPING="yes"))
+    secrets = [each["name"] for each in sidecar_pod(release)["imagePullSecrets"]]
+    assert secrets == ["ibm-entitlement-key", "ibm-spectrum-scale-csi-registrykey"]
+    assert [each["value"] for each in driver_of(release)["env"] if each["name"] == "SHORTNAME_NODE_MAPPING"] == ["yes"]
+
+
 def test_labels_and_annotations_travel_but_not_those_of_tools():
     resource = ibm("2.10.0")
     tools = ("argocd.argoproj.io/instance", "kustomize.toolkit.fluxcd.io/name", "kubectl.kubernetes.io/restartedAt")

@@ -4,6 +4,7 @@ from functools import cache
 
 import pytest
 
+from planner.documents.write import to_yaml
 from planner.errors import InputError
 from planner.model import Ref, State
 from planner.render.cluster_settings import CLUSTER_VERSION
@@ -102,6 +103,21 @@ def test_no_fileset_is_asked_for_where_none_is_needed():
     assert not rendered_on(request_for(ibm("2.14.3"), ibm_config(VAR_DRIVER_PRIMARY_FILESYSTEM="disabled"))).blockers
     assert not rendered_on(request_for(ibm("2.9.0")), recorded="2.9.0").blockers
     assert not rendered_on(request_for(ibm("2.9.0")), pick(install("2.9.0"), "DaemonSet")).blockers
+
+
+def test_the_fileset_is_asked_for_when_the_primary_file_system_comes_into_use():
+    disabled = (ibm("2.14.3"), ibm_config(VAR_DRIVER_PRIMARY_FILESYSTEM="disabled"))
+    running = rendered(*disabled).objects
+    assert ids(rendered_on(request_for(*disabled), *running, recorded="2.14.3")) == []
+    assert ids(rendered_on(request_for(ibm("2.14.3")), *running, recorded="2.14.3")) == ["primary-fileset"]
+
+
+def test_images_are_listed_with_no_prefix(planner):
+    def listed(**changes):
+        return planner("images", "-f", "-", stdin=to_yaml(ibm("3.0.0", **changes)))
+
+    assert listed(consistencyGroupPrefix=None) == listed()
+    assert listed().out.count("@sha256:") == 7
 
 
 def test_editing_the_primary_is_blocked_before_3_0():
