@@ -6,11 +6,12 @@ from typing import Any
 
 from planner.desired import CONFIG_HASH
 from planner.diff.fieldsets import Path
+from planner.diff.hollows import fill_volumes, spell_hollows_as_live
 from planner.diff.masking import is_secret
 from planner.diff.nulls import ANY_VALUE, without_nulls
 from planner.diff.ownership import editor_of
 from planner.model import FIELD_MANAGER, Manifest, Ref, annotations_of, dig
-from planner.render.pods import entries, is_rolling, pod_template
+from planner.render.pods import entries, is_rolling
 from planner.render.scope import is_built_in, is_crd
 
 # On an adopted workload: the hash that its pods started with, kept where it restarts nothing.
@@ -30,10 +31,7 @@ def normalised(manifest: Manifest, schema: Any = ANY_VALUE) -> Manifest:
         schema = {"properties": dict.fromkeys(verbatim, ANY_VALUE)}
     given = {key: value for key, value in manifest.items() if value is not None}
     result: Manifest = without_nulls(given | {"metadata": without_nulls(given["metadata"])}, schema)
-    # The default must be ours, or it would stay in the way of a later source.
-    for volume in entries(pod_template(result), "spec", "volumes"):
-        if volume.keys() == {"name"}:
-            volume["emptyDir"] = {}
+    fill_volumes(result)
     if ref[:2] in (("", "ConfigMap"), ("", "Secret")) and isinstance(result.get("data"), dict):
         result["data"] = {key: _stored_text(value, is_secret(ref)) for key, value in result["data"].items()}
     plain, encoded = result.get("stringData"), result.get("data", {})
@@ -53,6 +51,7 @@ def leave_to_others(desired: Manifest, live: Manifest | None, *, is_autoscaled: 
         desired["spec"].pop("replicas", None)
     _leave_ca_bundles(desired, live)
     if is_rolling(Ref.of(desired)):
+        spell_hollows_as_live(desired, live)
         for key, stamp in annotations_of(dig(live, "spec", "template")).items():
             if key.endswith("/restartedAt") and (annotations := template_annotations(desired)) is not None:
                 annotations.setdefault(key, stamp)

@@ -145,3 +145,12 @@ def test_digitalocean_is_adopted_from_its_own_files_and_then_upgraded(new_sandbo
     succeeded(apply_files(planner, sandbox, "-f", "-", "--version", "v4.16.0", stdin=resource))
     assert diff("--version", "v4.16.0").code == 0
     assert "v4.16.0 is installed, and cannot be downgraded to v4.15.0" in firm(diff().json())
+
+
+def test_a_volume_with_nothing_to_project_is_adopted_as_it_is(app, tools):
+    objects = [deployment(replicas=0, volumes=[{"name": "a", "projected": {}}, {"name": "b", "downwardAPI": {}}])]
+    install_with_kubectl(app, tools, objects)
+    before = templates(app.cluster, app.namespace)
+    app.install(objects, *ADOPT)
+    assert templates(app.cluster, app.namespace) == before
+    assert app.diff(objects).code == 0

@@ -131,3 +131,15 @@ def test_nulls_are_dropped_with_a_warning_where_the_crd_may_not_be_read(app, san
     report = app.planner("diff", *given, "-o", "json", kubeconfig=limited).json()
     assert report["changes"] == []
     assert f"If null is a value there, allow reading CustomResourceDefinition widgets.{group}" in messages(report)
+
+
+def test_a_setting_that_goes_back_to_an_empty_mapping_settles_in_one_apply(app):
+    def web(context, node_affinity):
+        return [
+            deployment(replicas=0, container={"securityContext": context}, affinity={"nodeAffinity": node_affinity})
+        ]
+
+    preferred = [{"weight": 1, "preference": {"matchExpressions": [{"key": "a", "operator": "Exists"}]}}]
+    app.install(web({"runAsUser": 1}, {"preferredDuringSchedulingIgnoredDuringExecution": preferred}))
+    app.install(web({}, {}))
+    assert app.diff(web({}, {})).json()["changes"] == []
