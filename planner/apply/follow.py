@@ -86,14 +86,16 @@ class Follower:
         statuses = [(record, recorded_status(site.cluster, record, Patience())) for site, record in records]
         if stopped.result.is_refused and len(statuses) < len(sites):
             return True  # Not even the record could be written.
-        if not statuses or _has_recovered(stopped, [status for record, status in statuses if record.attempt]):
+        halted = [status for record, status in statuses if record.attempt]
+        is_rejected = any(c.rejection for site, r in records if r.attempt for c in site.plan.snapshot.comparisons)
+        if not statuses or _has_recovered(stopped, halted, is_rejected=is_rejected):
             return False
         state = worst_of([status.state for _, status in statuses])
         worst = next(status for _, status in statuses if status.state is state)
         is_as_it_ended = state is (stopped.result.health or stopped.result.state)
         message = stopped.result.message if is_as_it_ended else f"{worst.message}. Earlier: {stopped.result.message}"
         # Nothing goes on with a change that failed half-way, so it must not look as if it were still rolling.
-        is_stuck = stopped.result.state is State.FAILED and any(record.attempt for record, _ in statuses)
+        is_stuck = stopped.result.state is State.FAILED and bool(halted)
         publish_status(sites[0], State.FAILED if is_stuck else state, message, self._emit)
         return True
 
@@ -109,9 +111,9 @@ class Follower:
             self._emit(event)
 
 
-def _has_recovered(stopped: _Stopped, halted: Sequence[Status]) -> bool:
+def _has_recovered(stopped: _Stopped, halted: Sequence[Status], *, is_rejected: bool) -> bool:
     """Whether the trouble that halted a change has passed, so that going on is no retry."""
-    is_troubled = any(item.is_troubled for status in halted for item in status.objects)
+    is_troubled = is_rejected or any(item.is_troubled for status in halted for item in status.objects)
     is_ready = bool(halted) and all(status.state is State.READY for status in halted)
     has_passed, stopped.was_troubled = stopped.was_troubled and not is_troubled, is_troubled
     return has_passed or is_ready

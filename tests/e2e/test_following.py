@@ -228,6 +228,31 @@ def test_a_change_that_the_server_refuses_is_not_tried_again(planner, app):
         eventually(lambda: results(events) == ["Failed", "Ready"])
 
 
+def test_a_change_that_a_quota_halted_goes_on_once_there_is_room(sandbox, planner, app):
+    quota = thing(
+        "v1",
+        "ResourceQuota",
+        "few",
+        namespace=app.namespace,
+        spec={"hard": {"count/roles.rbac.authorization.k8s.io": "1"}},
+    )
+    app.cluster.create(quota)
+    eventually(lambda: dig(app.get("ResourceQuota", "few", "v1"), "status", "used"))
+    roles = [thing("rbac.authorization.k8s.io/v1", "Role", name) for name in "ab"]
+    before = len(sandbox.writes(dry_runs=True))
+    with following(planner, app.kubeconfig, *app.given(roles)) as events:
+        eventually(lambda: results(events) == ["Failed"])
+        eventually(lambda: any(w.dry_run and w.code == 403 for w in sandbox.writes(dry_runs=True)[before:]))
+        app.cluster.delete(Address.of(quota), uid=uid_of(app.get("ResourceQuota", "few", "v1")))
+        (written,) = app.cluster.list("rbac.authorization.k8s.io/v1", "Role", app.namespace)
+
+        def has_gone_on():  # An edit wakes it sooner than its resync would.
+            app.cluster.patch(Address.of(written), {"metadata": {"labels": {"at": str(int(time.time()) // 3)}}})
+            return results(events) == ["Failed", "Ready"]
+
+        eventually(has_gone_on)
+
+
 @pytest.fixture
 def mobility_cluster(shared, new_sandbox):
     """With the CRDs that application mobility needs, and stand-ins for the controllers that no sandbox runs."""
