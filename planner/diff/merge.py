@@ -11,7 +11,7 @@ from planner.model import Manifest
 
 _GONE: Any = object()
 # The server merges these by key, even where their only owner set them empty.
-_ALWAYS_MERGED = ("metadata", "labels", "annotations")
+_ALWAYS_MERGED = ("metadata", "labels", "annotations", "strategy", "updateStrategy")
 
 
 def merge(live: Manifest, desired: Manifest, *, ours: FieldSet, theirs: FieldSet) -> Manifest:
@@ -36,10 +36,19 @@ def _merge_map(live: Manifest, desired: Manifest, ours: FieldSet, theirs: FieldS
             merged[name] = _leave_out(value, mine, others)
         elif name in _ALWAYS_MERGED and isinstance(value, dict) and isinstance(desired[name], dict):
             merged[name] = _merge_map(value, desired[name], mine or {}, others or {})
+        elif desired[name] == {} and value:
+            merged[name] = _emptied(name, value, mine, others)
         else:
             merged[name] = _merge(value, desired[name], mine, others)
     merged |= {name: value for name, value in desired.items() if name not in live}
     return {name: value for name, value in merged.items() if value is not _GONE}
+
+
+def _emptied(name: str, live: Any, ours: FieldSet | None, theirs: FieldSet | None) -> Any:
+    # An atomic mapping is recorded like one that was set empty and then defaulted. Selectors are the atomic ones.
+    if name.lower().endswith("selector") and is_whole((ours or {}) | (theirs or {})):
+        return {}
+    return _merge(live, {}, ours, theirs) or _GONE  # With its last key, the server removes the mapping.
 
 
 def _merge_list(live: list[Any], desired: list[Any], ours: FieldSet, theirs: FieldSet) -> list[Any]:

@@ -38,6 +38,9 @@ def normalised(manifest: Manifest, schema: Any = ANY_VALUE) -> Manifest:
     if is_secret(ref) and isinstance(plain, dict) and isinstance(encoded, dict) and _all_text(plain):
         del result["stringData"]
         result["data"] = encoded | {k: base64.b64encode((v or "").encode()).decode() for k, v in plain.items()}
+    if not ref.group and result.get("immutable") is True:
+        # The server stores no empty mapping, and would then take sending one for a change.
+        result = {key: value for key, value in result.items() if value != {}}
     return result
 
 
@@ -50,8 +53,8 @@ def leave_to_others(desired: Manifest, live: Manifest | None, *, is_autoscaled: 
     if is_autoscaled and isinstance(desired.get("spec"), dict):
         desired["spec"].pop("replicas", None)
     _leave_ca_bundles(desired, live)
+    spell_hollows_as_live(desired, live)
     if is_rolling(Ref.of(desired)):
-        spell_hollows_as_live(desired, live)
         for key, stamp in annotations_of(dig(live, "spec", "template")).items():
             if key.endswith("/restartedAt") and (annotations := template_annotations(desired)) is not None:
                 annotations.setdefault(key, stamp)

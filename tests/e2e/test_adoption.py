@@ -154,3 +154,11 @@ def test_a_volume_with_nothing_to_project_is_adopted_as_it_is(app, tools):
     app.install(objects, *ADOPT)
     assert templates(app.cluster, app.namespace) == before
     assert app.diff(objects).code == 0
+
+
+def test_a_selector_that_is_emptied_in_an_adoption_shows_in_the_diff(app, tools):
+    def policy(selector):
+        return [thing("networking.k8s.io/v1", "NetworkPolicy", "deny", spec={"podSelector": selector})]
+
+    install_with_kubectl(app, tools, policy({"matchLabels": {"app": "web"}}))
+    assert "podSelector" in app.diff(policy({}), *ADOPT).out

@@ -143,3 +143,9 @@ def test_a_setting_that_goes_back_to_an_empty_mapping_settles_in_one_apply(app):
     app.install(web({"runAsUser": 1}, {"preferredDuringSchedulingIgnoredDuringExecution": preferred}))
     app.install(web({}, {}))
     assert app.diff(web({}, {})).json()["changes"] == []
+
+
+def test_an_immutable_config_map_with_empty_data_is_not_replaced_for_a_label(app):
+    app.install([thing("v1", "ConfigMap", "frozen", immutable=True, data={})])
+    labelled = thing("v1", "ConfigMap", "frozen", labels={"a": "1"}, immutable=True, data={})
+    assert app.diff([labelled]).json()["blockers"] == []
