@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from planner.apply.events import Emit, Event, Kind
-from planner.apply.execute import Result, execute, stopped_by
+from planner.apply.execute import execute
+from planner.apply.result import Result, stopped_by
 from planner.apply.vendor import publish_failure, publish_status
 from planner.errors import PlannerError
 from planner.model import State, counted, worst_of

@@ -1,24 +1,23 @@
 """One plan on one cluster, from taking the lock to the result."""
 
 from collections.abc import Callable
-from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from contextlib import closing
+from dataclasses import replace
 
-from planner.apply import writing
+from planner.apply.aftermath import after_failure
 from planner.apply.context import Context
 from planner.apply.events import Emit, Event, Kind
-from planner.apply.failure import GateError, evidence
+from planner.apply.failure import GateError
 from planner.apply.interrupts import checkpoint
 from planner.apply.journal import Journal
-from planner.apply.restore import claims_at_risk, restoring_plan
+from planner.apply.result import Result, stopped_by
 from planner.apply.runner import Runner
 from planner.apply.watch import Watch
 from planner.cluster.client import Cluster
-from planner.cluster.errors import Forbidden, Invalid
 from planner.diff.change import Action
 from planner.errors import BugWhileWritingError, PlannerError
 from planner.health.daemonset import listed
-from planner.model import Ref, State, uid_of
+from planner.model import State, uid_of
 from planner.plan.plan import Phase, Plan, Step
 from planner.plan.snapshot import namespace_ref
 from planner.release.lock import Lock, LockLostError
@@ -26,23 +25,6 @@ from planner.release.record import Operation, Outcome, Record
 from planner.survey.proposal import propose
 from planner.survey.sites import Site
 from planner.survey.status import Found, Patience, recorded_status
-
-
-@dataclass(frozen=True, slots=True)
-class Result:
-    state: State
-    message: str
-    details: tuple[str, ...] = ()
-    is_unfinished: bool = False  # It began to write and did not get to where it was asked to.
-    is_paused: bool = False
-    is_interrupted: bool = False
-    is_refused: bool = False  # The server said no, and would say so again.
-    culprit: Ref | None = None  # The object whose gate failed.
-    health: State | None = None  # What `status` says, where that is not the state of this run.
-
-
-def stopped_by(error: PlannerError, message: str) -> Result:
-    return Result(State.FAILED, message, is_unfinished=True, is_refused=isinstance(error, Forbidden | Invalid))
 
 
 def execute(site: Site, emit: Emit, verify: Callable[[Site], None], on_restoring: Callable[[str], None]) -> Result:
@@ -103,12 +85,12 @@ def _run(context: Context, on_restoring: Callable[[str], None], *, made_home: bo
     journal = Journal(context.cluster, plan)
     again = "run the same command again to go on"
     try:
-        runner = Runner(context, attempt=journal.begin(), on_hook_done=journal.hook_done)
+        runner = Runner(context, journal, attempt=journal.begin())
         try:
             runner.run(phases)
         except GateError as error:
             journal.note(runner.written, runner.deleted)
-            return replace(_after_failure(context, journal, runner, error, on_restoring), culprit=error.ref)
+            return replace(after_failure(context, journal, runner, error, on_restoring), culprit=error.ref)
         journal.note(runner.written, runner.deleted)
         return _after_success(context, journal, runner, _summary(plan, made_home=made_home))
     except KeyboardInterrupt:
@@ -139,54 +121,6 @@ def _after_success(context: Context, journal: Journal, runner: Runner, summary: 
         return Result(State.READY, f"{plan.release.name} is uninstalled{kept}")
     known = {ref: manifest for ref, manifest in runner.written.items() if ref in journal.record.members}
     return _standing(context.cluster, plan, journal.record, summary, known)
-
-
-def _after_failure(
-    context: Context, journal: Journal, runner: Runner, error: GateError, on_restoring: Callable[[str], None]
-) -> Result:
-    plan, details = context.plan, tuple(evidence(context.cluster, error, context.plan.release.rules.secret_env))
-    for hook in error.afterwards:
-        with suppress(GateError):
-            writing.delete(context, hook)
-
-    def halt(why: str) -> Result:
-        journal.stop(Outcome.HALTED, str(error), unwritten=runner.unwritten)
-        advice = "Mend the cause and run the same command again"
-        return Result(State.FAILED, f"{error}. Halted, {why}. {advice}", details, is_unfinished=True)
-
-    if not (error.is_own and plan.may_restore):
-        return halt(_why_halted(plan, error))
-    back = restoring_plan(context.cluster, plan, journal.record, journal.before, error.ref)
-    if owners := claims_at_risk(back):
-        runner.abandon(error)
-        return halt(f"since restoring would delete PersistentVolumeClaims of {listed([str(ref) for ref in owners])}")
-
-    on_restoring(f"{error}; restoring the earlier state")
-    journal.grow(back.members)
-    restorer = Runner(replace(context, plan=back, is_restoring=True), attempt="", on_hook_done=journal.hook_done)
-    try:
-        restorer.run(back.phases)
-    except GateError as second:
-        journal.note(restorer.written, restorer.deleted)
-        journal.stop(Outcome.HALTED, str(error), unwritten=runner.unwritten + 1)
-        message = f"{error}. Restoring the earlier state did not bring it back to health: {second}"
-        return Result(State.FAILED, message, details, is_unfinished=True)
-    journal.note(restorer.written, restorer.deleted | (journal.record.members.keys() - back.members.keys()))
-    journal.restored(str(error), back.kept)
-    status = recorded_status(context.cluster, journal.record, Patience())
-    version = f" ({journal.record.version})" if journal.record.version else ""
-    health = " and healthy" if status.state is State.READY else f", but {status.message}"
-    kept = f"; kept {listed([str(ref) for ref in back.kept])}" if back.kept else ""
-    message = f"{error}. The earlier state{version} is restored{health}{kept}"
-    return Result(State.FAILED, message, details, is_unfinished=True, health=status.state)
-
-
-def _why_halted(plan: Plan, error: GateError) -> str:
-    if not error.is_own:
-        return "since the earlier state would not cure this"
-    if plan.snapshot.operation is Operation.INSTALL:
-        return "since a first install has no earlier state"
-    return "since this upgrade is one-way" if plan.release.one_way else "and nothing is restored"
 
 
 def _summary(plan: Plan, *, made_home: bool) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from planner.apply.clusters import refuse_blocked, run_sites
 from planner.apply.events import Emit, Event, Kind
-from planner.apply.execute import Result
+from planner.apply.result import Result
 from planner.apply.triggers import RESYNC, Triggers, by_name
 from planner.apply.vendor import publish_status
 from planner.cluster.client import Cluster

@@ -10,7 +10,9 @@ from planner.release import revisions
 from planner.release.record import Attempt, Member, Operation, Outcome, Record
 from planner.release.revisions import Content, Summary
 from planner.release.store import delete_record, write_record
-from planner.survey.comparisons import digest_of
+from planner.render.hooks import hook_of
+from planner.render.pods import is_rolling
+from planner.survey.digests import digest_of, pods_digest
 from planner.survey.goals import RESTARTED_AT
 
 
@@ -29,6 +31,8 @@ class Journal:
             attempt=self.attempt,
         )
         self.before: Mapping[Ref, Manifest | None] = {}
+        self._expiring = _expiring(plan)
+        self._workloads = {c.ref: c.live for c in snapshot.comparisons if c.live and is_rolling(c.ref)}
 
     def begin(self) -> str:
         """Stores the state to restore, and then the grown inventory. Returns a name that only this attempt has."""
@@ -52,6 +56,15 @@ class Journal:
         self.attempt = replace(self.attempt, hooks_done=self.attempt.hooks_done | {key})
         self._save(attempt=self.attempt)
 
+    def gate_passed(self, ref: Ref) -> None:
+        """A Job that deletes itself leaves no other trace, and a rerun would run it again."""
+        if ref in self._expiring and self.record.expiring.get(ref) != self._expiring[ref]:
+            self._save(expiring={**self.record.expiring, ref: self._expiring[ref]})
+
+    def applied_objects(self) -> frozenset[Ref]:
+        objects = revisions.applied_input(self._cluster, self.record) or {}
+        return frozenset(ref for ref, manifest in objects.items() if not hook_of(manifest))
+
     def grow(self, members: Mapping[Ref, Member]) -> None:
         if members.keys() - self.record.members.keys():
             self._save(members={**members, **self.record.members})
@@ -63,17 +76,24 @@ class Journal:
             if ref not in gone
         }
         self.record = replace(self.record, members=members)
+        self._workloads |= {ref: manifest for ref, manifest in written.items() if is_rolling(ref)}
 
     def stop(self, outcome: Outcome, message: str, *, unwritten: int) -> None:
         """Paused or halted: the attempt stays open."""
         self._mark(outcome, message)
-        self._save(attempt=replace(self.attempt, outcome=outcome, unwritten=unwritten))
+        secret_env = self.record.rules.secret_env | self._plan.release.rules.secret_env
+        rules = replace(self.record.rules, secret_env=secret_env)
+        touched = self._workloads.keys() & self.attempt.touched
+        pods = {ref: pods_digest(self._workloads[ref], secret_env) for ref in touched}
+        self._save(rules=rules, attempt=replace(self.attempt, outcome=outcome, unwritten=unwritten, pods_left=pods))
 
-    def restored(self, message: str, kept: Collection[Ref]) -> None:
+    def restored(self, message: str, kept: Collection[Ref], applied: Collection[Ref]) -> None:
         self._mark(Outcome.RESTORED, message)
-        earlier = self._plan.snapshot.record
+        earlier, members = self._plan.snapshot.record, self.record.members.keys()
         self._save(
-            attempt=None, kept=frozenset({*kept, *(earlier.kept if earlier else ())} & self.record.members.keys())
+            attempt=None,
+            kept=frozenset({*kept, *(earlier.kept if earlier else ())} & members).difference(applied),
+            expiring={ref: digest for ref, digest in self.record.expiring.items() if ref in members},
         )
 
     def applied(self, message: str) -> None:
@@ -83,7 +103,7 @@ class Journal:
             delete_record(self._cluster, release.name, release.namespace)
             return
         if snapshot.operation is not Operation.RESTART:
-            self.record = replace(self.record, hooks_digest=snapshot.hooks_digest, expiring=_expiring(self._plan))
+            self.record = replace(self.record, hooks_digest=snapshot.hooks_digest, expiring=self._expiring)
         self._mark(Outcome.APPLIED, message)
         self.record = replace(self.record, bundle=release.bundle, version=release.version, rules=release.rules)
         self._save(attempt=None, revision=self.attempt.revision)
@@ -100,10 +120,13 @@ class Journal:
 
     def _content(self) -> Content:
         snapshot, release = self._plan.snapshot, self._plan.release
-        changing = (step for step in self._plan.steps() if step.task in (Task.WRITE, Task.DELETE))
-        before = {step.ref: _stored(step.live) for step in changing}
-        # An uninstall has no revision of its own, and so nothing to carry forward.
-        if snapshot.attempt and snapshot.attempt.operation is not Operation.UNINSTALL:
+        recorded = snapshot.record.members if snapshot.record else {}
+        before = {
+            step.ref: _stored(step.live)
+            for step in self._plan.steps()
+            if step.task in (Task.WRITE, Task.DELETE) or (step.task is Task.HOOK and step.ref in recorded)
+        }
+        if snapshot.attempt and self._has_open_revision(snapshot.attempt):
             earlier = revisions.read_content(self._cluster, self.record, snapshot.attempt.revision)
             before |= earlier.before if earlier else {}
         objects = release.objects
@@ -118,6 +141,13 @@ class Journal:
             one_way=release.one_way,
             before=before,
         )
+
+    def _has_open_revision(self, attempt: Attempt) -> bool:
+        """An uninstall has no revision of its own. It bears the number of the attempt before it, which may be over."""
+        if attempt.operation is not Operation.UNINSTALL:
+            return True
+        outcomes = {summary.number: summary.outcome for summary in revisions.read_history(self._cluster, self.record)}
+        return outcomes.get(attempt.revision) not in (Outcome.APPLIED, Outcome.RESTORED)
 
 
 def _attempt(plan: Plan, record: Record) -> Attempt:

@@ -1,6 +1,6 @@
 """The plan that leads back to the state stored before the first write."""
 
-from collections.abc import Mapping
+from collections.abc import Collection
 from dataclasses import replace
 
 from planner.cluster.client import Cluster
@@ -20,21 +20,30 @@ from planner.plan.rollouts import asks_for_draining, plan_rollout
 from planner.plan.settings import Settings
 from planner.release.names import PART_OF, is_member, set_id
 from planner.release.record import Member, Record
+from planner.render.hooks import hook_of
 from planner.render.keeping import claims_scaled_away, deletes_its_claims, holds_data
 from planner.render.order import Tier
+from planner.render.pods import is_rolling
 from planner.survey.reads import Lists, find_live
+from planner.survey.status import Found
 from planner.survey.survey import read_scenes
 
 
 def restoring_plan(
-    cluster: Cluster, failed: Plan, record: Record, before: Mapping[Ref, Manifest | None], culprit: Ref
+    cluster: Cluster, failed: Plan, record: Record, before: Found, applied: Collection[Ref], culprit: Ref
 ) -> Plan:
-    """It never reverts a CRD, deletes data, or runs a Job or hook again. Its `kept` is what it leaves behind."""
+    """It never reverts a CRD, deletes data, or runs a Job or hook again. Its `kept` is what it leaves behind.
+
+    `applied` is what the last revision that was applied in full consists of.
+    """
     applyset = set_id(record.name, record.namespace)
     addresses = [_address(ref, old, record) for ref, old in before.items() if old or ref in record.members]
     live = find_live(cluster, addresses, applyset)
     ours = {ref: now for ref, now in live.items() if now and ref in record.members and is_member(now, applyset)}
-    created = [now for ref, now in ours.items() if before[ref] is None]
+    # Configuration that someone had deleted, and the attempt brought back, is needed by the earlier pods too.
+    needed = {ref for ref in applied if not is_rolling(ref) and ref != culprit}
+    created = [now for ref, now in ours.items() if before[ref] is None and ref not in needed]
+    hooks = {ref: now for ref, now in live.items() if now and hook_of(now) and is_member(before[ref] or now, applyset)}
     # What pruning would keep unasked, a restore keeps whatever was accepted.
     new = replace(
         failed.snapshot, leftovers=created, comparisons=(), record=replace(record, rules=failed.release.rules)
@@ -43,12 +52,13 @@ def restoring_plan(
 
     claims = {comparison.ref: comparison.claim for comparison in failed.snapshot.comparisons}
     comparisons = []
-    for ref, now in ours.items():
+    for ref, now in (ours | hooks).items():
         if (old := before[ref]) and _is_restorable(ref) and not is_deleting(now):
             claim = replace(claims.get(ref, Claim()), adopting=False)
             desired = _as_it_was(old, now, claim, applyset)
             comparisons.append(compare(cluster, desired, now, claim, Outlook()))
     members = {ref: member for ref, member in record.members.items() if ref in ours or ref not in before}
+    members |= {c.ref: Member(Address.of(c.desired), None) for c in comparisons if c.ref in hooks}
     # An unfinished attempt before this one may have pruned what the earlier pods need.
     for ref in (ref for ref, now in live.items() if now is None and _is_restorable(ref)):
         if (old := before[ref]) and is_member(old, applyset) and cluster.resource(old["apiVersion"], ref.kind):
@@ -79,6 +89,13 @@ def restoring_plan(
         kept=tuple(kept),
         members=members,
     )
+
+
+def adopted_in_vain(record: Record, before: Found, applied: Collection[Ref]) -> dict[Ref, Manifest]:
+    """As they were. Left in the release, they would be pruned by its earlier input. A first adoption has none."""
+    applyset = set_id(record.name, record.namespace)
+    strangers = {ref: old for ref, old in before.items() if old and not is_member(old, applyset)}
+    return {ref: old for ref, old in strangers.items() if applied and ref in record.members and ref not in applied}
 
 
 def claims_at_risk(back: Plan) -> list[Ref]:

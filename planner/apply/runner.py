@@ -1,7 +1,7 @@
 """Takes a plan's phases in order: write, then wait until every gate so far holds."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import groupby
 
@@ -13,6 +13,7 @@ from planner.apply.events import Event, Kind
 from planner.apply.failure import GateError
 from planner.apply.gate import Gate
 from planner.apply.interrupts import allow_clean_up
+from planner.apply.journal import Journal
 from planner.apply.staged_gate import StagedGate
 from planner.apply.stateful_gate import StatefulGate
 from planner.apply.watch import query_for
@@ -36,11 +37,12 @@ _PAST = {Action.CREATE: "created", Action.UPDATE: "updated", Action.REPLACE: "re
 
 
 class Runner:
-    def __init__(self, context: Context, *, attempt: str, on_hook_done: Callable[[str], None]) -> None:
+    def __init__(self, context: Context, journal: Journal, *, attempt: str) -> None:
         self.written: dict[Ref, Manifest] = {}
         self.deleted: set[Ref] = set()
+        self.refusals: list[GateError] = []  # Writes that a restore went on without.
         self.unwritten = sum(step.action is not None for step in context.plan.steps())
-        self._context, self._attempt, self._on_hook_done = context, attempt, on_hook_done
+        self._context, self._journal, self._attempt = context, journal, attempt
         self._gates: list[Gate] = []
         self._passed: set[Gate] = set()
 
@@ -59,6 +61,8 @@ class Runner:
             for phase in phases:
                 # An old pod may still need what would be pruned.
                 if any(gate.is_paused for gate in self._daemon_gates) or (self.left and phase.name == "prune"):
+                    return
+                if self.refusals and phase.steps[0].task is Task.DELETE:  # So may an object that was not restored.
                     return
                 self._context.emit(Event(Kind.PHASE, phase.name))
                 self._run_phase(phase)
@@ -90,9 +94,9 @@ class Runner:
             return
         for _, batch in groupby(sorted(phase.steps, key=lambda step: step.batch), key=lambda step: step.batch):
             self.unwritten -= sum(side_by_side(self._carry_out, batch))
-        gated = [(step, self.written.get(step.ref) or self._as_found(step)) for step in phase.steps if step.gate]
-        if gated:
-            self._gates += self._open_gates(gated)
+        refused = {error.ref for error in self.refusals}
+        if gated := [step for step in phase.steps if step.gate and step.ref not in refused]:
+            self._gates += self._open_gates([(s, self.written.get(s.ref) or self._as_found(s)) for s in gated])
             self._wait(self._gates)
 
     def _carry_out(self, step: Step) -> bool:
@@ -106,7 +110,13 @@ class Runner:
         elif step.task is Task.UNFINALIZE:
             writing.remove_finalizer(self._context, step.address, str(step.note))
         else:
-            self.written[step.ref] = writing.write(self._context, step)
+            try:
+                self.written[step.ref] = writing.write(self._context, step)
+            except GateError as error:
+                if not self._context.is_restoring:
+                    raise
+                self.refusals.append(error)  # One object must not keep the bad pods running.
+                return False
         self._context.emit(Event(Kind.WROTE, "adopted" if step.claim.adopting else _PAST[step.action], step.ref))
         return True
 
@@ -163,6 +173,7 @@ class Runner:
             self._context.emit(Event(Kind.WAITING, verdict.message, gate.ref, progress=gate.progress))
         elif gate not in self._passed:
             self._passed.add(gate)
+            self._journal.gate_passed(gate.ref)
             self._context.emit(Event(Kind.PASSED, verdict.message, gate.ref, progress=gate.progress))
         return gate in self._passed
 
@@ -176,7 +187,7 @@ class Runner:
             try:
                 if step.gate:
                     self._wait(self._open_gates([(step, written)]))
-                    self._on_hook_done(hook_key(str(step.note), step.ref))
+                    self._journal.hook_done(hook_key(str(step.note), step.ref))
             except GateError as error:
                 error.afterwards = [written, *finished] if "hook-failed" in policies else finished
                 raise

@@ -11,12 +11,17 @@ from planner.apply.failure import GateError
 from planner.cluster.errors import ApiError, Conflict, Forbidden, GroupUnavailable, NotServed, WebhookUnavailable
 from planner.diff.change import Action
 from planner.diff.ownership import Claim, handover
+from planner.health.daemonset import listed
+from planner.health.placement import is_alive, node_of
 from planner.health.verdict import duration
-from planner.model import Address, Manifest, Ref, dig, uid_of
+from planner.model import Address, Manifest, Ref, dig, is_deleting, labels_of, uid_of
 from planner.plan.checks.acceptance import keeps_its_pods
 from planner.plan.holding import held
 from planner.plan.plan import Mode, Step
-from planner.render.pods import is_workload
+from planner.release.names import PART_OF
+from planner.render.pods import is_rolling, is_workload
+from planner.survey.reads import Lists
+from planner.survey.scenery import Scenery
 
 T = TypeVar("T")
 
@@ -48,7 +53,11 @@ def delete(context: Context, live: Manifest, *, orphan: bool = False) -> None:
         reason = f"it is held by {', '.join(finalizers)}" if finalizers else "what it contains or runs is stopping"
         if stopwatch.idle > context.plan.settings.timeout:
             raise GateError(address.ref, f"not gone after {duration(context.plan.settings.timeout)}: {reason}")
-        if stopwatch.idle > 1:
+        if stopwatch.idle > 1 and not finalizers and (dead := _dead_nodes_holding(context, left)):
+            message = f"not waiting for its pods on {listed(dead)}: NotReady, so they stop only when that is mended"
+            context.emit(Event(Kind.WARNING, message, address.ref))
+            patiently(context, address.ref, lambda: context.cluster.delete(address, uid=uid_of(live)))
+        elif stopwatch.idle > 1:
             context.emit(Event(Kind.WAITING, f"being deleted; {reason}", address.ref))
         context.checkpoint()
         time.sleep(pause := min(pause * 2, 1))
@@ -59,6 +68,17 @@ def remove_finalizer(context: Context, address: Address, finalizer: str) -> None
         if live := context.cluster.get(address):
             others = [name for name in dig(live, "metadata", "finalizers", default=()) if name != finalizer]
             _patch_metadata(context, live, {"finalizers": others or None})
+
+    patiently(context, address.ref, attempt)
+
+
+def hand_back(context: Context, earlier: Manifest) -> None:
+    """Gives an adopted object the mark of the release that it belonged to, or none."""
+    address = Address.of(earlier)
+
+    def attempt() -> None:
+        if live := _still_there(context, address, uid_of(earlier)):
+            _patch_metadata(context, live, {"labels": {PART_OF: labels_of(earlier).get(PART_OF)}})
 
     patiently(context, address.ref, attempt)
 
@@ -78,6 +98,16 @@ def patiently(context: Context, ref: Ref, call: Callable[[], T]) -> T:
             if not isinstance(error, Conflict):
                 context.emit(Event(Kind.WAITING, f"not accepted yet: {error.message}", ref))
             time.sleep(pause := min(pause * 2, 1))
+
+
+def _dead_nodes_holding(context: Context, workload: Manifest) -> list[str]:
+    """Where its pods are, if all that are left are on nodes whose kubelet will never report them gone."""
+    if not is_rolling(Ref.of(workload)):
+        return []
+    scene = Scenery(context.cluster, Lists(context.cluster), [workload], ()).scene(workload)
+    nodes, known = {node_of(pod) for pod in scene.pods}, scene.nodes or {}
+    is_stuck = all(map(is_deleting, scene.pods)) and all(name in known and not is_alive(known[name]) for name in nodes)
+    return sorted(nodes) if is_stuck else []
 
 
 def _hand_over(context: Context, desired: Manifest, claim: Claim) -> None:

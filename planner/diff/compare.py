@@ -75,8 +75,8 @@ def compare(cluster: Cluster, desired: Manifest, live: Manifest | None, claim: C
 
     if (desired["apiVersion"], desired["kind"]) in outlook.unserved:
         return _unchecked(guessed(), "its version is new in this plan")
-    if claim.manager == FIELD_MANAGER and services.is_headless(live) and services.needs_an_address(merged()):
-        # The server would take the update, and leave the Service headless.
+    if claim.manager == FIELD_MANAGER and services.is_headless(live) and services.has_an_address(merged()):
+        # The server would leave the Service headless, or find fault with the address families that it gave it.
         return _replacement_if_valid(cluster, guessed(), ("spec.clusterIP",), outlook)
     try:
         if keeps_its_owners and by_apply:

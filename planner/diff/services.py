@@ -19,6 +19,10 @@ def needs_an_address(manifest: Manifest) -> bool:
     return is_service and not dig(spec, "clusterIP") and dig(spec, "type") != "ExternalName"
 
 
+def has_an_address(manifest: Manifest) -> bool:
+    return needs_an_address(manifest) or dig(manifest, "spec", "clusterIP", default="None") not in ("None", "")
+
+
 def without_made_up_values(predicted: Manifest, *known: Manifest) -> Manifest:
     """A dry run allocates no address or node port, and answers with one that the Service will not get."""
     if Ref.of(predicted)[:2] != ("", "Service"):

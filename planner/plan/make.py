@@ -32,8 +32,7 @@ def make_plan(snapshot: Snapshot, settings: Settings) -> Plan:
     doomed, kept = sort_leftovers(snapshot, settings)
     findings += kept_warnings(kept, snapshot)
 
-    has_work = bool(doomed or snapshot.attempt or any(comparison.change for comparison in snapshot.comparisons))
-    with_hooks = has_work or snapshot.record is None or snapshot.record.hooks_digest != snapshot.hooks_digest
+    with_hooks = bool(doomed) or snapshot.has_changes or snapshot.has_new_hooks
     phases = [
         *writing_phases(snapshot, rollouts, with_hooks=with_hooks),
         Phase("takeover", tuple(_takeover_steps(snapshot))),
@@ -50,7 +49,7 @@ def make_plan(snapshot: Snapshot, settings: Settings) -> Plan:
         warnings=(),
         kept=tuple(kept),
         members=_members(snapshot),
-        is_idle=not phases and _is_recorded(snapshot, frozenset(kept)),
+        is_idle=not phases and not snapshot.is_unstored and _is_recorded(snapshot, frozenset(kept)),
     )
     return with_findings(plan, findings)
 

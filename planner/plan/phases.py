@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from planner.diff.change import Action, Comparison
 from planner.health.assess import assess, has_health
+from planner.health.scene import Scene
 from planner.model import Address, Manifest, Ref, State, dig, is_deleting
 from planner.plan.plan import Mode, Phase, Rollout, Step, Task
 from planner.plan.snapshot import Snapshot
@@ -129,6 +130,14 @@ def _steps(
             )
 
 
+def is_a_failed_job(comparison: Comparison) -> bool:
+    """One that this plan leaves as it is, or changes without running it again."""
+    if comparison.ref[:2] != ("batch", "Job") or comparison.live is None:
+        return False
+    is_replaced = comparison.change is not None and comparison.change.action is Action.REPLACE
+    return not is_replaced and assess(comparison.live, Scene(now=0)).state is State.FAILED
+
+
 def _was_unwell(comparison: Comparison, snapshot: Snapshot) -> bool:
     """A change that starts no new pod is not held to account for the old ones."""
     live, scene = comparison.live, snapshot.scenes.get(comparison.ref)
@@ -139,7 +148,7 @@ def _was_unwell(comparison: Comparison, snapshot: Snapshot) -> bool:
 
 def _gate(comparison: Comparison, snapshot: Snapshot, rollout: Rollout | None) -> str | None:
     ref = comparison.ref
-    if not has_health(ref) or (rollout and rollout.mode is Mode.STAGED):
+    if not has_health(ref) or (rollout and rollout.mode is Mode.STAGED) or is_a_failed_job(comparison):
         return None
     if not is_built_in(ref.group):
         return "ready, if it reports readiness"

@@ -28,10 +28,10 @@ from planner.health.verdict import duration
 from planner.health.workloads import is_staged
 from planner.model import Blocker, Manifest, Ref, annotations_of, counted, dig, labels_of
 from planner.plan.plan import Mode, Rollout, Wave
-from planner.plan.schedule import Limits, due, is_in_scope, room, to_replace
+from planner.plan.schedule import Limits, due, is_in_scope, room, to_replace, unavailable
 from planner.plan.settings import Settings
 from planner.plan.snapshot import Snapshot
-from planner.release.record import Operation
+from planner.release.record import Operation, Outcome
 from planner.render.pods import configuration_read, is_daemonset, is_rolling
 
 # On a DaemonSet in plain manifests: restarting its pods breaks the mounts that they serve.
@@ -128,7 +128,9 @@ def _node_by_node(
     obstacles = dict(_obstacles(states, limits, scene, settings, ref.name))
     skipped = named | {name for name, blocker in obstacles.items() if settings.accepts(blocker.id)}
     earlier = snapshot.resumed.damaged.get(ref) if snapshot.resumed else None
-    damaged = _damaged(live, scene, revision) if earlier is None else earlier
+    # After a kill, a node may be down for our own doing. After a pause, none is.
+    is_at_rest = earlier is None or (snapshot.resumed is not None and snapshot.resumed.outcome is Outcome.PAUSED)
+    damaged = (earlier or frozenset()) | (_damaged(live, scene, revision) if is_at_rest else frozenset())
     # The waves show the way forward, in which the blockers have been waived.
     limits = replace(limits, skipped=skipped | obstacles.keys(), damaged=damaged)
     waves, at_once, tightest = _waves(states, limits, scene, settings)
@@ -167,7 +169,15 @@ def _obstacles(
 ) -> Iterator[tuple[str, Blocker]]:
     waiting = [state for state in due(states, limits) if state.ready]
     dead = [state.name for state in states if not state.alive and state.name not in limits.skipped]
-    for node in dead if waiting and len(dead) >= limits.budget else ():
+    passed_over = [s.name for s in unavailable(states, limits) if s.alive and s.is_old and not is_in_scope(s, limits)]
+    is_spent = bool(waiting) and len(dead) + len(passed_over) >= limits.budget
+    for node in passed_over if is_spent else ():
+        message = (
+            f"the pod on {node} is not available and counts against the budget of {limits.budget}, so the rollout of "
+            f"{name} would stall. Let --nodes choose it too, or skip it: it then keeps that pod and is not counted"
+        )
+        yield node, Blocker(f"skip-node:{node}", message)
+    for node in dead if is_spent else ():
         message = (
             f"{node} is NotReady and counts against the budget of {limits.budget}, so the rollout of {name} would "
             "stall. Bring the node back, or skip it: it then keeps its old pod and is not counted"

@@ -34,7 +34,9 @@ class Snapshot:
     release: Release
     record: Record | None
     digest: str
-    hooks_digest: str | None
+    hooks_digest: str | None = None
+    has_new_hooks: bool = False  # They then run, though no object changes.
+    is_unstored: bool = False  # The cluster has this input, and the applied revision another.
     comparisons: Sequence[Comparison]
     hooks: Sequence[Comparison] = ()  # Those of this operation, each as if it were new, with the live one beside it.
     leftovers: Sequence[Manifest] = ()  # Still the release's, and no longer in its input.
@@ -64,6 +66,11 @@ class Snapshot:
         """The unfinished attempt, if this is the same job again."""
         attempt = self.attempt
         return attempt if attempt and (attempt.digest, attempt.operation) == (self.digest, self.operation) else None
+
+    @property
+    def has_changes(self) -> bool:
+        """Whether an object is to be written, or an attempt to be finished. Pruning aside."""
+        return self.attempt is not None or any(comparison.change for comparison in self.comparisons)
 
     def is_missing(self, ref: Ref) -> bool:
         return ref in self.looked_up and self.looked_up[ref] is None

@@ -111,6 +111,7 @@ def _attempt_content(attempt: Attempt) -> Manifest:
         "hooksDone": sorted(attempt.hooks_done),
         "restartedAt": attempt.restarted_at,
         "returningTo": attempt.returning_to,
+        **({"podsLeft": sorted(attempt.pods_left.items())} if attempt.pods_left else {}),
     }
 
 
@@ -130,6 +131,7 @@ def _attempt_from(content: Manifest) -> Attempt:
         hooks_done=frozenset(content["hooksDone"]),
         restarted_at=content["restartedAt"],
         returning_to=content["returningTo"],
+        pods_left={Ref(*ref): digest for ref, digest in content.get("podsLeft", ())},
     )
 
 

@@ -44,6 +44,7 @@ class Attempt:
     touched: frozenset[Ref] = frozenset()  # A rerun gates on these, even if they are already written.
     restarting: frozenset[Ref] = frozenset()
     unwritten: int = 0  # Steps that a pause or a halt left undone.
+    pods_left: Mapping[Ref, str] = field(default_factory=dict)  # A digest of each workload as it was left then.
     damaged: Mapping[Ref, frozenset[str]] = field(default_factory=dict)  # Nodes that were unwell before it began.
     hooks_done: frozenset[str] = frozenset()
     restarted_at: str | None = None  # A restart's stamp.

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from planner.cluster.client import Cluster
+from planner.cluster.errors import ClusterError
 from planner.desired import Rules
 from planner.errors import PlannerError
 from planner.model import Address, Manifest, Ref, annotations_of, dig, labels_of, uid_of
@@ -92,15 +93,27 @@ def read_content(cluster: Cluster, record: Record, number: int) -> Content | Non
     )
 
 
+def applied_input(cluster: Cluster, record: Record) -> dict[Ref, Manifest] | None:
+    """The objects of the last revision that was applied in full. None if there is none, or it is damaged."""
+    try:
+        content = read_content(cluster, record, record.revision)
+    except ClusterError:
+        raise
+    except PlannerError:
+        return None
+    return {Ref.of(manifest): manifest for manifest in content.objects} if content else None
+
+
 def read_history(cluster: Cluster, record: Record) -> list[Summary]:
     heads = [secret for secret in _secrets(cluster, record) if f"{_PREFIX}outcome" in annotations_of(secret)]
     return sorted((_summary(head) for head in heads), key=lambda summary: summary.number)
 
 
 def trim_history(cluster: Cluster, record: Record) -> None:
-    """Keeps the newest revisions, and the applied one however many failed attempts have followed it."""
+    """Keeps the newest revisions, the applied one however many attempts have followed it, and a rollback's aim."""
     if record.attempts > HISTORY_LENGTH:
-        _delete_except(cluster, record, {record.revision, *range(record.attempts, 0, -1)[:HISTORY_LENGTH]})
+        aim = (record.attempt and record.attempt.returning_to) or record.revision
+        _delete_except(cluster, record, {record.revision, aim, *range(record.attempts, 0, -1)[:HISTORY_LENGTH]})
 
 
 def delete_history(cluster: Cluster, record: Record) -> None:

@@ -1,6 +1,5 @@
 """Fits each of a release's objects to the cluster, and compares the two."""
 
-import hashlib
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +9,6 @@ from planner.cluster.parallel import side_by_side
 from planner.desired import Release
 from planner.diff.change import Comparison
 from planner.diff.compare import Outlook, compare, compare_anew
-from planner.diff.masking import masked
 from planner.diff.ownership import Claim
 from planner.diff.reconcilers import Reconciler, reconciler_of, share_bookkeeping
 from planner.diff.tailor import REPLICAS, keep_baseline, leave_to_others
@@ -35,12 +33,6 @@ class Setting:
     restarting: Collection[Ref] = ()  # Workloads that an interrupted run of the same job meant to restart.
     reconciler: Reconciler | None = None
     earlier: Snapshot | None = None  # Its dry runs still hold for objects that have not changed since.
-
-
-def digest_of(objects: Iterable[Manifest], secret_env: Collection[str] = ()) -> str:
-    """Of everything but Secret values: a short one could be guessed from its hash."""
-    shown = sorted(json.dumps(masked(manifest, secret_env), sort_keys=True) for manifest in objects)
-    return hashlib.sha256("\n".join(shown).encode()).hexdigest()[:32]
 
 
 def compare_all(

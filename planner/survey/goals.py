@@ -1,6 +1,6 @@
 """What a command asks for: the release as it should be, given what the cluster has recorded."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
@@ -9,7 +9,7 @@ from planner.desired import Release
 from planner.diff.ownership import owned_part
 from planner.diff.tailor import template_annotations
 from planner.errors import PlannerError
-from planner.model import Address, Blocker, Manifest, Ref, State
+from planner.model import Address, Blocker
 from planner.plan.holding import as_declared
 from planner.release.names import is_member, set_id
 from planner.release.record import Operation, Outcome, Record
@@ -20,11 +20,9 @@ from planner.render.pods import is_rolling
 from planner.render.render import render
 from planner.render.request import Request
 from planner.survey.reads import look_up
-from planner.survey.status import Patience, recorded_status
+from planner.survey.status import Found, has_recovered
 
 RESTARTED_AT = "planner.dev/restartedAt"
-
-Found = Mapping[Ref, Manifest | None]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -93,12 +91,16 @@ def restarting(name: str, namespace: str) -> Goal:
 
     def build(cluster: Cluster, record: Record | None, _found: Found) -> Release:
         record = _required(record, name, namespace)
-        attempt = record.attempt
+        attempt, recovered = record.attempt, None
+        if attempt and attempt.operation is not Operation.UNINSTALL and has_recovered(cluster, record):
+            recovered = read_content(cluster, record, attempt.revision)
+            attempt = None
         if attempt and attempt.operation is not Operation.RESTART:
             problem = f"the {attempt.operation} of {name} (revision {attempt.revision}) is not finished"
-            way_back = ", or `planner rollback`" if record.revision else ""
+            way_back = f", or `planner rollback --to {record.revision}`" if record.revision else ""
             raise PlannerError(problem, remedy=f"run that command again{way_back}, and then restart")
-        if not record.revision:  # Its revision would hold the workloads alone, and a rollback to it prune the rest.
+        # Its revision would hold the workloads alone, and a rollback to it prune the rest.
+        if not (record.revision or recovered):
             problem = f"{name} has never been applied in full"
             raise PlannerError(problem, remedy="`planner apply` the input that is running, and then restart")
         addresses = [m.address for ref, m in record.members.items() if is_rolling(ref) and ref not in record.kept]
@@ -106,13 +108,10 @@ def restarting(name: str, namespace: str) -> Goal:
         workloads = [as_declared(owned_part(live)) for live in found if is_member(live, set_id(name, namespace))]
         if not workloads:
             raise PlannerError(f"{name} has no DaemonSet, Deployment or StatefulSet to restart")
-        # One that halted and then came good by itself is over, and this is a further restart.
-        if attempt and attempt.outcome is Outcome.HALTED and not attempt.unwritten:
-            attempt = None if recorded_status(cluster, record, Patience()).state is State.READY else attempt
         for workload in workloads:
             if (annotations := template_annotations(workload)) is not None:
                 annotations[RESTARTED_AT] = (attempt.restarted_at if attempt else None) or fresh
-        return replace(_release(record, None), objects=tuple(workloads))
+        return replace(_release(record, recovered), objects=tuple(workloads))
 
     return Goal(name=name, namespace=namespace, build=build, operation=Operation.RESTART)
 

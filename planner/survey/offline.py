@@ -70,7 +70,7 @@ def _plan(release: Release, old: Release | None, label: str, settings: Settings)
         release=replace(release, prerequisites=known),
         record=Record(name=old.name, namespace=old.namespace, version=old.version, rules=old.rules) if old else None,
         digest="",
-        hooks_digest=None if hooks == old_hooks else "changed",
+        has_new_hooks=old is None or hooks != old_hooks,
         comparisons=[_compare(wanted[ref], had.get(ref), secret_env) for ref in wanted if ref not in left_alone],
         hooks=[_compare(hook, None, secret_env) for hook in hooks.values()],
         leftovers=[manifest for ref, manifest in had.items() if ref not in wanted],

@@ -16,6 +16,7 @@ from planner.release.names import set_id
 from planner.release.record import Attempt, Operation, Outcome, Record
 from planner.release.store import list_releases, read_record
 from planner.render.pods import is_workload
+from planner.survey.digests import pods_digest
 from planner.survey.reads import Lists, find_live, served_address
 from planner.survey.reconciled import find_release, usual_reconciler
 from planner.survey.scenery import Scenery, shipped_drivers
@@ -111,7 +112,7 @@ def recorded_status(cluster: Cluster, record: Record, patience: Patience, known:
     objects = _judge(cluster, addresses, live, record.rules.health, patience, attempt, shipped_drivers(record.members))
     state, message = _sum_up(objects)
     holder = _holder(cluster, record) if attempt and attempt.outcome is Outcome.UNFINISHED else None
-    if attempt and (note := _unfinished(record, attempt, state, holder)):
+    if attempt and (note := _unfinished(record, attempt, state, holder, _edited(record, attempt, live))):
         message = note if state is State.READY else f"{message}. {note[0].upper()}{note[1:]}"
         # While a run holds the lock, the verdict is its to give.
         state = State.FAILED if state is State.FAILED and not holder else State.PROGRESSING
@@ -126,6 +127,12 @@ def recorded_status(cluster: Cluster, record: Record, patience: Patience, known:
         objects=objects,
         targets=record.rules.targets,
     )
+
+
+def has_recovered(cluster: Cluster, record: Record, known: Found | None = None) -> bool:
+    """Whether a halted attempt had written everything, and has since come good by itself."""
+    is_halted = record.attempt is not None and record.attempt.outcome is Outcome.HALTED
+    return is_halted and recorded_status(cluster, record, Patience(), known).state is State.READY
 
 
 def _judge(
@@ -180,7 +187,14 @@ def _holder(cluster: Cluster, record: Record) -> str | None:
         return "a run whose lock these credentials cannot read"
 
 
-def _unfinished(record: Record, attempt: Attempt, state: State, holder: str | None) -> str | None:
+def _edited(record: Record, attempt: Attempt, live: Found) -> Ref | None:
+    """A workload that is no longer as the attempt left it, as after `kubectl rollout undo`."""
+    secret_env = record.rules.secret_env
+    found = ((ref, digest, live.get(ref)) for ref, digest in attempt.pods_left.items())
+    return next((ref for ref, digest, now in found if now and pods_digest(now, secret_env) != digest), None)
+
+
+def _unfinished(record: Record, attempt: Attempt, state: State, holder: str | None, edited: Ref | None) -> str | None:
     """What keeps the attempt from being complete, and how to go on."""
     what = f"the {attempt.operation}" + (
         f" to {attempt.version}" if attempt.version not in (None, record.version) else ""
@@ -191,6 +205,8 @@ def _unfinished(record: Record, attempt: Attempt, state: State, holder: str | No
     if attempt.outcome is Outcome.PAUSED:
         return f"{what} is paused on request; {again}"
     if attempt.outcome is Outcome.HALTED:
+        if edited:
+            return f"{what} halted, and someone has since changed {edited}; `planner apply` what should run"
         return f"{what} halted; {again}" if attempt.unwritten or state is not State.READY else None
     if holder:
         return f"{what} is under way, by {holder}; if that has stopped, {again}"

@@ -1,38 +1,35 @@
 """Takes the snapshot that a plan is made from, in a few rounds of requests that run side by side."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from planner.cluster.client import Cluster
-from planner.cluster.errors import Forbidden
 from planner.desired import Release
 from planner.diff.change import Comparison
 from planner.diff.compare import Outlook
 from planner.diff.ownership import is_applier, managers
 from planner.gitops.marks import ARGOCD_HOOK
 from planner.health.scene import Scene
-from planner.model import Address, Manifest, Ref, State, annotations_of, uid_of
+from planner.model import Address, Manifest, Ref, annotations_of, uid_of
 from planner.plan.phases import hook_event
 from planner.plan.settings import Settings
 from planner.plan.snapshot import ClusterIdentity, Snapshot
 from planner.release.names import is_member, set_id
-from planner.release.record import Operation, Outcome, Record
-from planner.release.revisions import read_content
+from planner.release.record import Operation, Record
 from planner.render.hooks import hook_of, hooks_for
 from planner.render.keeping import keep_mark
-from planner.render.pods import is_rolling, is_workload
+from planner.render.pods import is_rolling
 from planner.render.scope import definitions
-from planner.render.versions import rank
 from planner.survey import probes
-from planner.survey.comparisons import Setting, autoscaled_by, compare_all, compare_hooks, digest_of
+from planner.survey.comparisons import Setting, autoscaled_by, compare_all, compare_hooks
+from planner.survey.digests import digest_of
+from planner.survey.past import against_its_revision, goes_on_one_way, install_or_upgrade, once_recovered
 from planner.survey.reads import Lists, Query, find_live, look_up, served_address, together
 from planner.survey.reconciled import removed_from_git, signed_objects, usual_reconciler
 from planner.survey.scenery import Scenery, shipped_drivers
 from planner.survey.scoping import Scoped, scoped
-from planner.survey.status import Patience, recorded_status
-
-Found = Mapping[Ref, Manifest | None]
+from planner.survey.status import Found
 
 
 def survey(
@@ -61,18 +58,20 @@ def survey(
     left_alone = [Ref.of(manifest) for manifest in objects if _is_left_alone(manifest, live, release, record)]
     unreadable = [ref for ref in map(Ref.of, objects) if ref not in live]
     digest = digest_of(release.objects, release.rules.secret_env) if operation is not Operation.RESTART else ""
-    recovered = _recovered(cluster, record, digest, live)
+    recovered = once_recovered(cluster, record, digest, live)
     record = recovered or record
-    if _goes_on_one_way(cluster, record, release):
+    if goes_on_one_way(cluster, record, release):
         release = replace(release, one_way=True)
+    hooks_digest = digest_of(hooks) if hooks else None
     snapshot = Snapshot(
         cluster=identity,
-        operation=operation or _install_or_upgrade(record, live),
+        operation=operation or install_or_upgrade(release, record, live),
         release=release,
         record=record,
         digest=digest,
         has_recovered=recovered is not None,
-        hooks_digest=digest_of(hooks) if hooks else None,
+        hooks_digest=hooks_digest,
+        has_new_hooks=record is None or record.hooks_digest != hooks_digest,
         comparisons=(),
         left_alone=left_alone,
         unreadable=unreadable,
@@ -101,6 +100,7 @@ def survey(
     comparisons = compare_all(cluster, [m for m in objects if Ref.of(m) not in skipped], live, setting)
     leftovers, notes = _leftovers(cluster, snapshot, live, running)
     snapshot = replace(snapshot, comparisons=comparisons, leftovers=leftovers, notes=notes)
+    snapshot = against_its_revision(cluster, snapshot)
     if _may_run_hooks(snapshot):
         events = [hook_event(moment, snapshot) for moment in ("pre", "post")]
         due = {Ref.of(hook): hook for event in events for hook in hooks_for(event, hooks)}
@@ -164,38 +164,6 @@ def _is_left_alone(manifest: Manifest, live: Found, release: Release, record: Re
     return record is not None and ref in record.expiring and record.expiring[ref] == digest_of([manifest])
 
 
-def _recovered(cluster: Cluster, record: Record | None, digest: str, live: Found) -> Record | None:
-    """To another job, a halted attempt that wrote everything and is now healthy is the state to return to."""
-    attempt = record.attempt if record else None
-    if record is None or attempt is None or attempt.digest == digest or attempt.operation is Operation.UNINSTALL:
-        return None
-    if attempt.outcome is not Outcome.HALTED or recorded_status(cluster, record, Patience(), live).state != State.READY:
-        return None
-    return replace(record, version=attempt.version, revision=attempt.revision, attempt=None)
-
-
-def _goes_on_one_way(cluster: Cluster, record: Record | None, release: Release) -> bool:
-    """After an adoption has written every workload, only its revision remembers that it came from an older version."""
-    if record is None or record.version or record.attempt is None or record.attempt.operation is not Operation.UPGRADE:
-        return False
-    if not (release.version and record.attempt.version) or rank(release.version) < rank(record.attempt.version):
-        return False
-    try:
-        content = read_content(cluster, record, record.attempt.revision)
-    except Forbidden:  # Such credentials cannot apply, and so never restore.
-        return False
-    return content is not None and content.one_way
-
-
-def _install_or_upgrade(record: Record | None, live: Found) -> Operation:
-    if record and record.revision:
-        return Operation.UPGRADE
-    if record and record.attempt and record.attempt.operation is Operation.INSTALL:
-        return Operation.INSTALL
-    is_running = any(manifest and is_workload(ref) and not hook_of(manifest) for ref, manifest in live.items())
-    return Operation.UPGRADE if is_running else Operation.INSTALL
-
-
 def _leftovers(
     cluster: Cluster, snapshot: Snapshot, live: Found, running: Sequence[Manifest]
 ) -> tuple[list[Manifest], list[str]]:
@@ -230,9 +198,7 @@ def is_ours(live: Manifest, uid: str | None, applyset: str) -> bool:
 def _may_run_hooks(snapshot: Snapshot) -> bool:
     if snapshot.reconciler or snapshot.hooks_digest is None:
         return False
-    record = snapshot.record
-    is_settled = record is not None and record.attempt is None and record.hooks_digest == snapshot.hooks_digest
-    return not is_settled or bool(snapshot.leftovers) or any(comparison.change for comparison in snapshot.comparisons)
+    return snapshot.has_new_hooks or snapshot.has_changes or bool(snapshot.leftovers)
 
 
 def _with_surroundings(cluster: Cluster, snapshot: Snapshot, settings: Settings, lists: Lists) -> Snapshot:

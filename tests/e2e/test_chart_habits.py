@@ -145,7 +145,7 @@ def test_a_setting_that_goes_back_to_an_empty_mapping_settles_in_one_apply(app):
     assert app.diff(web({}, {})).json()["changes"] == []
 
 
-def test_an_immutable_config_map_with_empty_data_is_not_replaced_for_a_label(app):
-    app.install([thing("v1", "ConfigMap", "frozen", immutable=True, data={})])
-    labelled = thing("v1", "ConfigMap", "frozen", labels={"a": "1"}, immutable=True, data={})
-    assert app.diff([labelled]).json()["blockers"] == []
+def test_an_immutable_secret_with_empty_data_is_not_replaced_each_time(app):
+    frozen = [thing("v1", "Secret", "frozen", immutable=True, data={})]
+    app.install(frozen)
+    assert app.diff(frozen).code == 0

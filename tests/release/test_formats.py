@@ -7,19 +7,22 @@ from planner.errors import PlannerError
 from planner.model import Ref
 from planner.release.formats import FORMAT, pack, record_content, record_from, unpack
 from planner.release.record import Record
-from tests.release.samples import RECORD, RULES
+from tests.release.samples import NODE, RECORD, RULES
 
 PLACE = Ref("", "ConfigMap", "storage", "planner.release.driver")
-SPANNING = replace(RECORD, rules=replace(RULES, targets=("east",)))
+# With the keys that are stored only when they are set.
+FULL = replace(
+    RECORD, rules=replace(RULES, targets=("east",)), attempt=replace(RECORD.attempt, pods_left={NODE.ref: "digest"})
+)
 PACKED = pack(record_content(RECORD))
 
 
-@pytest.mark.parametrize("record", [SPANNING, Record(name="bare", namespace="ns")], ids=["full", "bare"])
+@pytest.mark.parametrize("record", [FULL, Record(name="bare", namespace="ns")], ids=["full", "bare"])
 def test_a_record_survives_being_stored(record):
     assert record_from(unpack(pack(record_content(record)), PLACE), record.name, record.namespace) == record
 
 
-@pytest.mark.parametrize("sample", [RECORD, RECORD.attempt, SPANNING.rules], ids=lambda sample: type(sample).__name__)
+@pytest.mark.parametrize("sample", [FULL, FULL.attempt, FULL.rules], ids=lambda sample: type(sample).__name__)
 def test_the_sample_sets_every_field_so_that_one_which_is_not_stored_shows(sample):
     for field in fields(sample):
         default = field.default if field.default_factory is MISSING else field.default_factory()

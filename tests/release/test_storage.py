@@ -85,7 +85,9 @@ def test_history_is_bounded_but_keeps_the_applied_revision_and_other_releases(cl
     revisions.write_revision(cluster, replace(record, name="other"), SUMMARY, CONTENT)
     for number in range(1, 16):
         revisions.write_revision(cluster, record, replace(SUMMARY, number=number), large() if number == 1 else CONTENT)
-    revisions.trim_history(cluster, replace(record, revision=2, attempts=15))
+    revisions.trim_history(cluster, replace(record, revision=2, attempts=15))  # It is rolling back to 1.
+    assert [summary.number for summary in revisions.read_history(cluster, record)] == [1, 2, *range(6, 16)]
+    revisions.trim_history(cluster, replace(record, revision=2, attempts=15, attempt=None))
     assert [summary.number for summary in revisions.read_history(cluster, record)] == [2, *range(6, 16)]
     assert len(secrets(cluster, record.namespace)) == 12
 

@@ -23,6 +23,7 @@ CHECKS: tuple[Callable[[Snapshot], Iterator[Blocker | str]], ...] = (
     workloads.claims_lost_by_scaling,
     workloads.stale_configuration,
     workloads.held_rollouts,
+    workloads.jobs_that_have_failed,
     workloads.drivers_in_use,
     targets.clusters_left_out,
 )

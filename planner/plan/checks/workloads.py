@@ -7,7 +7,8 @@ from planner.health.budgets import deployment_budget
 from planner.health.daemonset import is_held, listed
 from planner.health.placement import Fit, can_schedule, daemon_fit, node_of
 from planner.health.selectors import selects
-from planner.model import Blocker, Manifest, counted, dig, labels_of
+from planner.model import Blocker, Manifest, Ref, counted, dig, labels_of
+from planner.plan.phases import is_a_failed_job
 from planner.plan.rollouts import changes_template, future
 from planner.plan.snapshot import Snapshot
 from planner.release.record import Operation
@@ -83,6 +84,20 @@ def held_rollouts(snapshot: Snapshot) -> Iterator[str]:
             yield (
                 f"{comparison.ref} is in the middle of a rollout, which planner holds with OnDelete. "
                 "An apply goes on with it, and then puts the declared strategy back"
+            )
+
+
+def jobs_that_have_failed(snapshot: Snapshot) -> Iterator[Blocker]:
+    """What comes after a Job may rest on what it was to do, as an upgrade does on its migration."""
+    kept = snapshot.record.kept if snapshot.record else frozenset()
+    has_work = snapshot.has_changes or any(Ref.of(manifest) not in kept for manifest in snapshot.leftovers)
+    for comparison in snapshot.comparisons if has_work and not snapshot.reconciler else ():
+        if is_a_failed_job(comparison):
+            ref = comparison.ref
+            yield Blocker(
+                f"failed-job:{ref.id}",
+                f"{ref} has failed, and will not run again by itself. "
+                f"To run it again first: kubectl delete job -n {ref.namespace} {ref.name}",
             )
 
 

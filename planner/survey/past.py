@@ -1,0 +1,73 @@
+"""What a release's earlier runs mean for this one."""
+
+from dataclasses import replace
+
+from planner.cluster.client import Cluster
+from planner.cluster.errors import Forbidden
+from planner.desired import Release
+from planner.model import Manifest, Ref, is_same
+from planner.plan.snapshot import Snapshot
+from planner.release.names import is_member, set_id
+from planner.release.record import Operation, Record
+from planner.release.revisions import applied_input, read_content
+from planner.render.hooks import hook_of
+from planner.render.keeping import deletes_its_claims, keep_mark
+from planner.render.pods import is_workload
+from planner.render.versions import rank
+from planner.survey.status import Found, has_recovered
+
+
+def once_recovered(cluster: Cluster, record: Record | None, digest: str, live: Found) -> Record | None:
+    """To another job, a halted attempt that wrote everything and is now healthy is the state to return to."""
+    attempt = record.attempt if record else None
+    if record is None or attempt is None or attempt.digest == digest or attempt.operation is Operation.UNINSTALL:
+        return None
+    if not has_recovered(cluster, record, live):
+        return None
+    return replace(record, version=attempt.version, revision=attempt.revision, attempt=None)
+
+
+def goes_on_one_way(cluster: Cluster, record: Record | None, release: Release) -> bool:
+    """After an adoption has written every workload, only its revision remembers that it came from an older version."""
+    if record is None or record.version or record.attempt is None or record.attempt.operation is not Operation.UPGRADE:
+        return False
+    if not (release.version and record.attempt.version) or rank(release.version) < rank(record.attempt.version):
+        return False
+    try:
+        content = read_content(cluster, record, record.attempt.revision)
+    except Forbidden:  # Such credentials cannot apply, and so never restore.
+        return False
+    return content is not None and content.one_way
+
+
+def install_or_upgrade(release: Release, record: Record | None, live: Found) -> Operation:
+    if record and record.revision:
+        return Operation.UPGRADE
+    if record and record.attempt and record.attempt.operation is Operation.INSTALL:
+        return Operation.INSTALL
+    workloads = [manifest for ref, manifest in live.items() if manifest and is_workload(ref) and not hook_of(manifest)]
+    is_running = not all(_outlived_an_uninstall(workload, release) for workload in workloads)
+    return Operation.UPGRADE if is_running else Operation.INSTALL
+
+
+def _outlived_an_uninstall(workload: Manifest, release: Release) -> bool:
+    is_spared = keep_mark(workload, uninstalling=True) is not None or deletes_its_claims(workload)
+    return is_spared and is_member(workload, set_id(release.name, release.namespace))
+
+
+def against_its_revision(cluster: Cluster, snapshot: Snapshot) -> Snapshot:
+    """The cluster may match an input that no revision holds: a hotfix that was then committed, or another hook."""
+    record = snapshot.record
+    if record is None or snapshot.operation is Operation.UNINSTALL or snapshot.has_changes:
+        return snapshot
+    try:
+        stored = applied_input(cluster, record)
+    except Forbidden:  # Such credentials cannot apply.
+        return snapshot
+    if stored is None:
+        return replace(snapshot, is_unstored=True)
+    given = {Ref.of(manifest): manifest for manifest in snapshot.release.objects}
+    differing = [ref for ref in stored.keys() | given.keys() if not is_same(stored.get(ref), given.get(ref))]
+    # The record's digest of the hooks leaves out the values of Secrets.
+    has_new_secret = any(ref in given and hook_of(given[ref]) for ref in differing)
+    return replace(snapshot, is_unstored=bool(differing), has_new_hooks=snapshot.has_new_hooks or has_new_secret)
