@@ -128,5 +128,5 @@ def _stale(path: Path, target: str | None, found: list[str], saved_by: str, *, i
         lines.append(f"it was saved by planner {saved_by}, and this is {__version__}")
     where = f" for the target cluster {target}; nothing was written there" if target else "; nothing was written"
     listing = "".join(f"\n  - {line}" for line in lines)
-    advice = ". This one is an estimate: if the next is refused alike, make it with credentials that may dry-run"
+    advice = ". This one is an estimate: if the next is refused alike, make it with the credentials that apply it"
     return PlannerError(f"{path} is stale{where}:{listing}", remedy=saved.PLAN_AGAIN + advice * is_estimate)

@@ -242,7 +242,7 @@ def test_an_estimate_is_applied_with_full_credentials_unless_it_missed_a_change(
     assert read_plan(story.file)["clusters"][0]["estimate"]
     story.applies()
     story.save(service(type="NodePort"), options=as_reader)
-    assert "make it with credentials that may dry-run" in story.refuses()
+    assert "make it with the credentials that apply it" in story.refuses()
 
 
 def test_a_plan_names_no_node_port_that_is_yet_to_be_allocated(story):
