@@ -116,7 +116,8 @@ def _has_recovered(stopped: _Stopped, halted: Sequence[Status], *, is_rejected: 
     is_troubled = is_rejected or any(item.is_troubled for status in halted for item in status.objects)
     is_ready = bool(halted) and all(status.state is State.READY for status in halted)
     has_passed, stopped.was_troubled = stopped.was_troubled and not is_troubled, is_troubled
-    return has_passed or is_ready
+    # An undo by hand ends the trouble too, and going on would bring it back.
+    return (has_passed or is_ready) and not any(status.is_edited for status in halted)
 
 
 def _queries(site: Site) -> Iterator[Query]:

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from planner.cluster.client import Cluster
 from planner.model import Manifest, Ref, annotations_of, dig, timestamp, uid_of
-from planner.plan.plan import Plan, Task
+from planner.plan.plan import Plan, Step, Task
+from planner.plan.snapshot import Snapshot
 from planner.release import revisions
 from planner.release.record import Attempt, Member, Operation, Outcome, Record
 from planner.release.revisions import Content, Summary
@@ -58,8 +59,9 @@ class Journal:
 
     def gate_passed(self, ref: Ref) -> None:
         """A Job that deletes itself leaves no other trace, and a rerun would run it again."""
-        if ref in self._expiring and self.record.expiring.get(ref) != self._expiring[ref]:
-            self._save(expiring={**self.record.expiring, ref: self._expiring[ref]})
+        if ref in self._expiring and self.attempt.expiring.get(ref) != self._expiring[ref]:
+            self.attempt = replace(self.attempt, expiring={**self.attempt.expiring, ref: self._expiring[ref]})
+            self._save(attempt=self.attempt)
 
     def applied_objects(self) -> frozenset[Ref]:
         objects = revisions.applied_input(self._cluster, self.record) or {}
@@ -89,12 +91,9 @@ class Journal:
 
     def restored(self, message: str, kept: Collection[Ref], applied: Collection[Ref]) -> None:
         self._mark(Outcome.RESTORED, message)
-        earlier, members = self._plan.snapshot.record, self.record.members.keys()
-        self._save(
-            attempt=None,
-            kept=frozenset({*kept, *(earlier.kept if earlier else ())} & members).difference(applied),
-            expiring={ref: digest for ref, digest in self.record.expiring.items() if ref in members},
-        )
+        earlier = self._plan.snapshot.record
+        strays = frozenset({*kept, *(earlier.kept if earlier else ())} & self.record.members.keys())
+        self._save(attempt=None, kept=strays.difference(applied))
 
     def applied(self, message: str) -> None:
         snapshot, release = self._plan.snapshot, self._plan.release
@@ -120,12 +119,8 @@ class Journal:
 
     def _content(self) -> Content:
         snapshot, release = self._plan.snapshot, self._plan.release
-        recorded = snapshot.record.members if snapshot.record else {}
-        before = {
-            step.ref: _stored(step.live)
-            for step in self._plan.steps()
-            if step.task in (Task.WRITE, Task.DELETE) or (step.task is Task.HOOK and step.ref in recorded)
-        }
+        changing = (s for s in self._plan.steps() if s.task in (Task.WRITE, Task.DELETE) or _overwrites(s, snapshot))
+        before = {step.ref: _stored(step.live) for step in changing}
         if snapshot.attempt and self._has_open_revision(snapshot.attempt):
             earlier = revisions.read_content(self._cluster, self.record, snapshot.attempt.revision)
             before |= earlier.before if earlier else {}
@@ -155,6 +150,7 @@ def _attempt(plan: Plan, record: Record) -> Attempt:
     number = record.attempts if snapshot.operation is Operation.UNINSTALL else record.attempts + 1
     stamps = (annotations_of(dig(step.desired, "spec", "template")).get(RESTARTED_AT) for step in plan.steps())
     damaged = {step.ref: step.rollout.damaged for step in plan.steps() if step.rollout}
+    earlier, adopting = snapshot.attempt, frozenset(c.ref for c in snapshot.comparisons if c.claim.adopting)
     return Attempt(
         revision=resumed.revision if resumed else number,
         operation=snapshot.operation,
@@ -166,9 +162,18 @@ def _attempt(plan: Plan, record: Record) -> Attempt:
         restarting=plan.restarting,
         damaged={**(resumed.damaged if resumed else {}), **damaged},
         hooks_done=resumed.hooks_done if resumed else frozenset(),
+        expiring=earlier.expiring if earlier else {},
+        adopted=adopting.union(earlier.adopted if earlier else ()),
         restarted_at=next(filter(None, stamps), None) if snapshot.operation is Operation.RESTART else None,
         returning_to=plan.release.from_revision,
     )
+
+
+def _overwrites(step: Step, snapshot: Snapshot) -> bool:
+    """Whether it is a hook in the place of something that the earlier pods may need."""
+    was_member = snapshot.record is not None and step.ref in snapshot.record.members
+    is_configuration = step.ref[:2] in (("", "ConfigMap"), ("", "Secret"))
+    return step.task is Task.HOOK and step.live is not None and (was_member or is_configuration)
 
 
 def _expiring(plan: Plan) -> dict[Ref, str]:

@@ -43,7 +43,7 @@ def restoring_plan(
     # Configuration that someone had deleted, and the attempt brought back, is needed by the earlier pods too.
     needed = {ref for ref in applied if not is_rolling(ref) and ref != culprit}
     created = [now for ref, now in ours.items() if before[ref] is None and ref not in needed]
-    hooks = {ref: now for ref, now in live.items() if now and hook_of(now) and is_member(before[ref] or now, applyset)}
+    hooks = {ref: now for ref, now in live.items() if now and hook_of(now)}
     # What pruning would keep unasked, a restore keeps whatever was accepted.
     new = replace(
         failed.snapshot, leftovers=created, comparisons=(), record=replace(record, rules=failed.release.rules)
@@ -58,7 +58,7 @@ def restoring_plan(
             desired = _as_it_was(old, now, claim, applyset)
             comparisons.append(compare(cluster, desired, now, claim, Outlook()))
     members = {ref: member for ref, member in record.members.items() if ref in ours or ref not in before}
-    members |= {c.ref: Member(Address.of(c.desired), None) for c in comparisons if c.ref in hooks}
+    members |= {c.ref: Member(Address.of(c.desired), None) for c in comparisons if c.ref in hooks and c.ref in applied}
     # An unfinished attempt before this one may have pruned what the earlier pods need.
     for ref in (ref for ref, now in live.items() if now is None and _is_restorable(ref)):
         if (old := before[ref]) and is_member(old, applyset) and cluster.resource(old["apiVersion"], ref.kind):
@@ -144,5 +144,6 @@ def _as_it_was(old: Manifest, now: Manifest, claim: Claim, applyset: str) -> Man
         fields = fieldsets.without(fields, *path)
     # Owning a null, such as an empty projected volume's sources, would make the next apply drop the whole parent.
     desired = as_declared(normalised(owned_part(old, fields)))
-    desired["metadata"]["labels"] = {**dig(desired, "metadata", "labels", default={}), PART_OF: applyset}
+    if is_member(old, applyset) or not hook_of(now):
+        desired["metadata"]["labels"] = {**dig(desired, "metadata", "labels", default={}), PART_OF: applyset}
     return desired

@@ -103,7 +103,7 @@ class Runner:
         if step.action is None:
             return False
         if step.task is Task.DELETE and step.live:
-            writing.delete(self._context, step.live)
+            writing.delete(self._context, step.live, is_for_good=True)
             self.deleted.add(step.ref)
             if asks_for_draining(step.live, self._context.plan.release.rules):
                 Drains(self._context, step.ref, None).open_marked(try_list(self._context.cluster, NODES) or ())

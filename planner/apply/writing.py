@@ -42,8 +42,11 @@ def apply(context: Context, desired: Manifest) -> Manifest:
     return patiently(context, Ref.of(desired), lambda: context.cluster.apply(desired))
 
 
-def delete(context: Context, live: Manifest, *, orphan: bool = False) -> None:
-    """By UID, and waits until it is gone. Finalizers are their owners' to remove."""
+def delete(context: Context, live: Manifest, *, orphan: bool = False, is_for_good: bool = False) -> None:
+    """By UID, and waits until it is gone. Finalizers are their owners' to remove.
+
+    `is_for_good`: no successor would start beside a pod that a NotReady node may still be running.
+    """
     address = Address.of(live)
     propagation = "Orphan" if orphan else "Foreground" if is_workload(address.ref) else "Background"
     patiently(context, address.ref, lambda: context.cluster.delete(address, uid=uid_of(live), propagation=propagation))
@@ -53,7 +56,7 @@ def delete(context: Context, live: Manifest, *, orphan: bool = False) -> None:
         reason = f"it is held by {', '.join(finalizers)}" if finalizers else "what it contains or runs is stopping"
         if stopwatch.idle > context.plan.settings.timeout:
             raise GateError(address.ref, f"not gone after {duration(context.plan.settings.timeout)}: {reason}")
-        if stopwatch.idle > 1 and not finalizers and (dead := _dead_nodes_holding(context, left)):
+        if stopwatch.idle > 1 and is_for_good and not finalizers and (dead := _dead_nodes_holding(context, left)):
             message = f"not waiting for its pods on {listed(dead)}: NotReady, so they stop only when that is mended"
             context.emit(Event(Kind.WARNING, message, address.ref))
             patiently(context, address.ref, lambda: context.cluster.delete(address, uid=uid_of(live)))

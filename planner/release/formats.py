@@ -61,7 +61,7 @@ def record_from(content: Manifest, name: str, namespace: str) -> Record:
         attempts=content["attempts"],
         members={member.address.ref: member for member in members},
         kept=_refs(content["kept"]),
-        expiring={Ref(*ref): digest for ref, digest in content["expiring"]},
+        expiring=_digests(content["expiring"]),
         rules=rules_from(content["rules"]),
         hooks_digest=content["hooksDigest"],
         attempt=content["attempt"] and _attempt_from(content["attempt"]),
@@ -96,6 +96,11 @@ def rules_from(content: Manifest) -> Rules:
 
 
 def _attempt_content(attempt: Attempt) -> Manifest:
+    optional = {
+        "podsLeft": sorted(attempt.pods_left.items()),
+        "expiring": sorted(attempt.expiring.items()),
+        "adopted": sorted(attempt.adopted),
+    }
     return {
         "revision": attempt.revision,
         "operation": attempt.operation,
@@ -111,7 +116,7 @@ def _attempt_content(attempt: Attempt) -> Manifest:
         "hooksDone": sorted(attempt.hooks_done),
         "restartedAt": attempt.restarted_at,
         "returningTo": attempt.returning_to,
-        **({"podsLeft": sorted(attempt.pods_left.items())} if attempt.pods_left else {}),
+        **{key: value for key, value in optional.items() if value},
     }
 
 
@@ -131,9 +136,15 @@ def _attempt_from(content: Manifest) -> Attempt:
         hooks_done=frozenset(content["hooksDone"]),
         restarted_at=content["restartedAt"],
         returning_to=content["returningTo"],
-        pods_left={Ref(*ref): digest for ref, digest in content.get("podsLeft", ())},
+        pods_left=_digests(content.get("podsLeft", ())),
+        expiring=_digests(content.get("expiring", ())),
+        adopted=_refs(content.get("adopted", ())),
     )
 
 
 def _refs(rows: Iterable[Any]) -> frozenset[Ref]:
     return frozenset(Ref(*row) for row in rows)
+
+
+def _digests(rows: Iterable[Any]) -> dict[Ref, str]:
+    return {Ref(*ref): digest for ref, digest in rows}

@@ -47,6 +47,8 @@ class Attempt:
     pods_left: Mapping[Ref, str] = field(default_factory=dict)  # A digest of each workload as it was left then.
     damaged: Mapping[Ref, frozenset[str]] = field(default_factory=dict)  # Nodes that were unwell before it began.
     hooks_done: frozenset[str] = frozenset()
+    expiring: Mapping[Ref, str] = field(default_factory=dict)  # As the record's, for the Jobs that it has run.
+    adopted: frozenset[Ref] = frozenset()  # By it, or by the unfinished attempts before it.
     restarted_at: str | None = None  # A restart's stamp.
     returning_to: int | None = None  # A rollback's revision.
 

@@ -5,7 +5,8 @@ import json
 from collections.abc import Collection, Iterable
 
 from planner.diff.masking import masked
-from planner.model import Manifest, dig
+from planner.model import Manifest, annotations_of, dig
+from planner.render.hooks import hook_of
 
 
 def digest_of(objects: Iterable[Manifest], secret_env: Collection[str] = ()) -> str:
@@ -14,8 +15,15 @@ def digest_of(objects: Iterable[Manifest], secret_env: Collection[str] = ()) -> 
     return hashlib.sha256("\n".join(shown).encode()).hexdigest()[:32]
 
 
+def hooks_digest(objects: Iterable[Manifest]) -> str | None:
+    hooks = [manifest for manifest in objects if hook_of(manifest)]
+    return digest_of(hooks) if hooks else None
+
+
 def pods_digest(workload: Manifest, secret_env: Collection[str]) -> str:
-    """Of what its pods run. Scaling it, or `kubectl rollout restart`, changes nothing here."""
-    pods = {"template": {"spec": dig(workload, "spec", "template", "spec")}}
+    """Of its pod template. Scaling it, or `kubectl rollout restart`, changes nothing here."""
+    template = dig(workload, "spec", "template")
+    marks = {key: value for key, value in annotations_of(template).items() if not key.endswith("/restartedAt")}
+    pods = {"template": {"metadata": {"annotations": marks}, "spec": dig(template, "spec")}}
     identity = {"apiVersion": workload["apiVersion"], "kind": workload["kind"], "metadata": {"name": ""}}
     return digest_of([{**identity, "spec": pods}], secret_env)

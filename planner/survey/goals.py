@@ -19,8 +19,9 @@ from planner.render.hooks import hook_of
 from planner.render.pods import is_rolling
 from planner.render.render import render
 from planner.render.request import Request
+from planner.survey.past import once_recovered
 from planner.survey.reads import look_up
-from planner.survey.status import Found, has_recovered
+from planner.survey.status import Found
 
 RESTARTED_AT = "planner.dev/restartedAt"
 
@@ -90,17 +91,13 @@ def restarting(name: str, namespace: str) -> Goal:
     fresh = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
     def build(cluster: Cluster, record: Record | None, _found: Found) -> Release:
-        record = _required(record, name, namespace)
-        attempt, recovered = record.attempt, None
-        if attempt and attempt.operation is not Operation.UNINSTALL and has_recovered(cluster, record):
-            recovered = read_content(cluster, record, attempt.revision)
-            attempt = None
+        record = _settled(cluster, _required(record, name, namespace))
+        attempt = record.attempt
         if attempt and attempt.operation is not Operation.RESTART:
             problem = f"the {attempt.operation} of {name} (revision {attempt.revision}) is not finished"
             way_back = f", or `planner rollback --to {record.revision}`" if record.revision else ""
             raise PlannerError(problem, remedy=f"run that command again{way_back}, and then restart")
-        # Its revision would hold the workloads alone, and a rollback to it prune the rest.
-        if not (record.revision or recovered):
+        if not record.revision:  # Its revision would hold the workloads alone, and a rollback to it prune the rest.
             problem = f"{name} has never been applied in full"
             raise PlannerError(problem, remedy="`planner apply` the input that is running, and then restart")
         addresses = [m.address for ref, m in record.members.items() if is_rolling(ref) and ref not in record.kept]
@@ -111,14 +108,14 @@ def restarting(name: str, namespace: str) -> Goal:
         for workload in workloads:
             if (annotations := template_annotations(workload)) is not None:
                 annotations[RESTARTED_AT] = (attempt.restarted_at if attempt else None) or fresh
-        return replace(_release(record, recovered), objects=tuple(workloads))
+        return replace(_release(record, None), objects=tuple(workloads))
 
     return Goal(name=name, namespace=namespace, build=build, operation=Operation.RESTART)
 
 
 def uninstalling(name: str, namespace: str) -> Goal:
     def build(cluster: Cluster, record: Record | None, _found: Found) -> Release:
-        record = _required(record, name, namespace)
+        record = _settled(cluster, _required(record, name, namespace))
         content = read_content(cluster, record, record.revision or record.attempts)
         hooks = tuple(manifest for manifest in content.objects if hook_of(manifest)) if content else ()
         return replace(_release(record, None), objects=hooks)
@@ -130,6 +127,10 @@ def _required(record: Record | None, name: str, namespace: str) -> Record:
     if record is None:
         raise PlannerError(f"there is no release {name} in namespace {namespace}", remedy="check the name and -n")
     return record
+
+
+def _settled(cluster: Cluster, record: Record) -> Record:
+    return once_recovered(cluster, record) or record
 
 
 def _release(record: Record, content: Content | None) -> Release:

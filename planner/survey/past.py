@@ -1,30 +1,37 @@
 """What a release's earlier runs mean for this one."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from planner.cluster.client import Cluster
 from planner.cluster.errors import Forbidden
 from planner.desired import Release
-from planner.model import Manifest, Ref, is_same
+from planner.model import Ref, State, is_same
 from planner.plan.snapshot import Snapshot
-from planner.release.names import is_member, set_id
-from planner.release.record import Operation, Record
+from planner.release.record import Operation, Outcome, Record
 from planner.release.revisions import applied_input, read_content
 from planner.render.hooks import hook_of
-from planner.render.keeping import deletes_its_claims, keep_mark
 from planner.render.pods import is_workload
 from planner.render.versions import rank
-from planner.survey.status import Found, has_recovered
+from planner.survey.digests import hooks_digest
+from planner.survey.status import Found, Patience, recorded_status
 
 
-def once_recovered(cluster: Cluster, record: Record | None, digest: str, live: Found) -> Record | None:
-    """To another job, a halted attempt that wrote everything and is now healthy is the state to return to."""
-    attempt = record.attempt if record else None
-    if record is None or attempt is None or attempt.digest == digest or attempt.operation is Operation.UNINSTALL:
+def once_recovered(cluster: Cluster, record: Record, known: Found | None = None) -> Record | None:
+    """The record with its halted attempt counted as applied, if that wrote everything and has come good by itself."""
+    attempt = record.attempt
+    if attempt is None or attempt.outcome is not Outcome.HALTED or attempt.operation is Operation.UNINSTALL:
         return None
-    if not has_recovered(cluster, record, live):
+    if recorded_status(cluster, record, Patience(), known).state is not State.READY:
         return None
-    return replace(record, version=attempt.version, revision=attempt.revision, attempt=None)
+    expiring = {**record.expiring, **attempt.expiring}
+    record = replace(record, version=attempt.version, revision=attempt.revision, expiring=expiring, attempt=None)
+    with suppress(Forbidden):  # Such credentials cannot apply.
+        if content := read_content(cluster, record, record.revision):
+            return replace(
+                record, bundle=content.bundle, rules=content.rules, hooks_digest=hooks_digest(content.objects)
+            )
+    return record
 
 
 def goes_on_one_way(cluster: Cluster, record: Record | None, release: Release) -> bool:
@@ -40,19 +47,13 @@ def goes_on_one_way(cluster: Cluster, record: Record | None, release: Release) -
     return content is not None and content.one_way
 
 
-def install_or_upgrade(release: Release, record: Record | None, live: Found) -> Operation:
+def install_or_upgrade(record: Record | None, live: Found) -> Operation:
     if record and record.revision:
         return Operation.UPGRADE
     if record and record.attempt and record.attempt.operation is Operation.INSTALL:
         return Operation.INSTALL
-    workloads = [manifest for ref, manifest in live.items() if manifest and is_workload(ref) and not hook_of(manifest)]
-    is_running = not all(_outlived_an_uninstall(workload, release) for workload in workloads)
+    is_running = any(manifest and is_workload(ref) and not hook_of(manifest) for ref, manifest in live.items())
     return Operation.UPGRADE if is_running else Operation.INSTALL
-
-
-def _outlived_an_uninstall(workload: Manifest, release: Release) -> bool:
-    is_spared = keep_mark(workload, uninstalling=True) is not None or deletes_its_claims(workload)
-    return is_spared and is_member(workload, set_id(release.name, release.namespace))
 
 
 def against_its_revision(cluster: Cluster, snapshot: Snapshot) -> Snapshot:

@@ -42,6 +42,7 @@ class Status:
     revision: int | None
     objects: tuple[ObjectStatus, ...]
     targets: tuple[str, ...] = ()  # The release's further clusters, which this says nothing about.
+    is_edited: bool = False  # Someone has changed a workload since an attempt stopped.
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,11 +109,13 @@ def recorded_status(cluster: Cluster, record: Record, patience: Patience, known:
     settled = {ref: manifest for ref, manifest in (known or {}).items() if not has_health(ref)}
     unknown = [address for address in addresses if address.ref not in settled]
     live = settled | find_live(cluster, unknown, set_id(record.name, record.namespace))
-    addresses = [address for address in addresses if live.get(address.ref) or address.ref not in record.expiring]
+    expiring = {*record.expiring, *(attempt.expiring if attempt else ())}
+    addresses = [address for address in addresses if live.get(address.ref) or address.ref not in expiring]
     objects = _judge(cluster, addresses, live, record.rules.health, patience, attempt, shipped_drivers(record.members))
     state, message = _sum_up(objects)
     holder = _holder(cluster, record) if attempt and attempt.outcome is Outcome.UNFINISHED else None
-    if attempt and (note := _unfinished(record, attempt, state, holder, _edited(record, attempt, live))):
+    edited = _edited(record, attempt, live) if attempt else None
+    if attempt and (note := _unfinished(record, attempt, state, holder, edited)):
         message = note if state is State.READY else f"{message}. {note[0].upper()}{note[1:]}"
         # While a run holds the lock, the verdict is its to give.
         state = State.FAILED if state is State.FAILED and not holder else State.PROGRESSING
@@ -126,13 +129,8 @@ def recorded_status(cluster: Cluster, record: Record, patience: Patience, known:
         revision=attempt.revision if attempt and has_arrived else record.revision,
         objects=objects,
         targets=record.rules.targets,
+        is_edited=edited is not None,
     )
-
-
-def has_recovered(cluster: Cluster, record: Record, known: Found | None = None) -> bool:
-    """Whether a halted attempt had written everything, and has since come good by itself."""
-    is_halted = record.attempt is not None and record.attempt.outcome is Outcome.HALTED
-    return is_halted and recorded_status(cluster, record, Patience(), known).state is State.READY
 
 
 def _judge(

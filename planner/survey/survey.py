@@ -23,7 +23,7 @@ from planner.render.pods import is_rolling
 from planner.render.scope import definitions
 from planner.survey import probes
 from planner.survey.comparisons import Setting, autoscaled_by, compare_all, compare_hooks
-from planner.survey.digests import digest_of
+from planner.survey.digests import digest_of, hooks_digest
 from planner.survey.past import against_its_revision, goes_on_one_way, install_or_upgrade, once_recovered
 from planner.survey.reads import Lists, Query, find_live, look_up, served_address, together
 from planner.survey.reconciled import removed_from_git, signed_objects, usual_reconciler
@@ -58,20 +58,21 @@ def survey(
     left_alone = [Ref.of(manifest) for manifest in objects if _is_left_alone(manifest, live, release, record)]
     unreadable = [ref for ref in map(Ref.of, objects) if ref not in live]
     digest = digest_of(release.objects, release.rules.secret_env) if operation is not Operation.RESTART else ""
-    recovered = once_recovered(cluster, record, digest, live)
+    # To another job, a halted attempt that has come good is the state to return to.
+    is_another_job = record is not None and record.attempt is not None and record.attempt.digest != digest
+    recovered = once_recovered(cluster, record, live) if record and is_another_job else None
     record = recovered or record
     if goes_on_one_way(cluster, record, release):
         release = replace(release, one_way=True)
-    hooks_digest = digest_of(hooks) if hooks else None
     snapshot = Snapshot(
         cluster=identity,
-        operation=operation or install_or_upgrade(release, record, live),
+        operation=operation or install_or_upgrade(record, live),
         release=release,
         record=record,
         digest=digest,
         has_recovered=recovered is not None,
-        hooks_digest=hooks_digest,
-        has_new_hooks=record is None or record.hooks_digest != hooks_digest,
+        hooks_digest=hooks_digest(hooks),
+        has_new_hooks=record is None or record.hooks_digest != hooks_digest(hooks),
         comparisons=(),
         left_alone=left_alone,
         unreadable=unreadable,
@@ -161,7 +162,8 @@ def _is_left_alone(manifest: Manifest, live: Found, release: Release, record: Re
     ref = Ref.of(manifest)
     if live.get(ref) is not None:
         return ref in release.rules.create_only
-    return record is not None and ref in record.expiring and record.expiring[ref] == digest_of([manifest])
+    completed = [record.expiring, record.attempt.expiring if record.attempt else {}] if record else []
+    return any(ref in jobs and jobs[ref] == digest_of([manifest]) for jobs in completed)
 
 
 def _leftovers(
@@ -181,6 +183,8 @@ def _leftovers(
             continue
         if ref in hooks:
             notes.append(f"{ref} has become a Helm hook, and so leaves the release; it is not pruned")
+        elif record.revision and record.attempt and ref in record.attempt.adopted:
+            notes.append(f"{ref} was adopted by a run that did not finish. It leaves the release, and is not pruned")
         elif (manifest := live.get(ref)) is None:
             notes.append(f"{ref} has left the input, but cannot be read; it is left in place and forgotten")
         elif is_ours(manifest, member.uid, applyset):

@@ -2,9 +2,7 @@
 
 import os
 import random
-import signal
 import subprocess
-import threading
 import time
 from contextlib import contextmanager
 
@@ -18,6 +16,7 @@ from planner.model import Address, dig, name_of, uid_of
 from planner.sandbox.behaviour import Behaviour
 from tests.render.dell_reference import filled
 from tests.support.app import QUICK, checked, succeeded
+from tests.support.following import following, results
 from tests.support.manifests import V1, V2, V3, config_map, deployment, open_crd, thing
 from tests.support.proxy import FaultProxy
 from tests.support.waiting import eventually
@@ -46,28 +45,6 @@ def put(cluster, *manifests):
         else:
             eventually(lambda m=manifest: cluster.refresh_discovery() or cluster.resource(m["apiVersion"], m["kind"]))
         cluster.apply(manifest, manager="admin")
-
-
-@contextmanager
-def following(planner, kubeconfig, *arguments):
-    """Yields the list of events so far. Ctrl-C must end it cleanly."""
-    running = planner.start("apply", "--watch", "--yes", "-o", "json", *QUICK, *arguments, kubeconfig=kubeconfig)
-    events = []
-    reader = threading.Thread(target=lambda: events.extend(running.events()))
-    reader.start()
-    try:
-        yield events
-    finally:
-        running.send_signal(signal.SIGINT)
-        reader.join()
-        result = running.finish()
-        print(*events, result.err, sep="\n")
-    assert result.code in (0, 3)
-    assert not result.err
-
-
-def results(events):
-    return [event["state"] for event in events if event["event"] == "result"]
 
 
 @contextmanager

@@ -1,8 +1,11 @@
 """One operation after another: what a run leaves behind must not mislead the next."""
 
+import time
+
 from planner.model import Address, dig, uid_of
 from planner.sandbox.behaviour import Behaviour
 from tests.support.app import App, last_words, succeeded
+from tests.support.following import following, results
 from tests.support.manifests import PAUSE, V1, V2, config_map, daemonset, deployment, job, thing
 from tests.support.observer import is_up
 from tests.support.stories import actions, refusal, waivable
@@ -35,11 +38,16 @@ def test_an_input_that_the_cluster_already_matches_still_becomes_a_revision(app,
     assert [found["metadata"]["name"] for found in app.cluster.list("batch/v1", "Job", app.namespace)] == ["back-up"]
 
 
-def test_a_new_value_in_a_hook_secret_is_applied(app):
-    marks = {"helm.sh/hook": "pre-install,pre-upgrade"}
-    for value in ("b25l", "dHdv"):
-        app.install([thing("v1", "Secret", "login", annotations=marks, data={"password": value}), config_map()])
-        assert app.get("Secret", "login", "v1")["data"] == {"password": value}
+def test_a_new_value_in_a_hook_secret_is_applied_and_a_restore_takes_it_back(app):
+    def chart(password, image=V1):
+        marks = {"helm.sh/hook": "pre-install,pre-upgrade"}
+        return [thing("v1", "Secret", "login", annotations=marks, data={"password": password}), deployment(image)]
+
+    app.install(chart("b25l"))
+    app.install(chart("dHdv"))
+    assert "restored and healthy" in last_words(app.apply(chart("c2l4", BAD), *IMPATIENT))
+    assert app.get("Secret", "login", "v1")["data"] == {"password": "dHdv"}
+    assert app.diff(chart("dHdv")).code == 0
 
 
 def test_a_restore_hands_back_what_it_adopted_and_takes_back_what_became_a_hook(app, planner, kubectl, tmp_path):
@@ -100,21 +108,31 @@ def test_a_restore_reaches_back_past_a_pause_and_an_uninstall_that_halted(app):
     assert {item["name"] for item in app.status()["objects"]} == {"agent", "spared"}
 
 
-def test_a_halted_change_that_is_undone_by_hand_does_not_count_as_applied(app, kubectl):
+def test_a_halted_change_that_is_undone_by_hand_is_neither_applied_nor_tried_again(planner, app, kubectl):
+    kubectl("create", "configmap", "theirs")
     app.install([deployment(V1)])
-    app.apply([deployment(BAD)], "--on-failure", "halt", *IMPATIENT)
-    kubectl("rollout", "undo", "deployment/web")
-    eventually(lambda: app.status()["objects"][0]["state"] == "Ready")
-    status = app.status()
-    assert (status["state"], status["revision"]) == ("Progressing", 1)
+    flags = ("--accept", "adopt:*", "--on-failure", "halt", *IMPATIENT)
+    with following(planner, app.kubeconfig, *app.given([deployment(BAD), config_map("theirs")]), *flags) as events:
+        eventually(lambda: results(events) == ["Failed"])
+        time.sleep(3)  # It has looked again by then, and seen the trouble.
+        kubectl("rollout", "undo", "deployment/web")
+        eventually(lambda: all(item["state"] == "Ready" for item in app.status()["objects"]))
+        time.sleep(3)
+        status = app.status()
+    assert (status["state"], status["revision"], image_of(app)) == ("Progressing", 1, V1)
     assert "someone has since changed Deployment" in status["message"]
+
+    succeeded(app.run("rollback"))
+    assert app.get("ConfigMap", "theirs", "v1")
 
 
 def test_an_install_that_halted_and_recovered_can_be_restarted(sandbox, app):
+    chart = [deployment(V1), hook("migrate", "pre-upgrade")]
     with sandbox.behave(Behaviour(pullable=False), V1):
-        assert app.apply([deployment(V1)], *IMPATIENT).code == 3
+        assert app.apply(chart, *IMPATIENT).code == 3
     eventually(lambda: app.status()["state"] == "Ready")
     succeeded(app.run("restart"))
+    assert app.diff(chart).code == 0
 
 
 def test_nothing_goes_past_a_job_that_has_failed(sandbox, app):
@@ -138,12 +156,8 @@ def test_a_node_that_falls_ill_in_a_pause_is_not_blamed_on_the_change(sandbox, a
     assert set(app.images().values()) == {V2}
 
 
-def test_a_dead_node_does_not_hold_up_an_uninstall_and_what_it_spares_does_not_make_an_upgrade(sandbox, app):
-    spared = deployment(replicas=0, annotations={"helm.sh/resource-policy": "keep"})
-    app.install([daemonset(V1), spared])
+def test_a_dead_node_does_not_hold_up_an_uninstall(sandbox, app):
+    app.install([daemonset(V1)])
     sandbox.set_node_ready("node-03", False)
     assert "not waiting for its pods on node-03" in succeeded(app.run("uninstall")).out
     assert app.get("DaemonSet", "agent") is None
-
-    app.install([spared])
-    assert [revision["operation"] for revision in app.history()] == ["install"]

@@ -11,9 +11,8 @@ from tests.release.samples import NODE, RECORD, RULES
 
 PLACE = Ref("", "ConfigMap", "storage", "planner.release.driver")
 # With the keys that are stored only when they are set.
-FULL = replace(
-    RECORD, rules=replace(RULES, targets=("east",)), attempt=replace(RECORD.attempt, pods_left={NODE.ref: "digest"})
-)
+OPTIONAL = {"pods_left": {NODE.ref: "pods"}, "expiring": {NODE.ref: "job"}, "adopted": frozenset({NODE.ref})}
+FULL = replace(RECORD, rules=replace(RULES, targets=("east",)), attempt=replace(RECORD.attempt, **OPTIONAL))
 PACKED = pack(record_content(RECORD))
 
 

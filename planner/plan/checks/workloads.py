@@ -90,7 +90,8 @@ def held_rollouts(snapshot: Snapshot) -> Iterator[str]:
 def jobs_that_have_failed(snapshot: Snapshot) -> Iterator[Blocker]:
     """What comes after a Job may rest on what it was to do, as an upgrade does on its migration."""
     kept = snapshot.record.kept if snapshot.record else frozenset()
-    has_work = snapshot.has_changes or any(Ref.of(manifest) not in kept for manifest in snapshot.leftovers)
+    is_pruning = any(Ref.of(manifest) not in kept for manifest in snapshot.leftovers)
+    has_work = snapshot.has_changes or is_pruning or (snapshot.has_new_hooks and bool(snapshot.hooks))
     for comparison in snapshot.comparisons if has_work and not snapshot.reconciler else ():
         if is_a_failed_job(comparison):
             ref = comparison.ref
