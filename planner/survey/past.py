@@ -28,9 +28,8 @@ def once_recovered(cluster: Cluster, record: Record, known: Found | None = None)
     record = replace(record, version=attempt.version, revision=attempt.revision, expiring=expiring, attempt=None)
     with suppress(Forbidden):  # Such credentials cannot apply.
         if content := read_content(cluster, record, record.revision):
-            return replace(
-                record, bundle=content.bundle, rules=content.rules, hooks_digest=hooks_digest(content.objects)
-            )
+            hooks = hooks_digest(content.objects)
+            return replace(record, bundle=content.bundle, rules=content.rules, hooks_digest=hooks)
     return record
 
 

@@ -156,8 +156,14 @@ def test_a_node_that_falls_ill_in_a_pause_is_not_blamed_on_the_change(sandbox, a
     assert set(app.images().values()) == {V2}
 
 
-def test_a_dead_node_does_not_hold_up_an_uninstall(sandbox, app):
-    app.install([daemonset(V1)])
-    sandbox.set_node_ready("node-03", False)
-    assert "not waiting for its pods on node-03" in succeeded(app.run("uninstall")).out
-    assert app.get("DaemonSet", "agent") is None
+def test_a_dead_node_holds_up_a_replacement_but_not_an_uninstall(sandbox, app):
+    app.install([daemonset(V1), deployment(V1)])
+    dead = app.pods("web")[0]["spec"]["nodeName"]
+    sandbox.set_node_ready(dead, False)
+    moved = deployment(V1)
+    moved["spec"]["selector"]["matchLabels"]["tier"] = moved["spec"]["template"]["metadata"]["labels"]["tier"] = "x"
+    assert "not gone after" in last_words(app.apply([daemonset(V1), moved], "--accept", "replace:*", "--timeout", "3s"))
+    assert len(app.pods("web")) == 1
+
+    assert f"not waiting for its pods on {dead}" in succeeded(app.run("uninstall")).out
+    assert (app.get("DaemonSet", "agent"), app.get("Deployment", "web")) == (None, None)
