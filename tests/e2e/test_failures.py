@@ -8,7 +8,19 @@ from planner.documents.write import to_yaml
 from planner.model import Address
 from planner.sandbox.behaviour import Behaviour
 from tests.support.app import last_words, messages, succeeded
-from tests.support.manifests import PAUSE, V1, V2, V3, config_map, daemonset, deployment, job, thing, workload
+from tests.support.manifests import (
+    PAUSE,
+    V1,
+    V2,
+    V3,
+    config_map,
+    csi_driver,
+    daemonset,
+    deployment,
+    job,
+    thing,
+    workload,
+)
 from tests.support.observer import Observer, is_up
 from tests.support.waiting import eventually
 
@@ -298,7 +310,8 @@ def test_a_restore_that_would_delete_claims_halts(app, policy):
     assert app.get("StatefulSet", "db")["spec"]["replicas"] == 1
 
 
-def test_a_restore_undoes_the_cordon_of_a_change_that_first_asked_for_draining(app, group):
+def test_a_restore_undoes_the_cordon_of_a_change_that_first_asked_for_draining(app, group, tidied):
+    app.cluster.create(tidied(csi_driver(group)))  # So that the install knows whose registration to wait for.
     app.install([daemonset(V1, driver=group)])
     bad = daemonset(f"{PAUSE}:unpullable", driver=group, annotations={"planner.dev/drain": "true"})
     assert "restored and healthy" in failed(app.apply([bad], "--grace", "0s"))
