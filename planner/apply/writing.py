@@ -27,6 +27,7 @@ T = TypeVar("T")
 
 # A new namespace's default ServiceAccount and quota status come a moment after the namespace.
 _NOT_YET = re.compile(r'serviceaccount ".*" not found|status unknown for quota')
+_LONGEST_BETWEEN_LOOKS = 10.0  # A look for NotReady nodes lists every node.
 
 
 def write(context: Context, step: Step) -> Manifest:
@@ -50,13 +51,16 @@ def delete(context: Context, live: Manifest, *, orphan: bool = False, is_for_goo
     address = Address.of(live)
     propagation = "Orphan" if orphan else "Foreground" if is_workload(address.ref) else "Background"
     patiently(context, address.ref, lambda: context.cluster.delete(address, uid=uid_of(live), propagation=propagation))
-    stopwatch, pause = Stopwatch(), 0.02
+    stopwatch, pause, look_at = Stopwatch(), 0.02, 1.0
     while (left := _still_there(context, address, uid_of(live))) is not None:
         finalizers = [f for f in dig(left, "metadata", "finalizers", default=()) if f != "foregroundDeletion"]
         reason = f"it is held by {', '.join(finalizers)}" if finalizers else "what it contains or runs is stopping"
         if stopwatch.idle > context.plan.settings.timeout:
             raise GateError(address.ref, f"not gone after {duration(context.plan.settings.timeout)}: {reason}")
-        if stopwatch.idle > 1 and is_for_good and not finalizers and (dead := _dead_nodes_holding(context, left)):
+        dead: list[str] = []
+        if is_for_good and not finalizers and stopwatch.idle > look_at:
+            dead, look_at = _dead_nodes_holding(context, left), stopwatch.idle + min(look_at, _LONGEST_BETWEEN_LOOKS)
+        if dead:
             message = f"not waiting for its pods on {listed(dead)}: NotReady, so they stop only when that is mended"
             context.emit(Event(Kind.WARNING, message, address.ref))
             patiently(context, address.ref, lambda: context.cluster.delete(address, uid=uid_of(live)))

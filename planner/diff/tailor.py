@@ -44,6 +44,10 @@ def normalised(manifest: Manifest, schema: Any = ANY_VALUE) -> Manifest:
     return result
 
 
+def is_restart_stamp(annotation: str) -> bool:
+    return annotation.endswith("/restartedAt")
+
+
 def leave_to_others(desired: Manifest, live: Manifest | None, *, is_autoscaled: bool) -> None:
     """Takes out of the desired object what a controller decides, and keeps the stamps of manual restarts."""
     if desired["kind"] == "ClusterRole" and desired.get("aggregationRule"):
@@ -56,7 +60,7 @@ def leave_to_others(desired: Manifest, live: Manifest | None, *, is_autoscaled: 
     spell_hollows_as_live(desired, live)
     if is_rolling(Ref.of(desired)):
         for key, stamp in annotations_of(dig(live, "spec", "template")).items():
-            if key.endswith("/restartedAt") and (annotations := template_annotations(desired)) is not None:
+            if is_restart_stamp(key) and (annotations := template_annotations(desired)) is not None:
                 annotations.setdefault(key, stamp)
 
 

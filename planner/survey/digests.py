@@ -5,6 +5,7 @@ import json
 from collections.abc import Collection, Iterable
 
 from planner.diff.masking import masked
+from planner.diff.tailor import is_restart_stamp
 from planner.model import Manifest, annotations_of, dig
 from planner.render.hooks import hook_of
 
@@ -23,7 +24,7 @@ def hooks_digest(objects: Iterable[Manifest]) -> str | None:
 def pods_digest(workload: Manifest, secret_env: Collection[str]) -> str:
     """Of its pod template. Scaling it, or `kubectl rollout restart`, changes nothing here."""
     template = dig(workload, "spec", "template")
-    marks = {key: value for key, value in annotations_of(template).items() if not key.endswith("/restartedAt")}
+    marks = {key: value for key, value in annotations_of(template).items() if not is_restart_stamp(key)}
     pods = {"template": {"metadata": {"annotations": marks}, "spec": dig(template, "spec")}}
     identity = {"apiVersion": workload["apiVersion"], "kind": workload["kind"], "metadata": {"name": ""}}
     return digest_of([{**identity, "spec": pods}], secret_env)

@@ -64,6 +64,7 @@ def survey(
     record = recovered or record
     if goes_on_one_way(cluster, record, release):
         release = replace(release, one_way=True)
+    of_hooks = hooks_digest(hooks)
     snapshot = Snapshot(
         cluster=identity,
         operation=operation or install_or_upgrade(record, live),
@@ -71,8 +72,8 @@ def survey(
         record=record,
         digest=digest,
         has_recovered=recovered is not None,
-        hooks_digest=hooks_digest(hooks),
-        has_new_hooks=record is None or record.hooks_digest != hooks_digest(hooks),
+        hooks_digest=of_hooks,
+        has_new_hooks=record is None or record.hooks_digest != of_hooks,
         comparisons=(),
         left_alone=left_alone,
         unreadable=unreadable,
