@@ -42,3 +42,11 @@ class InputError(PlannerError):
     def __init__(self, problems: Iterable[Problem]) -> None:
         self.problems = tuple(problems)
         super().__init__("\n".join(map(str, self.problems)))
+
+
+@dataclass(frozen=True, slots=True)
+class Blocker:
+    """A reason not to write. `--accept` waives it by its id; one with no id cannot be waived."""
+
+    id: str | None
+    message: str

@@ -11,11 +11,12 @@ from planner.apply.journal import Journal
 from planner.apply.restore import adopted_in_vain, claims_at_risk, restoring_plan
 from planner.apply.result import Result
 from planner.apply.runner import Runner
-from planner.health.daemonset import listed
-from planner.model import Ref, State, counted
+from planner.health.verdict import Health
+from planner.kube.objects import Ref
 from planner.plan.plan import Plan
 from planner.release.record import Operation, Outcome
 from planner.survey.status import Patience, recorded_status
+from planner.wording import counted, listed
 
 
 def after_failure(
@@ -29,7 +30,7 @@ def after_failure(
     def halt(why: str) -> Result:
         journal.stop(Outcome.HALTED, str(error), unwritten=runner.unwritten)
         advice = "Mend the cause and run the same command again"
-        return Result(State.FAILED, f"{error}. Halted, {why}. {advice}", details, is_unfinished=True)
+        return Result(Health.FAILED, f"{error}. Halted, {why}. {advice}", details, is_unfinished=True)
 
     if not (error.is_own and plan.may_restore):
         return halt(_why_halted(plan, error))
@@ -42,14 +43,14 @@ def after_failure(
     on_restoring(f"{error}; restoring the earlier state")
     if shortfall := _restore(replace(context, plan=back, is_restoring=True), journal, applied):
         journal.stop(Outcome.HALTED, str(error), unwritten=runner.unwritten + 1)
-        return Result(State.FAILED, f"{error}. {shortfall}", details, is_unfinished=True)
+        return Result(Health.FAILED, f"{error}. {shortfall}", details, is_unfinished=True)
     journal.restored(str(error), back.kept, applied)
     status = recorded_status(context.cluster, journal.record, Patience())
     version = f" ({journal.record.version})" if journal.record.version else ""
-    health = " and healthy" if status.state is State.READY else f", but {status.message}"
+    health = " and healthy" if status.state is Health.READY else f", but {status.message}"
     kept = f"; kept {_named(back.kept)}" if back.kept else ""
     message = f"{error}. The earlier state{version} is restored{health}{kept}"
-    return Result(State.FAILED, message, details, is_unfinished=True, health=status.state)
+    return Result(Health.FAILED, message, details, is_unfinished=True, health=status.state)
 
 
 def _restore(context: Context, journal: Journal, applied: Collection[Ref]) -> str | None:

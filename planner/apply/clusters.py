@@ -8,8 +8,9 @@ from planner.apply.execute import execute
 from planner.apply.result import Result, stopped_by
 from planner.apply.vendor import publish_failure, publish_status
 from planner.errors import PlannerError
-from planner.model import State, counted, worst_of
+from planner.health.verdict import Health, worst_of
 from planner.survey.sites import Site
+from planner.wording import counted
 
 Verify = Callable[[Site], None]
 
@@ -35,8 +36,8 @@ def run_sites(sites: Sequence[Site], emit: Emit, verify: Verify | None = None) -
             break
     result = results[0] if len(sites) == 1 else _combined(sites, results)
     # Fixed words for a healthy release, so that a run with nothing to do has nothing to write.
-    message = "all objects are ready" if result.state is State.READY else result.message
-    if result.state is State.FAILED:
+    message = "all objects are ready" if result.state is Health.READY else result.message
+    if result.state is Health.FAILED:
         publish_failure(sites[0], message, emit)
     publish_status(sites[0], result.health or result.state, message, emit)
     emit(Event(Kind.RESULT, result.message, state=result.state, details=result.details))
@@ -50,11 +51,11 @@ def _run_site(site: Site, source: Site, emit: Emit, check: Verify) -> Result:
     def check_and_announce(locked: Site) -> None:
         check(locked)
         if is_first and not locked.plan.is_idle:
-            publish_status(locked, State.PROGRESSING, "planner is applying a change", emit)
+            publish_status(locked, Health.PROGRESSING, "planner is applying a change", emit)
 
     def on_restoring(message: str) -> None:
         emit(Event(Kind.NOTE, message))
-        publish_status(source, State.FAILED, message, emit)
+        publish_status(source, Health.FAILED, message, emit)
 
     try:
         return execute(site, emit, check_and_announce, on_restoring)

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from planner.apply.events import Emit
-from planner.apply.watch import Watch
 from planner.cluster.client import Cluster
+from planner.cluster.informer_cache import InformerCache
 from planner.plan.plan import Plan
 
 
@@ -14,7 +14,7 @@ from planner.plan.plan import Plan
 class Context:
     cluster: Cluster  # It writes only while the lock is ours.
     plan: Plan
-    watch: Watch
+    watch: InformerCache
     emit: Emit
     checkpoint: Callable[[], None]  # Raises if the run must end: on Ctrl-C, or with the lock lost.
     is_restoring: bool = False

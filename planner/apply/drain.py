@@ -5,13 +5,12 @@ from collections.abc import Iterable, Sequence
 
 from planner.apply.context import Context
 from planner.apply.events import Event, Kind
+from planner.cluster.client import Query
 from planner.cluster.errors import Forbidden
 from planner.health.daemonset import NodeState
-from planner.health.scene import Scene
-from planner.health.verdict import Sign
-from planner.model import Address, Manifest, Ref, annotations_of, dig, is_deleting, name_of, uid_of
-from planner.render.pods import entries
-from planner.survey.reads import Query
+from planner.health.related import RelatedObjects
+from planner.health.verdict import Symptom
+from planner.kube.objects import Address, Manifest, Ref, annotations_of, dig, entries, is_deleting, name_of, uid_of
 
 # On a node, naming the DaemonSet. The first means that the cordon is ours to undo; an admin's own stays.
 CORDONED_FOR = "planner.dev/cordoned-for"
@@ -31,9 +30,9 @@ class Drains:
         self._finished: set[str] = set()
         self._looks: dict[str, tuple[float, str | None]] = {}
 
-    def under_way(self, states: Sequence[NodeState], scene: Scene) -> set[str]:
+    def under_way(self, states: Sequence[NodeState], related: RelatedObjects) -> set[str]:
         for state in states:
-            is_marked = annotations_of((scene.nodes or {}).get(state.name)).get(DRAINING_FOR) == self._mark
+            is_marked = annotations_of((related.nodes or {}).get(state.name)).get(DRAINING_FOR) == self._mark
             if state.name in self._nodes or (is_marked and state.name not in self._finished):
                 self._nodes[state.name] = state.available
         return set(self._nodes)
@@ -49,9 +48,11 @@ class Drains:
             )
             self._context.emit(Event(Kind.NODES, f"draining {state.name}", self._ref, nodes=(state.name,)))
 
-    def advance(self, states: Sequence[NodeState], scene: Scene, *, held: bool) -> tuple[list[NodeState], list[Sign]]:
+    def advance(
+        self, states: Sequence[NodeState], related: RelatedObjects, *, held: bool
+    ) -> tuple[list[NodeState], list[Symptom]]:
         """The nodes whose old pod may go now, and what the others wait for."""
-        drained, signs = [], []
+        drained, symptoms = [], []
         for state in states:
             if state.name not in self._nodes or not state.alive:
                 continue
@@ -61,10 +62,12 @@ class Drains:
                 reason = self._evict(state.name) or (state.volumes and "its volumes have yet to detach")
                 if reason:
                     message = f"draining {state.name}: {reason}"
-                    signs.append(Sign(key=f"drain {state.name}", message=message, since=scene.now, node=state.name))
+                    symptoms.append(
+                        Symptom(key=f"drain {state.name}", message=message, since=related.now, node=state.name)
+                    )
                 else:
                     drained.append(state)
-        return drained, signs
+        return drained, symptoms
 
     def abandon(self) -> None:
         for name, is_working in list(self._nodes.items()):

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from planner.model import Ref, State
+from planner.health.verdict import Health
+from planner.kube.objects import Ref
 
 
 class Kind(StrEnum):
@@ -23,7 +24,7 @@ class Event:
     kind: Kind
     message: str
     ref: Ref | None = None
-    state: State = State.PROGRESSING  # Only the result is ever anything else.
+    state: Health = Health.PROGRESSING  # Only the result is ever anything else.
     nodes: tuple[str, ...] = ()
     progress: tuple[int, int] | None = None  # Done, of how many.
     details: tuple[str, ...] = ()  # Such as a failed pod's events and last log lines.

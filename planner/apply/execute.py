@@ -12,24 +12,24 @@ from planner.apply.interrupts import checkpoint
 from planner.apply.journal import Journal
 from planner.apply.result import Result, stopped_by
 from planner.apply.runner import Runner
-from planner.apply.watch import Watch
 from planner.cluster.client import Cluster
+from planner.cluster.informer_cache import InformerCache
 from planner.diff.change import Action
 from planner.errors import BugWhileWritingError, PlannerError
-from planner.health.daemonset import listed
-from planner.model import State, uid_of
+from planner.health.verdict import Health
+from planner.kube.objects import namespace_ref, uid_of
 from planner.plan.plan import Phase, Plan, Step
-from planner.plan.snapshot import namespace_ref
 from planner.release.lock import Lock, LockLostError
 from planner.release.record import Operation, Outcome, Record
 from planner.survey.proposal import propose
 from planner.survey.sites import Site
 from planner.survey.status import Found, Patience, recorded_status
+from planner.wording import listed
 
 
 def execute(site: Site, emit: Emit, verify: Callable[[Site], None], on_restoring: Callable[[str], None]) -> Result:
     """Raises only while nothing of the release has been written. `verify` may refuse the plan made under the lock."""
-    plan, patience = site.plan, site.plan.settings.timeout
+    plan, retry_timeout = site.plan, site.plan.settings.timeout
     if plan.is_idle and plan.snapshot.record:
         return _standing(site.cluster, plan, plan.snapshot.record, "nothing to change")
 
@@ -48,19 +48,19 @@ def execute(site: Site, emit: Emit, verify: Callable[[Site], None], on_restoring
         checkpoint()
         lock.raise_if_lost()
 
-    reader = site.cluster.with_policy(patience=patience, on_retry=on_retry)
+    reader = site.cluster.with_policy(retry_timeout=retry_timeout, on_retry=on_retry)
     if home := _own_namespace(plan, Action.CREATE):
         reader.apply(home.desired)  # The lock lives in it.
         emit(Event(Kind.WROTE, "created", home.ref))
-    lock = Lock(site.cluster, plan.release.name, plan.release.namespace, patience=patience)
+    lock = Lock(site.cluster, plan.release.name, plan.release.namespace, retry_timeout=retry_timeout)
     try:
         lock.acquire(wait_because)
         plan = propose(reader, site.goal, plan.settings, earlier=plan)
         verify(replace(site, plan=plan))
         if plan.is_idle and plan.snapshot.record:
             return _standing(reader, plan, plan.snapshot.record, "nothing to change")
-        writer = site.cluster.with_policy(patience=patience, on_retry=on_retry, before_write=before_write)
-        with closing(Watch(reader)) as watch:
+        writer = site.cluster.with_policy(retry_timeout=retry_timeout, on_retry=on_retry, before_write=before_write)
+        with closing(InformerCache(reader)) as watch:
             context = Context(cluster=writer, plan=plan, watch=watch, emit=emit, checkpoint=while_waiting)
             result = _run(context, on_restoring, made_home=home is not None)
     finally:
@@ -94,9 +94,9 @@ def _run(context: Context, on_restoring: Callable[[str], None], *, made_home: bo
         journal.note(runner.written, runner.deleted)
         return _after_success(context, journal, runner, _summary(plan, made_home=made_home))
     except KeyboardInterrupt:
-        return Result(State.PROGRESSING, f"interrupted; {again}", is_unfinished=True, is_interrupted=True)
+        return Result(Health.PROGRESSING, f"interrupted; {again}", is_unfinished=True, is_interrupted=True)
     except LockLostError as error:
-        return Result(State.PROGRESSING, f"{error.problem}; {error.remedy}", is_unfinished=True)
+        return Result(Health.PROGRESSING, f"{error.problem}; {error.remedy}", is_unfinished=True)
     except PlannerError as error:
         return stopped_by(error, f"stopped: {error.problem}; {again}")
     except Exception as bug:
@@ -114,11 +114,11 @@ def _after_success(context: Context, journal: Journal, runner: Runner, summary: 
                 f"a NoSchedule taint keeps new pods off {listed(runner.stranded)}: remove it, tolerate it, "
                 "or delete the old pod there, and then run this again"
             )
-        return Result(State.PROGRESSING, f"paused: {where}; {how}", is_paused=True)
+        return Result(Health.PROGRESSING, f"paused: {where}; {how}", is_paused=True)
     journal.applied(summary)
     if plan.snapshot.operation is Operation.UNINSTALL:
         kept = f"; kept {listed([str(ref) for ref in plan.kept])}" if plan.kept else ""
-        return Result(State.READY, f"{plan.release.name} is uninstalled{kept}")
+        return Result(Health.READY, f"{plan.release.name} is uninstalled{kept}")
     known = {ref: manifest for ref, manifest in runner.written.items() if ref in journal.record.members}
     return _standing(context.cluster, plan, journal.record, summary, known)
 
@@ -135,6 +135,6 @@ def _standing(cluster: Cluster, plan: Plan, record: Record, summary: str, writte
     known = {comparison.ref: comparison.live for comparison in plan.snapshot.comparisons if comparison.live}
     status = recorded_status(cluster, record, Patience(), known | dict(written or {}))
     title = " ".join(filter(None, (record.name, record.version))) + f", revision {record.revision}: {summary}"
-    if status.state is State.READY:
-        return Result(State.READY, title)
-    return Result(State.PROGRESSING, f"{title}. Not ready: {status.message}", health=status.state)
+    if status.state is Health.READY:
+        return Result(Health.READY, title)
+    return Result(Health.PROGRESSING, f"{title}. Not ready: {status.message}", health=status.state)

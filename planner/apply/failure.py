@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator
 
 from planner.cluster.client import Cluster
 from planner.cluster.errors import ClusterError
-from planner.diff.masking import HIDDEN, is_secret, secret_values
+from planner.diff.masking import HIDDEN, secret_values
 from planner.health.pods import container_fault, container_statuses
-from planner.health.verdict import Sign
-from planner.model import Address, Manifest, Ref, dig, name_of
-from planner.render.pods import configuration_read, containers, entries
+from planner.health.verdict import Symptom
+from planner.kube.objects import Address, Manifest, Ref, dig, entries, is_secret, name_of
+from planner.kube.pods import configuration_read, containers
 
 _EVENTS = 5
 _LOG_LINES = 10
@@ -17,17 +17,17 @@ _SETTING = re.compile(r"""[:=][ \t]*["']?([^\s"',{}]{6,})""")
 
 
 class GateError(Exception):
-    def __init__(self, ref: Ref, reason: str, sign: Sign | None = None, *, is_own: bool = False) -> None:
+    def __init__(self, ref: Ref, reason: str, symptom: Symptom | None = None, *, is_own: bool = False) -> None:
         super().__init__(f"{ref}: {reason}")
-        self.ref, self.sign = ref, sign
+        self.ref, self.symptom = ref, symptom
         self.afterwards: list[Manifest] = []  # Hooks to delete once the failed one's log has been read.
         self.is_own = is_own  # The new pods themselves are bad, so the earlier state would cure it.
 
 
 def evidence(cluster: Cluster, error: GateError, secret_env: Collection[str]) -> list[str]:
     """The pod's last events and log lines; with no pod, the object's own events."""
-    pod = error.sign.pod if error.sign else None
-    brief = cluster.with_policy(patience=1)
+    pod = error.symptom.pod if error.symptom else None
+    brief = cluster.with_policy(retry_timeout=1)
     return [*_events(brief, Ref.of(pod) if pod else error.ref), *(_logs(brief, pod, secret_env) if pod else ())]
 
 

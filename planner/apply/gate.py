@@ -4,39 +4,42 @@ import time
 
 from planner.apply.context import Context, Stopwatch
 from planner.apply.failure import GateError
+from planner.cluster.related import RelatedObjectsReader
 from planner.health.assess import assess
-from planner.health.probation import Probation
 from planner.health.revisions import new_pods
-from planner.health.verdict import Verdict, duration, ready, waiting
-from planner.model import Manifest, Ref, State
-from planner.render.pods import is_rolling
-from planner.survey.scenery import Scenery
+from planner.health.verdict import Health, Verdict, ready, waiting
+from planner.kube.objects import Manifest, Ref
+from planner.kube.pods import is_rolling
+from planner.rollout.soak import SoakTracker
+from planner.wording import duration
 
 
 class Gate:
     """`poll` gives Ready or Progressing, and raises GateError for a failure."""
 
-    def __init__(self, context: Context, scenery: Scenery, written: Manifest, *, soak: float) -> None:
+    def __init__(
+        self, context: Context, related_reader: RelatedObjectsReader, written: Manifest, *, soak: float
+    ) -> None:
         self.ref = Ref.of(written)
         self.progress: tuple[int, int] | None = None
-        self._context, self._scenery, self._written = context, scenery, written
+        self._context, self._related_reader, self._written = context, related_reader, written
         self._settings = context.plan.settings
         self._soak = soak
-        self._probation = Probation(soak=self._soak, grace=self._settings.grace)
+        self._probation = SoakTracker(soak=self._soak, grace=self._settings.grace)
         self._stopwatch = Stopwatch()
         self._began = time.monotonic()
 
     def poll(self) -> Verdict:
         live = self._context.watch.current(self._written)
         verdict = waiting("what was written has not shown up yet") if live is None else self._judge(live)
-        if verdict.state is State.READY:
+        if verdict.state is Health.READY:
             self._stopwatch.reset()
             return verdict
         self._stopwatch.note(verdict.progress)
         if self._stopwatch.idle > self._settings.timeout:
-            sign = next((sign for sign in verdict.signs if sign.own), None)
+            symptom = next((symptom for symptom in verdict.symptoms if symptom.own), None)
             reason = f"no progress for {duration(self._settings.timeout)}: {verdict.message}"
-            raise GateError(self.ref, reason, sign or next(iter(verdict.signs), None), is_own=sign is not None)
+            raise GateError(self.ref, reason, symptom or next(iter(verdict.symptoms), None), is_own=symptom is not None)
         return verdict
 
     def excuse_outage(self) -> None:
@@ -44,19 +47,19 @@ class Gate:
         self._stopwatch.reset()
 
     def _judge(self, live: Manifest) -> Verdict:
-        scene = self._scenery.scene(live)
-        verdict = assess(live, scene, self._context.plan.release.rules.health)
-        if verdict.state is State.FAILED:
-            sign = next(iter(verdict.signs), None)
-            raise GateError(self.ref, verdict.message, sign, is_own=sign is not None)
-        pods = new_pods(live, scene) if is_rolling(self.ref) else []
-        self._probation.observe(pods, verdict.signs, time.monotonic())
-        for sign in self._probation.overdue():
-            reason = f"{sign.message}, for more than {duration(self._settings.grace)}"
-            raise GateError(self.ref, reason, sign, is_own=sign.own)
-        if verdict.is_staged and not verdict.signs:
+        related = self._related_reader.read(live)
+        verdict = assess(live, related, self._context.plan.release.rules.health)
+        if verdict.state is Health.FAILED:
+            symptom = next(iter(verdict.symptoms), None)
+            raise GateError(self.ref, verdict.message, symptom, is_own=symptom is not None)
+        pods = new_pods(live, related) if is_rolling(self.ref) else []
+        self._probation.observe(pods, verdict.symptoms, time.monotonic())
+        for symptom in self._probation.overdue():
+            reason = f"{symptom.message}, for more than {duration(self._settings.grace)}"
+            raise GateError(self.ref, reason, symptom, is_own=symptom.own)
+        if verdict.is_staged and not verdict.symptoms:
             return ready(verdict.message)
-        if verdict.state is not State.READY:
+        if verdict.state is not Health.READY:
             return verdict
         if verdict.tentative and time.monotonic() - self._began < self._context.plan.soak:
             return self._soaking(f"giving its controller {duration(self._context.plan.soak)} to report")

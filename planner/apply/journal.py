@@ -4,15 +4,15 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from planner.cluster.client import Cluster
-from planner.model import Manifest, Ref, annotations_of, dig, timestamp, uid_of
+from planner.kube.hooks import hook_of
+from planner.kube.objects import Manifest, Ref, annotations_of, dig, timestamp, uid_of
+from planner.kube.pods import is_rolling
 from planner.plan.plan import Plan, Step, Task
 from planner.plan.snapshot import Snapshot
 from planner.release import revisions
 from planner.release.record import Attempt, Member, Operation, Outcome, Record
 from planner.release.revisions import Content, Summary
 from planner.release.store import delete_record, write_record
-from planner.render.hooks import hook_of
-from planner.render.pods import is_rolling
 from planner.survey.digests import digest_of, pods_digest
 from planner.survey.goals import RESTARTED_AT
 
@@ -150,7 +150,7 @@ def _attempt(plan: Plan, record: Record) -> Attempt:
     number = record.attempts if snapshot.operation is Operation.UNINSTALL else record.attempts + 1
     stamps = (annotations_of(dig(step.desired, "spec", "template")).get(RESTARTED_AT) for step in plan.steps())
     damaged = {step.ref: step.rollout.damaged for step in plan.steps() if step.rollout}
-    earlier, adopting = snapshot.attempt, frozenset(c.ref for c in snapshot.comparisons if c.claim.adopting)
+    earlier, adopting = snapshot.attempt, frozenset(c.ref for c in snapshot.comparisons if c.ownership.adopting)
     return Attempt(
         revision=resumed.revision if resumed else number,
         operation=snapshot.operation,

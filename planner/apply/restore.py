@@ -4,27 +4,28 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from planner.cluster.client import Cluster
+from planner.cluster.reads import ListCache, find_live
 from planner.diff import fieldsets
 from planner.diff.change import Action
-from planner.diff.compare import Outlook, compare
-from planner.diff.ownership import Claim, fields_of, installers, managers, our_fields, owned_part
-from planner.diff.tailor import normalised
+from planner.diff.compare import PendingDependencies, compare
+from planner.diff.normalize import normalised
+from planner.diff.ownership import OwnershipPolicy, fields_of, managers, our_fields, owned_part, previous_managers
 from planner.health.daemonset import is_on_delete
-from planner.model import FIELD_MANAGER, Address, Manifest, Ref, dig, is_deleting
-from planner.plan.checks.acceptance import keeps_its_pods
-from planner.plan.holding import as_declared
+from planner.kube.applyset import PART_OF, is_member
+from planner.kube.hooks import hook_of
+from planner.kube.objects import FIELD_MANAGER, Address, Manifest, Ref, dig, is_deleting
+from planner.kube.order import Tier
+from planner.kube.pods import is_rolling
+from planner.kube.retention import claims_scaled_away, deletes_its_claims, stores_data
+from planner.plan.checks.dry_run import keeps_its_pods
 from planner.plan.phases import deleting_steps, writing_phases
 from planner.plan.plan import Mode, Phase, Plan, Step, Task
 from planner.plan.pruning import sort_leftovers
 from planner.plan.rollouts import asks_for_draining, plan_rollout
 from planner.plan.settings import Settings
-from planner.release.names import PART_OF, is_member, set_id
+from planner.release.names import set_id
 from planner.release.record import Member, Record
-from planner.render.hooks import hook_of
-from planner.render.keeping import claims_scaled_away, deletes_its_claims, holds_data
-from planner.render.order import Tier
-from planner.render.pods import is_rolling
-from planner.survey.reads import Lists, find_live
+from planner.rollout.strategy import with_original_strategy
 from planner.survey.status import Found
 from planner.survey.survey import read_scenes
 
@@ -50,19 +51,27 @@ def restoring_plan(
     )
     doomed, kept = sort_leftovers(new, Settings())
 
-    claims = {comparison.ref: comparison.claim for comparison in failed.snapshot.comparisons}
+    claims = {comparison.ref: comparison.ownership for comparison in failed.snapshot.comparisons}
     comparisons = []
     for ref, now in (ours | hooks).items():
         if (old := before[ref]) and _is_restorable(ref) and not is_deleting(now):
-            claim = replace(claims.get(ref, Claim()), adopting=False)
-            desired = _as_it_was(old, now, claim, applyset)
-            comparisons.append(compare(cluster, desired, now, claim, Outlook()))
+            ownership = replace(claims.get(ref, OwnershipPolicy()), adopting=False)
+            desired = _as_it_was(old, now, ownership, applyset)
+            comparisons.append(compare(cluster, desired, now, ownership, PendingDependencies()))
     members = {ref: member for ref, member in record.members.items() if ref in ours or ref not in before}
     members |= {c.ref: Member(Address.of(c.desired), None) for c in comparisons if c.ref in hooks and c.ref in applied}
     # An unfinished attempt before this one may have pruned what the earlier pods need.
     for ref in (ref for ref, now in live.items() if now is None and _is_restorable(ref)):
         if (old := before[ref]) and is_member(old, applyset) and cluster.resource(old["apiVersion"], ref.kind):
-            comparisons.append(compare(cluster, _as_it_was(old, old, Claim(), applyset), None, Claim(), Outlook()))
+            comparisons.append(
+                compare(
+                    cluster,
+                    _as_it_was(old, old, OwnershipPolicy(), applyset),
+                    None,
+                    OwnershipPolicy(),
+                    PendingDependencies(),
+                )
+            )
             members[ref] = Member(Address.of(old), None)
 
     settings = replace(failed.settings, pause_after_canary=False, nodes=None)
@@ -71,7 +80,7 @@ def restoring_plan(
     drain = {ref for ref, now in ours.items() if asks_for_draining(now, failed.release.rules)}
     rules = replace(failed.release.rules, drain=failed.release.rules.drain | drain)
     snapshot = replace(snapshot, release=replace(failed.release, rules=rules))
-    snapshot = replace(snapshot, scenes=read_scenes(cluster, snapshot, Lists(cluster)))
+    snapshot = replace(snapshot, scenes=read_scenes(cluster, snapshot, ListCache(cluster)))
     rollouts = {c.ref: rollout for c in comparisons if (rollout := plan_rollout(c, snapshot, settings)[0])}
     writes = (
         Phase(phase.name, tuple(_gated(step) for step in phase.steps if step.task is Task.WRITE))
@@ -113,13 +122,13 @@ def _costs_claims(step: Step, live: Manifest) -> bool:
 
 
 def _is_restorable(ref: Ref) -> bool:
-    return not holds_data(ref) and ref.kind not in ("Job", "Pod")
+    return not stores_data(ref) and ref.kind not in ("Job", "Pod")
 
 
 def _gated(step: Step) -> Step:
     """Back at OnDelete, no controller replaces the pods that the failed change has rolled and broken."""
     is_staged = step.rollout is not None and step.rollout.mode is Mode.STAGED and is_on_delete(step.desired)
-    has_rolled = is_staged and not is_on_delete(as_declared(step.live or {}))
+    has_rolled = is_staged and not is_on_delete(with_original_strategy(step.live or {}))
     return replace(step, gate="its broken pods replaced") if has_rolled else step
 
 
@@ -134,16 +143,16 @@ def _address(ref: Ref, old: Manifest | None, record: Record) -> Address:
     return Address.of(old) if old else record.members[ref].address
 
 
-def _as_it_was(old: Manifest, now: Manifest, claim: Claim, applyset: str) -> Manifest:
+def _as_it_was(old: Manifest, now: Manifest, ownership: OwnershipPolicy, applyset: str) -> Manifest:
     """Every field that we own now or did then, at its old value: so hotfixes return, and others' fields stay."""
-    previous = set() if is_member(old, applyset) else installers(old, old, claim.managers)
+    previous = set() if is_member(old, applyset) else previous_managers(old, old, ownership.managers)
     then = [e for e in managers(old) if e["manager"] in (FIELD_MANAGER, *previous) and not e.get("subresource")]
     fields = fieldsets.union([our_fields(now), fields_of(then)])
     # An owner that has been deleted since would take the object with it.
-    for path in (("metadata", "ownerReferences"), ("metadata", "finalizers"), *claim.left_alone):
+    for path in (("metadata", "ownerReferences"), ("metadata", "finalizers"), *ownership.left_alone):
         fields = fieldsets.without(fields, *path)
     # Owning a null, such as an empty projected volume's sources, would make the next apply drop the whole parent.
-    desired = as_declared(normalised(owned_part(old, fields)))
+    desired = with_original_strategy(normalised(owned_part(old, fields)))
     if is_member(old, applyset) or not hook_of(now):
         desired["metadata"]["labels"] = {**dig(desired, "metadata", "labels", default={}), PART_OF: applyset}
     return desired

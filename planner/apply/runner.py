@@ -16,21 +16,22 @@ from planner.apply.interrupts import allow_clean_up
 from planner.apply.journal import Journal
 from planner.apply.staged_gate import StagedGate
 from planner.apply.stateful_gate import StatefulGate
-from planner.apply.watch import query_for
 from planner.cluster.errors import ClusterError
-from planner.cluster.parallel import side_by_side
+from planner.cluster.informer_cache import query_for
+from planner.cluster.parallel import parallel_map
+from planner.cluster.reads import try_list
+from planner.cluster.related import NODES, RelatedObjectsReader, shipped_drivers
 from planner.diff.change import Action
 from planner.errors import PlannerError
-from planner.health.verdict import duration
-from planner.model import Manifest, Ref, State, annotations_of, dig, is_deleting
+from planner.health.verdict import Health
+from planner.kube.hooks import hook_of
+from planner.kube.objects import Manifest, Ref, annotations_of, dig, is_deleting
+from planner.kube.pods import is_daemonset
+from planner.kube.retention import stores_data
 from planner.plan.phases import hook_key
 from planner.plan.plan import Mode, Phase, Step, Task
 from planner.plan.rollouts import asks_for_draining
-from planner.render.hooks import hook_of
-from planner.render.keeping import holds_data
-from planner.render.pods import is_daemonset
-from planner.survey.reads import try_list
-from planner.survey.scenery import NODES, Scenery, shipped_drivers
+from planner.wording import duration
 
 _RUN_FOR = "planner.dev/run-for"
 _PAST = {Action.CREATE: "created", Action.UPDATE: "updated", Action.REPLACE: "replaced", Action.DELETE: "deleted"}
@@ -93,7 +94,7 @@ class Runner:
             self._run_hooks(phase.steps)
             return
         for _, batch in groupby(sorted(phase.steps, key=lambda step: step.batch), key=lambda step: step.batch):
-            self.unwritten -= sum(side_by_side(self._carry_out, batch))
+            self.unwritten -= sum(parallel_map(self._carry_out, batch))
         refused = {error.ref for error in self.refusals}
         if gated := [step for step in phase.steps if step.gate and step.ref not in refused]:
             self._gates += self._open_gates([(s, self.written.get(s.ref) or self._as_found(s)) for s in gated])
@@ -117,7 +118,7 @@ class Runner:
                     raise
                 self.refusals.append(error)  # One object must not keep the bad pods running.
                 return False
-        self._context.emit(Event(Kind.WROTE, "adopted" if step.claim.adopting else _PAST[step.action], step.ref))
+        self._context.emit(Event(Kind.WROTE, "adopted" if step.ownership.adopting else _PAST[step.action], step.ref))
         return True
 
     def _as_found(self, step: Step) -> Manifest:
@@ -129,7 +130,10 @@ class Runner:
         context, objects = self._context, [written for _, written in gated]
         context.watch.prepare(map(query_for, objects))
         shipped = shipped_drivers(context.plan.members)
-        scenery, restarting = Scenery(context.cluster, context.watch, objects, shipped), context.plan.restarting
+        related_reader, restarting = (
+            RelatedObjectsReader(context.cluster, context.watch, objects, shipped),
+            context.plan.restarting,
+        )
 
         def gate(step: Step, written: Manifest) -> Gate:
             has_new_pods = step.ref in restarting
@@ -137,12 +141,12 @@ class Runner:
             has_canary = step.rollout is not None and any(wave.label == "canary" for wave in step.rollout.waves)
             soak = context.plan.soak if has_new_pods and (has_canary or not context.is_restoring) else 0
             if context.is_restoring and step.rollout and step.rollout.mode is Mode.STAGED:
-                return StagedGate(context, scenery, written)
+                return StagedGate(context, related_reader, written)
             if is_daemonset(step.ref):
-                return DaemonGate(context, scenery, written, step, soak=soak)
+                return DaemonGate(context, related_reader, written, step, soak=soak)
             if step.ref.kind == "StatefulSet" and has_new_pods:
-                return StatefulGate(context, scenery, written, soak=soak)
-            return Gate(context, scenery, written, soak=soak)
+                return StatefulGate(context, related_reader, written, soak=soak)
+            return Gate(context, related_reader, written, soak=soak)
 
         return [gate(step, written) for step, written in gated]
 
@@ -168,7 +172,7 @@ class Runner:
 
     def _poll(self, gate: Gate) -> bool:
         verdict = gate.poll()
-        if verdict.state is not State.READY:
+        if verdict.state is not Health.READY:
             self._passed.discard(gate)
             self._context.emit(Event(Kind.WAITING, verdict.message, gate.ref, progress=gate.progress))
         elif gate not in self._passed:
@@ -182,7 +186,7 @@ class Runner:
         finished: list[Manifest] = []
         for step in steps:
             hook = hook_of(step.desired)
-            policies = hook.delete_policies if hook and not holds_data(step.ref) else frozenset()
+            policies = hook.delete_policies if hook and not stores_data(step.ref) else frozenset()
             written = self._start_hook(step)
             try:
                 if step.gate:
@@ -205,7 +209,7 @@ class Runner:
         has_failed = dig(live, "status", "failed") or dig(live, "status", "phase") == "Failed"
         if live and annotations_of(live).get(_RUN_FOR) == run and not is_deleting(live) and not has_failed:
             return live  # A run that was killed started it.
-        if live and not holds_data(step.ref):
+        if live and not stores_data(step.ref):
             writing.delete(self._context, live)
         metadata = {**step.desired["metadata"], "annotations": {**annotations_of(step.desired), _RUN_FOR: run}}
         written = writing.apply(self._context, {**step.desired, "metadata": metadata})

@@ -7,11 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from planner.apply.interrupts import checkpoint
-from planner.cluster.client import Cluster
+from planner.cluster.client import Cluster, Query
 from planner.cluster.errors import ClusterError
-from planner.cluster.mirror import Mirror
-from planner.model import Address, Manifest
-from planner.survey.reads import Query
+from planner.cluster.informer import Informer
+from planner.kube.objects import Address, Manifest
 
 RESYNC = 60.0
 _QUIET = 0.5
@@ -28,7 +27,7 @@ class Triggers:
     def __init__(self, cluster: Cluster, files: Sequence[str]) -> None:
         self._cluster = cluster
         self._files = [Path(file) for file in files if file != "-"]
-        self._mirrors: dict[Query, Mirror] = {}
+        self._mirrors: dict[Query, Informer] = {}
         self._changed = threading.Event()
         self._stamps = self._file_stamps()
 
@@ -39,7 +38,7 @@ class Triggers:
     def follow(self, queries: Iterable[Query]) -> None:
         """A new stream counts as a change: the plan may have been read just before something that it missed."""
         for query in set(queries) - self._mirrors.keys():
-            mirror = Mirror(
+            mirror = Informer(
                 self._cluster,
                 *query[:3],
                 labels=query.labels,

@@ -3,20 +3,21 @@
 import time
 
 from planner.apply.events import Emit, Event, Kind
+from planner.cluster.reads import find_live, look_up
 from planner.errors import PlannerError
-from planner.model import FIELD_MANAGER, Address, Ref, State, timestamp, uid_of
+from planner.health.verdict import Health
+from planner.kube.objects import FIELD_MANAGER, Address, Ref, timestamp, uid_of
+from planner.kube.pods import is_workload
 from planner.plan.checks.owners import running_operator
 from planner.release.names import set_id
 from planner.release.record import Operation
 from planner.release.store import read_record
-from planner.render.pods import is_workload
-from planner.render.vendor_status import vendor_status
+from planner.render.bundles.cr_status import vendor_status
 from planner.survey.goals import facts_from
-from planner.survey.reads import find_live, look_up
 from planner.survey.sites import Site
 
 
-def publish_status(site: Site, state: State, message: str, emit: Emit) -> None:
+def publish_status(site: Site, state: Health, message: str, emit: Emit) -> None:
     """Does nothing unless the resource is in the cluster and its status would change. Never a reason to fail."""
     request = site.goal.request if site.plan.snapshot.operator.resource else site.goal.subject
     release, cluster = site.plan.release, site.cluster

@@ -9,19 +9,18 @@ from planner.apply.context import Context, Stopwatch
 from planner.apply.events import Event, Kind
 from planner.apply.failure import GateError
 from planner.cluster.errors import ApiError, Conflict, Forbidden, GroupUnavailable, NotServed, WebhookUnavailable
+from planner.cluster.reads import ListCache
+from planner.cluster.related import RelatedObjectsReader
 from planner.diff.change import Action
-from planner.diff.ownership import Claim, handover
-from planner.health.daemonset import listed
-from planner.health.placement import is_alive, node_of
-from planner.health.verdict import duration
-from planner.model import Address, Manifest, Ref, dig, is_deleting, labels_of, uid_of
-from planner.plan.checks.acceptance import keeps_its_pods
-from planner.plan.holding import held
+from planner.diff.ownership import OwnershipPolicy, plan_migration
+from planner.kube.applyset import PART_OF
+from planner.kube.objects import Address, Manifest, Ref, dig, is_deleting, labels_of, uid_of
+from planner.kube.placement import is_alive, node_of
+from planner.kube.pods import is_rolling, is_workload
+from planner.plan.checks.dry_run import keeps_its_pods
 from planner.plan.plan import Mode, Step
-from planner.release.names import PART_OF
-from planner.render.pods import is_rolling, is_workload
-from planner.survey.reads import Lists
-from planner.survey.scenery import Scenery
+from planner.rollout.strategy import with_on_delete
+from planner.wording import duration, listed
 
 T = TypeVar("T")
 
@@ -31,16 +30,16 @@ _LONGEST_BETWEEN_LOOKS = 10.0  # A look for NotReady nodes lists every node.
 
 
 def write(context: Context, step: Step) -> Manifest:
-    desired = held(step.desired) if step.rollout and step.rollout.mode is Mode.NODES else step.desired
+    desired = with_on_delete(step.desired) if step.rollout and step.rollout.mode is Mode.NODES else step.desired
     if step.action is Action.REPLACE and step.live:
         delete(context, step.live, orphan=keeps_its_pods(step.live, desired))
-    elif step.live and handover(step.live, desired, step.claim):
-        patiently(context, step.ref, lambda: _hand_over(context, desired, step.claim))
+    elif step.live and plan_migration(step.live, desired, step.ownership):
+        retry_transient(context, step.ref, lambda: _hand_over(context, desired, step.ownership))
     return apply(context, desired)
 
 
 def apply(context: Context, desired: Manifest) -> Manifest:
-    return patiently(context, Ref.of(desired), lambda: context.cluster.apply(desired))
+    return retry_transient(context, Ref.of(desired), lambda: context.cluster.apply(desired))
 
 
 def delete(context: Context, live: Manifest, *, orphan: bool = False, is_for_good: bool = False) -> None:
@@ -50,7 +49,9 @@ def delete(context: Context, live: Manifest, *, orphan: bool = False, is_for_goo
     """
     address = Address.of(live)
     propagation = "Orphan" if orphan else "Foreground" if is_workload(address.ref) else "Background"
-    patiently(context, address.ref, lambda: context.cluster.delete(address, uid=uid_of(live), propagation=propagation))
+    retry_transient(
+        context, address.ref, lambda: context.cluster.delete(address, uid=uid_of(live), propagation=propagation)
+    )
     stopwatch, pause, look_at = Stopwatch(), 0.02, 1.0
     while (left := _still_there(context, address, uid_of(live))) is not None:
         finalizers = [f for f in dig(left, "metadata", "finalizers", default=()) if f != "foregroundDeletion"]
@@ -63,7 +64,7 @@ def delete(context: Context, live: Manifest, *, orphan: bool = False, is_for_goo
         if dead:
             message = f"not waiting for its pods on {listed(dead)}: NotReady, so they stop only when that is mended"
             context.emit(Event(Kind.WARNING, message, address.ref))
-            patiently(context, address.ref, lambda: context.cluster.delete(address, uid=uid_of(live)))
+            retry_transient(context, address.ref, lambda: context.cluster.delete(address, uid=uid_of(live)))
         elif stopwatch.idle > 1:
             context.emit(Event(Kind.WAITING, f"being deleted; {reason}", address.ref))
         context.checkpoint()
@@ -76,7 +77,7 @@ def remove_finalizer(context: Context, address: Address, finalizer: str) -> None
             others = [name for name in dig(live, "metadata", "finalizers", default=()) if name != finalizer]
             _patch_metadata(context, live, {"finalizers": others or None})
 
-    patiently(context, address.ref, attempt)
+    retry_transient(context, address.ref, attempt)
 
 
 def hand_back(context: Context, earlier: Manifest) -> None:
@@ -87,10 +88,10 @@ def hand_back(context: Context, earlier: Manifest) -> None:
         if live := _still_there(context, address, uid_of(earlier)):
             _patch_metadata(context, live, {"labels": {PART_OF: labels_of(earlier).get(PART_OF)}})
 
-    patiently(context, address.ref, attempt)
+    retry_transient(context, address.ref, attempt)
 
 
-def patiently(context: Context, ref: Ref, call: Callable[[], T]) -> T:
+def retry_transient(context: Context, ref: Ref, call: Callable[[], T]) -> T:
     """Waits out what passes by itself: a webhook that is starting, a kind that is new, a race with a controller."""
     stopwatch, pause = Stopwatch(), 0.02
     while True:
@@ -111,15 +112,17 @@ def _dead_nodes_holding(context: Context, workload: Manifest) -> list[str]:
     """Where its pods are, if all that are left are on nodes whose kubelet will never report them gone."""
     if not is_rolling(Ref.of(workload)):
         return []
-    scene = Scenery(context.cluster, Lists(context.cluster), [workload], ()).scene(workload)
-    nodes, known = {node_of(pod) for pod in scene.pods}, scene.nodes or {}
-    is_stuck = all(map(is_deleting, scene.pods)) and all(name in known and not is_alive(known[name]) for name in nodes)
+    related = RelatedObjectsReader(context.cluster, ListCache(context.cluster), [workload], ()).read(workload)
+    nodes, known = {node_of(pod) for pod in related.pods}, related.nodes or {}
+    is_stuck = all(map(is_deleting, related.pods)) and all(
+        name in known and not is_alive(known[name]) for name in nodes
+    )
     return sorted(nodes) if is_stuck else []
 
 
-def _hand_over(context: Context, desired: Manifest, claim: Claim) -> None:
+def _hand_over(context: Context, desired: Manifest, ownership: OwnershipPolicy) -> None:
     live = context.cluster.get(Address.of(desired))
-    if live and (handed := handover(live, desired, claim)):
+    if live and (handed := plan_migration(live, desired, ownership)):
         changes = {"managedFields": handed.managed_fields, "ownerReferences": handed.owner_references or None}
         _patch_metadata(context, live, changes)
 

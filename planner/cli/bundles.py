@@ -6,11 +6,11 @@ from pathlib import Path
 import click
 
 from planner.cli.inputs import bundle_option
+from planner.cli.output.bundles import bundles_document, bundles_text
+from planner.cli.output.terminal import print_warning, printable, say
 from planner.documents.write import to_json
-from planner.model import counted
-from planner.render.bundle import available_bundles
-from planner.report.bundles import bundles_document, bundles_text
-from planner.report.terminal import print_warning, printable, say
+from planner.render.bundles.bundle import available_bundles
+from planner.wording import counted
 
 
 @click.group("bundles", invoke_without_command=True)
@@ -43,7 +43,7 @@ def init(folder: Path) -> None:
     Example:
       planner bundles init my-driver
     """
-    from planner.render.authoring import start_bundle
+    from planner.render.bundles.authoring import start_bundle
 
     for path in start_bundle(folder):
         say(printable(str(path)))
@@ -60,7 +60,7 @@ def check(folder: Path) -> None:
     Example:
       planner bundles check my-driver
     """
-    from planner.render.authoring import check_bundle
+    from planner.render.bundles.authoring import check_bundle
 
     checked = check_bundle(folder)
     for version, reason in checked.untried.items():

@@ -9,10 +9,10 @@ from pathlib import Path
 import click
 
 from planner.cli.main import run
+from planner.cli.output.terminal import paint, say
 from planner.errors import PlannerError
-from planner.model import counted
-from planner.report.terminal import paint, say
 from planner.sandbox.tour import Stop, prepare, stops
+from planner.wording import counted
 
 
 @click.command("demo")

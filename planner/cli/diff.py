@@ -16,7 +16,7 @@ from planner.render.facts import Facts, read_facts
 from planner.render.request import read_request
 
 if TYPE_CHECKING:
-    from planner.report.review import Plans
+    from planner.cli.output.review import Plans
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +86,7 @@ def _check_combination(inputs: Inputs, against: _Against) -> None:
 
 
 def _offline(inputs: Inputs, against: _Against, settings: Settings) -> "Plans":
-    from planner.survey.base import Base, base_at
+    from planner.render.sources.git_ref import Base, base_at
     from planner.survey.offline import offline_plans
 
     facts = read_facts(against.facts_file) if against.facts_file else Facts()

@@ -5,7 +5,7 @@ from dataclasses import replace
 import click
 
 from planner.cli.connection import Connection, cluster_options
-from planner.report.terminal import print_warning, say
+from planner.cli.output.terminal import print_warning, say
 
 
 @click.command("doctor")
@@ -23,10 +23,10 @@ def command(connection: Connection, namespace: str, drivers: tuple[str, ...], ou
       planner doctor
       planner doctor -n shop --driver disk.csi.example.com
     """
+    from planner.cli.output.doctor import doctor_document, doctor_text
     from planner.doctor.diagnose import diagnose
+    from planner.doctor.reader import read_volumes, unknown_names
     from planner.documents.write import to_json
-    from planner.report.doctor import doctor_document, doctor_text
-    from planner.survey.volumes import read_volumes, unknown_names
 
     with connection.open() as cluster:
         snapshot = read_volumes(cluster, drivers or None, namespace=namespace, even_if_unused=True)

@@ -10,10 +10,10 @@ from planner.apply.interrupts import deferring_interrupts
 from planner.apply.triggers import Triggers, by_name
 from planner.cli.connection import Connection
 from planner.cli.inputs import Inputs
+from planner.cli.output.progress import progress_printer
 from planner.cli.planning import plan_documents
 from planner.cli.running import Manner, carry_out
 from planner.plan.settings import Settings
-from planner.report.progress import progress_printer
 from planner.survey.sites import Site
 from planner.survey.stored_inputs import locate_resource, read_stored
 

@@ -5,8 +5,8 @@ import json
 import click
 
 from planner.cli.connection import Connection, cluster_options
+from planner.cli.output.terminal import say
 from planner.cli.running import namespace_option, output_option
-from planner.report.terminal import say
 
 
 @click.command("history")
@@ -21,8 +21,8 @@ def command(*, release: str, namespace: str | None, connection: Connection, outp
     Example:
       planner history ibm-spectrum-scale-csi
     """
+    from planner.cli.output.status import history_json, history_lines
     from planner.release.revisions import read_history
-    from planner.report.status import history_json, history_lines
     from planner.survey.status import locate, no_such_release
 
     with connection.open() as cluster:

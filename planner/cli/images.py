@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from planner.cli.inputs import Inputs, facts_option, input_options, render_offline
+from planner.cli.output.terminal import printable, say
 from planner.render.render import images
-from planner.report.terminal import printable, say
 
 
 @click.command("images")

@@ -8,14 +8,14 @@ from typing import Any, TypeVar
 
 import click
 
-from planner.desired import Release
+from planner.cli.output.terminal import print_warning
 from planner.documents.document import Document
-from planner.documents.read import STDIN, read_paths
 from planner.errors import PlannerError
 from planner.render.facts import Facts, read_facts
+from planner.render.release import RenderedRelease
 from planner.render.render import render
-from planner.render.request import Options, read_request
-from planner.report.terminal import print_warning
+from planner.render.request import RenderOptions, read_request
+from planner.render.sources.files import STDIN, read_paths
 
 T = TypeVar("T")
 
@@ -23,7 +23,7 @@ T = TypeVar("T")
 @dataclass(frozen=True, slots=True)
 class Inputs:
     files: tuple[str, ...]
-    options: Options
+    options: RenderOptions
 
     def read(self) -> list[Document]:
         if not self.files:
@@ -71,7 +71,7 @@ def input_options(command: Callable[..., T]) -> Callable[..., T]:
 
     @functools.wraps(command)
     def with_inputs(*arguments: Any, files: tuple[str, ...], **given: Any) -> T:
-        options = Options(**{name: given.pop(name) for name in ("release", "namespace", "version", "bundle")})
+        options = RenderOptions(**{name: given.pop(name) for name in ("release", "namespace", "version", "bundle")})
         return command(*arguments, inputs=Inputs(files, options), **given)
 
     return functools.reduce(lambda decorated, option: option(decorated), reversed(_OPTIONS), with_inputs)
@@ -79,7 +79,7 @@ def input_options(command: Callable[..., T]) -> Callable[..., T]:
 
 def render_offline(
     inputs: Inputs, facts_file: Path | None, for_cluster: str | None = None, *, images_only: bool = False
-) -> Release:
+) -> RenderedRelease:
     """Renders with no cluster, and prints the warnings."""
     request = replace(read_request(inputs.read(), inputs.options), images_only=images_only)
     release = render(request, read_facts(facts_file) if facts_file else Facts(), for_cluster=for_cluster)

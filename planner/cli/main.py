@@ -9,8 +9,8 @@ from typing import NoReturn
 import click
 
 from planner import __version__
+from planner.cli.output.terminal import print_error
 from planner.errors import BugWhileWritingError, PlannerError
-from planner.report.terminal import print_error
 
 # Each is the function `command` of the module with its name, imported only when it is asked for.
 COMMANDS = (

@@ -13,7 +13,7 @@ from planner.cli.connection import Connection, pairs
 from planner.documents.document import Document
 from planner.errors import PlannerError
 from planner.plan.settings import Settings
-from planner.render.request import Options, read_request
+from planner.render.request import RenderOptions, read_request
 
 if TYPE_CHECKING:
     from planner.survey.sites import Site
@@ -100,7 +100,7 @@ def settings_options(command: Callable[..., T]) -> Callable[..., T]:
 @contextmanager
 def plan_documents(
     documents: Sequence[Document],
-    options: Options,
+    options: RenderOptions,
     connection: Connection,
     settings: Settings,
     targets: Mapping[str, str],

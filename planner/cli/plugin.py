@@ -5,13 +5,13 @@ import sys
 
 import click
 
+from planner.cli.output.terminal import print_warning
 from planner.documents.limits import MAX_INPUT_BYTES
 from planner.documents.write import to_yaml, to_yaml_stream
-from planner.gitops import argocd_plugin, krm
-from planner.gitops.annotate import for_tool, tool_warnings
-from planner.gitops.call import Call, answer
-from planner.model import Manifest
-from planner.report.terminal import print_warning
+from planner.kube.objects import Manifest
+from planner.render.gitops import argocd_plugin, krm
+from planner.render.gitops.annotate import for_tool, tool_warnings
+from planner.render.gitops.call import Call, answer
 
 
 @click.group("plugin")

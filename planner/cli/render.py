@@ -9,12 +9,12 @@ from click.core import ParameterSource
 
 from planner.cli.connection import resolve_option
 from planner.cli.inputs import Inputs, facts_option, input_options, render_offline
+from planner.cli.output.terminal import print_warning, printable, say
 from planner.documents.write import to_json, to_yaml_stream
-from planner.gitops.annotate import TOOLS, Tool, for_tool, tool_warnings
-from planner.gitops.flux_layout import SOURCE_KINDS, FluxSettings
-from planner.gitops.out_dir import check_apart, update
+from planner.render.gitops.annotate import TOOLS, Tool, for_tool, tool_warnings
+from planner.render.gitops.flux_layout import SOURCE_KINDS, FluxSettings
+from planner.render.gitops.out_dir import check_apart, update
 from planner.render.request import NAMESPACE_NAME
-from planner.report.terminal import print_warning, printable, say
 
 
 def _source(_context: click.Context, _parameter: click.Parameter, value: str) -> tuple[str, str]:

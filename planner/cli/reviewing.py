@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from planner.cli.output.terminal import say
 from planner.documents.write import to_json
-from planner.report.terminal import say
 
 if TYPE_CHECKING:
-    from planner.report.review import Plans
+    from planner.cli.output.review import Plans
 
 T = TypeVar("T")
 
@@ -35,7 +35,7 @@ def layout_options(command: Callable[..., T]) -> Callable[..., T]:
 
 
 def show(plans: "Plans", layout: Layout, *, with_phases: bool) -> None:
-    from planner.report import plan_json, plan_markdown, plan_text
+    from planner.cli.output import plan_json, plan_markdown, plan_text
 
     if layout.output == "json":
         document = plan_json.plan_document(plans) if with_phases else plan_json.diff_document(plans)

@@ -10,8 +10,8 @@ import click
 
 from planner.cli.connection import Connection
 from planner.errors import PlannerError
-from planner.model import counted
 from planner.plan.settings import Settings
+from planner.wording import counted
 
 if TYPE_CHECKING:
     from planner.survey.goals import Goal
@@ -45,9 +45,9 @@ def carry_out(sites: Sequence["Site"], manner: Manner, verify: Callable[["Site"]
     """`verify` may refuse each plan: now, and again when it has been made anew under the lock."""
     from planner.apply.clusters import run_sites
     from planner.apply.interrupts import deferring_interrupts
-    from planner.report.plan_text import print_plan
-    from planner.report.progress import progress_printer
-    from planner.report.terminal import print_warning
+    from planner.cli.output.plan_text import print_plan
+    from planner.cli.output.progress import progress_printer
+    from planner.cli.output.terminal import print_warning
 
     for site in sites:
         if verify:

@@ -4,10 +4,10 @@ import shlex
 
 import click
 
-from planner.model import counted
-from planner.report.terminal import printable, say
+from planner.cli.output.terminal import printable, say
 from planner.sandbox import background
 from planner.sandbox.programs import DEFAULT_KUBERNETES
+from planner.wording import counted
 
 
 def _labels(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:

@@ -12,15 +12,15 @@ from click.core import ParameterSource
 from planner import __version__
 from planner.cli.connection import Connection
 from planner.cli.inputs import Inputs
+from planner.cli.output.plan_json import plan_document
 from planner.cli.planning import plan_documents
 from planner.cli.running import Manner, carry_out
 from planner.errors import PlannerError
-from planner.model import Manifest
+from planner.kube.objects import Manifest
 from planner.plan import saved
 from planner.plan.settings import Settings
-from planner.plan.staleness import departures
-from planner.render.request import Options
-from planner.report.plan_json import plan_document
+from planner.plan.staleness import stale_reasons
+from planner.render.request import RenderOptions
 
 if TYPE_CHECKING:
     from planner.survey.sites import Site
@@ -61,7 +61,7 @@ def apply_saved(
 
     def verify(site: "Site") -> None:
         stranger = [f"the target cluster {site.target} is not in the plan"]
-        found = departures(entries[site.target], site.plan) if site.target in entries else stranger
+        found = stale_reasons(entries[site.target], site.plan) if site.target in entries else stranger
         if site.target is None:
             gone = entries.keys() - {None, *(target.id for target in site.plan.release.targets)}
             found += [f"the target cluster {target} has left the inputs" for target in sorted(gone)]
@@ -104,7 +104,7 @@ def _inputs(path: Path, content: Manifest, given: Inputs) -> Inputs:
     release, options = content["clusters"][0]["release"], given.options
     return Inputs(
         given.files or tuple(str(path.parent / file) for file in files),
-        Options(
+        RenderOptions(
             release=options.release or release["name"],
             namespace=options.namespace or release["namespace"],
             version=options.version or content["options"]["version"],

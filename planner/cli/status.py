@@ -6,10 +6,10 @@ import time
 import click
 
 from planner.cli.connection import Connection, cluster_options
+from planner.cli.output.terminal import print_warning, say
 from planner.cli.planning import grace_option, timeout_option
 from planner.cli.running import namespace_option, output_option
-from planner.model import State
-from planner.report.terminal import print_warning, say
+from planner.health.verdict import Health
 
 _LOOK_EVERY = 1.0
 
@@ -38,7 +38,7 @@ def command(
     Example:
       planner status ibm-spectrum-scale-csi --watch
     """
-    from planner.report.status import status_json, status_lines
+    from planner.cli.output.status import status_json, status_lines
     from planner.survey.status import Patience, read_status
 
     with connection.open() as cluster:
@@ -51,7 +51,7 @@ def command(
                 click.echo(json.dumps(status_json(status), indent=None if watch else 2))
             elif status != shown:
                 say("\n".join(status_lines(status)))
-            if not watch or status.state is not State.PROGRESSING:
-                return 0 if status.state is State.READY else 1
+            if not watch or status.state is not Health.PROGRESSING:
+                return 0 if status.state is Health.READY else 1
             shown = status
             time.sleep(_LOOK_EVERY)

@@ -11,9 +11,9 @@ from planner.cluster.errors import ApiError, ClusterError, NotFound, NotServed
 from planner.cluster.refusals import is_budget_refusal, is_other_uid
 from planner.cluster.retry import Sender
 from planner.cluster.transport import Request
-from planner.cluster.watch import Watch
+from planner.cluster.watch import WatchStream
 from planner.cluster.write_once import write_once
-from planner.model import FIELD_MANAGER, Address, Manifest, dig
+from planner.kube.objects import FIELD_MANAGER, Address, Manifest, dig
 
 PAGE_SIZE = 500
 _LIST_RESTARTS = 3
@@ -28,7 +28,7 @@ _PATCH_TYPES = {
 }
 
 
-class Selection(NamedTuple):
+class Query(NamedTuple):
     """What to list or watch."""
 
     api_version: str
@@ -75,7 +75,7 @@ class Cluster:
     def with_policy(
         self,
         *,
-        patience: float,
+        retry_timeout: float,
         before_write: Callable[[], None] | None = None,
         on_retry: Callable[[str], None] | None = None,
     ) -> "Cluster":
@@ -84,7 +84,7 @@ class Cluster:
         Passing failures are retried for `patience` seconds, each with a reason for `on_retry`. `before_write`
         runs before every attempt at a real write, and may raise to stop it.
         """
-        sender = replace(self._sender, patience=patience, before_write=before_write, on_retry=on_retry)
+        sender = replace(self._sender, retry_timeout=retry_timeout, before_write=before_write, on_retry=on_retry)
         return replace(self, _sender=sender)
 
     def now(self) -> float:
@@ -137,10 +137,10 @@ class Cluster:
         fields: str = "",
         metadata_only: bool = False,
     ) -> builtins.list[Manifest]:
-        return self.snapshot(Selection(api_version, kind, namespace, labels, fields), metadata_only=metadata_only)[0]
+        return self.snapshot(Query(api_version, kind, namespace, labels, fields), metadata_only=metadata_only)[0]
 
     def snapshot(
-        self, selection: Selection, *, metadata_only: bool = False, convert: Callable[[Manifest], Any] | None = None
+        self, selection: Query, *, metadata_only: bool = False, convert: Callable[[Manifest], Any] | None = None
     ) -> tuple[builtins.list[Any], str]:
         """A list, each item converted as its page arrives, and the resourceVersion from which to watch."""
         request = self._collection(selection)
@@ -164,12 +164,12 @@ class Cluster:
             if not (token := dig(page, "metadata", "continue")):
                 return items, dig(page, "metadata", "resourceVersion", default="")
 
-    def watch(self, selection: Selection, *, since: str, seconds: int) -> Watch:
+    def watch(self, selection: Query, *, since: str, seconds: int) -> WatchStream:
         """One stream that the server ends after `seconds`. Mirror keeps them coming."""
         request = self._collection(selection)
         query = {"watch": "1", "allowWatchBookmarks": "true", "resourceVersion": since, "timeoutSeconds": str(seconds)}
         request = replace(request, query={**request.query, **query}, stream=True, timeout=seconds + _SILENCE_MARGIN)
-        return Watch(self._sender, request)
+        return WatchStream(self._sender, request)
 
     def apply(
         self, manifest: Manifest, *, dry_run: bool = False, manager: str = FIELD_MANAGER, subresource: str = ""
@@ -247,7 +247,7 @@ class Cluster:
         query = {"container": container, "previous": str(previous).lower(), "tailLines": str(lines)}
         path = self._path(Address("v1", "Pod", namespace, pod), "log")
         request = Request("GET", path, query | {"limitBytes": str(_LOG_BYTES)}, accept="*/*", timeout=_LOG_TIMEOUT)
-        return replace(self._sender, patience=0).send(request).data.decode(errors="replace")
+        return replace(self._sender, retry_timeout=0).send(request).data.decode(errors="replace")
 
     def allowed(
         self, verb: str, group: str, plural: str, namespace: str = "", name: str = "", subresource: str = ""
@@ -269,7 +269,7 @@ class Cluster:
             raise ClusterError(f"a {address.kind} without a name cannot be read or written")
         return resource.path(address.namespace or self.default_namespace, address.name, subresource)
 
-    def _collection(self, selection: Selection) -> Request:
+    def _collection(self, selection: Query) -> Request:
         path = self._discovery.require(self._sender, selection.api_version, selection.kind).path(selection.namespace)
         query = _given({"labelSelector": selection.labels, "fieldSelector": selection.fields})
         return Request("GET", path, query, about_secret=_is_secret(selection))
@@ -285,7 +285,7 @@ class Cluster:
     ) -> Request:
         if method == "POST" and not subresource:
             namespace = address.namespace or self.default_namespace
-            path = self._collection(Selection(address.api_version, address.kind, namespace)).path
+            path = self._collection(Query(address.api_version, address.kind, namespace)).path
         else:
             path = self._path(address, subresource)
         query = options | {"dryRun": "All"} if dry_run else options
@@ -302,7 +302,7 @@ def _is_gone(error: ApiError) -> bool:
     return isinstance(error, NotFound | NotServed) or is_other_uid(error)
 
 
-def _is_secret(subject: Address | Selection) -> bool:
+def _is_secret(subject: Address | Query) -> bool:
     return subject.kind == "Secret"
 
 

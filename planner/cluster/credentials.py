@@ -15,7 +15,7 @@ from urllib.parse import quote
 from planner.cluster.errors import Unreachable
 from planner.cluster.kubeconfig import Entry, Target, embedded_or_file
 from planner.cluster.library import parse_rfc3339
-from planner.model import dig
+from planner.kube.objects import dig
 
 _TOKEN_FILE_LIFE = 60.0  # The kubelet rotates a pod's token well before it expires.
 _UNATTENDED_PLUGIN_TIMEOUT = 120.0

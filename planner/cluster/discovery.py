@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from urllib.parse import quote
 
 from planner.cluster.errors import ApiError, ClusterError, GroupUnavailable, NotFound, NotServed
-from planner.cluster.parallel import side_by_side
+from planner.cluster.parallel import parallel_map
 from planner.cluster.retry import Sender
 from planner.cluster.transport import Request
-from planner.model import Address, Manifest, dig
+from planner.kube.objects import Address, Manifest, dig
 
 _AGGREGATED = "application/json;g=apidiscovery.k8s.io;v={};as=APIGroupDiscoveryList"
 _ACCEPT = ",".join((_AGGREGATED.format("v2"), _AGGREGATED.format("v2beta1"), "application/json"))
@@ -94,7 +94,7 @@ def _discover(sender: Sender) -> Catalogue:
 
     def fetch(*also: Callable[[], Manifest | None]) -> list[Manifest | None]:
         calls = (ask("/api", needs_ready_server=not also), ask("/apis", needs_ready_server=not also), *also)
-        return side_by_side(lambda call: call(), calls)
+        return parallel_map(lambda call: call(), calls)
 
     # A starting server leaves out CRDs. At first contact, asking whether it is ready costs no round trip of its own.
     first_contact = not sender.transport.has_answered
@@ -108,7 +108,7 @@ def _discover(sender: Sender) -> Catalogue:
             catalogue |= _aggregated(answer)
         else:
             unlisted += _versions_in(answer)
-    found = side_by_side(lambda api_version: _kinds_or_none(sender, api_version), unlisted, width=16)
+    found = parallel_map(lambda api_version: _kinds_or_none(sender, api_version), unlisted, width=16)
     return catalogue | dict(zip(unlisted, found, strict=True))
 
 
@@ -158,7 +158,7 @@ def _kinds_in(sender: Sender, api_version: str) -> dict[str, Resource]:
 
 
 def _ask_group(sender: Sender, request: Request) -> Manifest:
-    brief = replace(sender, patience=min(sender.patience, _GROUP_PATIENCE))
+    brief = replace(sender, retry_timeout=min(sender.retry_timeout, _GROUP_PATIENCE))
     try:
         return brief.json(request)
     except (NotFound, NotServed):

@@ -8,7 +8,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def side_by_side(function: Callable[[Item], Result], items: Iterable[Item], *, width: int = 8) -> list[Result]:
+def parallel_map(function: Callable[[Item], Result], items: Iterable[Item], *, width: int = 8) -> list[Result]:
     """The results in the order of the items.
 
     The first exception stops new work and is raised once the running calls end. Ctrl-C does not wait for them:

@@ -7,7 +7,7 @@ from typing import Any
 from planner.cluster import errors
 from planner.cluster.redaction import redact
 from planner.cluster.transport import Request
-from planner.model import dig
+from planner.kube.objects import dig
 
 _WEBHOOK_DOWN = re.compile(r"failed calling webhook|conversion webhook for .* failed")
 # The server sends these with a 500 although the object is at fault.

@@ -18,9 +18,9 @@ from planner.cluster.redaction import redact
 from planner.cluster.refusals import is_budget_refusal, is_other_uid, refusal_in
 from planner.cluster.route import is_dropped
 from planner.cluster.transport import Closed, Request, Response, Transport
-from planner.model import Manifest, dig
+from planner.kube.objects import Manifest, dig
 
-DEFAULT_PATIENCE = 20.0
+DEFAULT_RETRY_TIMEOUT = 20.0
 _FIRST_PAUSE = 0.05
 _LONGEST_PAUSE = 2.0
 _HANG_UPS_AT_FIRST_CONTACT = 4
@@ -28,7 +28,7 @@ _UNSAFE_IN_YAML = re.compile(r"[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\u
 _WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
 
 
-class _Setback(Exception):  # noqa: N818
+class _RetryableError(Exception):
     """An attempt that failed in a way that may pass. `error` is raised when patience runs out."""
 
     def __init__(self, error: ClusterError, *, wait: float = 0, attempts: int | None = None) -> None:
@@ -44,7 +44,7 @@ class Sender:
     transport: Transport
     readiness: Readiness
     warnings: dict[str, set[str]] = field(default_factory=dict)  # Each with the objects that drew it.
-    patience: float = DEFAULT_PATIENCE
+    retry_timeout: float = DEFAULT_RETRY_TIMEOUT
     before_write: Callable[[], None] | None = None
     on_retry: Callable[[str], None] | None = None
 
@@ -67,11 +67,11 @@ class Sender:
             attempt += 1
             try:
                 return self._attempt(request, body)
-            except _Setback as caught:
+            except _RetryableError as caught:
                 setback = caught
             if self.transport.closed.is_set():
                 raise Closed
-            deadline = deadline or time.monotonic() + self.patience  # From the first failure, which may be slow.
+            deadline = deadline or time.monotonic() + self.retry_timeout  # From the first failure, which may be slow.
             left = deadline - time.monotonic()
             if left <= 0 or (setback.attempts and attempt >= setback.attempts):
                 raise setback.error
@@ -120,25 +120,25 @@ class Sender:
         if not ready:
             name = self.transport.route.target.name
             message = f"the API server of cluster '{name}' is not ready; `kubectl get --raw /readyz` says why"
-            raise _Setback(ApiError(503, "ServiceUnavailable", message))
+            raise _RetryableError(ApiError(503, "ServiceUnavailable", message))
 
-    def _no_answer(self, error: HTTPError | Unreachable) -> _Setback:
+    def _no_answer(self, error: HTTPError | Unreachable) -> _RetryableError:
         attempts = None if self.transport.has_answered else _HANG_UPS_AT_FIRST_CONTACT if is_dropped(error) else 1
         explained = error if isinstance(error, Unreachable) else self.transport.route.diagnose(error)
-        return _Setback(explained, attempts=attempts)
+        return _RetryableError(explained, attempts=attempts)
 
     def _judge(self, request: Request, response: Response) -> Exception:
         error = refusal_in(request, response.status, response.data)
         target = self.transport.route.target
         if error.status == 401:
             rejected = refusal(target, "the server does not accept them (401 Unauthorized)")
-            return _Setback(rejected, attempts=None if self.transport.has_accepted_us else 2)
+            return _RetryableError(rejected, attempts=None if self.transport.has_accepted_us else 2)
         if error.status == 403 and 'User "system:anonymous"' in error.message:
             return refusal(target, "the server takes us for an anonymous user")
         if not _may_pass(request, error):
             return error
         retry_after = response.headers.get("Retry-After", "")
-        return _Setback(error, wait=float(retry_after) if retry_after.isdecimal() else 0)
+        return _RetryableError(error, wait=float(retry_after) if retry_after.isdecimal() else 0)
 
 
 def pause_before(attempt: int) -> float:

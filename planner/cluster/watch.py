@@ -9,12 +9,12 @@ from planner.cluster.errors import ClusterError
 from planner.cluster.refusals import refusal_of
 from planner.cluster.retry import Sender
 from planner.cluster.transport import Request, hang_up
-from planner.model import Manifest
+from planner.kube.objects import Manifest
 
 _CHUNK = 1 << 16
 
 
-class Watch:
+class WatchStream:
     """Iterate for (type, object) until the server ends the stream. Any other ending is a ClusterError."""
 
     def __init__(self, sender: Sender, request: Request) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from planner.cluster.errors import AlreadyExists, Conflict
 from planner.cluster.retry import Sender
 from planner.cluster.transport import Request
-from planner.model import Address, Manifest, dig
+from planner.kube.objects import Address, Manifest, dig
 
 _WRITABLE_METADATA = ("labels", "annotations", "finalizers", "ownerReferences")
 

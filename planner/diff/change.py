@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
 
-from planner.diff.ownership import Claim
-from planner.model import Address, Manifest, Ref
+from planner.diff.ownership import OwnershipPolicy
+from planner.kube.objects import Address, Manifest, Ref
 
 
 class Action(StrEnum):
@@ -43,7 +43,7 @@ class Comparison:
 
     desired: Manifest  # As it will be sent.
     live: Manifest | None
-    claim: Claim = field(default_factory=Claim)
+    ownership: OwnershipPolicy = field(default_factory=OwnershipPolicy)
     predicted: Manifest | None = None  # As the server will store it; None if that is not known.
     change: Change | None = None
     rejection: str | None = None  # The server's reason to refuse it.

@@ -13,21 +13,21 @@ from planner.diff.estimate import as_stored
 from planner.diff.fields import changed_fields, content, created_fields
 from planner.diff.immutable import immutable_changes
 from planner.diff.masking import HIDDEN
+from planner.diff.normalize import REPLICAS
 from planner.diff.ownership import (
-    Claim,
+    OwnershipPolicy,
     applied_after,
     created_anew,
     editor_of,
-    handover,
-    installers,
     is_applier,
     managers,
+    plan_migration,
+    previous_managers,
 )
 from planner.diff.reconcilers import applied_by_tool, edits_undone_by, is_left_as_it_is_by
-from planner.diff.tailor import REPLICAS
-from planner.model import FIELD_MANAGER, Address, Manifest, Ref, dig, is_deleting, is_same
-from planner.render.pods import containers, entries, is_workload
-from planner.render.scope import is_built_in
+from planner.kube.objects import FIELD_MANAGER, Address, Manifest, Ref, dig, entries, is_deleting, is_same
+from planner.kube.pods import containers, is_workload
+from planner.kube.scope import is_built_in
 
 _IMMUTABLE = re.compile(r"immutable|cannot change|may not (be )?change|updates to .* are forbidden", re.IGNORECASE)
 _MISSING = re.compile(r"not found|was found|does not exist")
@@ -35,7 +35,7 @@ _LONGEST_REASON = 600
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Outlook:
+class PendingDependencies:
     """What the same plan will have done by the time that the object is written. A dry run sees none of it."""
 
     new_namespaces: Collection[str] = ()
@@ -50,48 +50,52 @@ def is_denied(error: ApiError) -> bool:
     return isinstance(error, Forbidden) and bool(re.search(r'User ".*" cannot \w+ resource', error.message))
 
 
-def compare(cluster: Cluster, desired: Manifest, live: Manifest | None, claim: Claim, outlook: Outlook) -> Comparison:
+def compare(
+    cluster: Cluster, desired: Manifest, live: Manifest | None, ownership: OwnershipPolicy, pending: PendingDependencies
+) -> Comparison:
     if live is None:
-        return _creation(cluster, desired, outlook)
-    base = Comparison(desired=desired, live=live, claim=claim)
+        return _creation(cluster, desired, pending)
+    base = Comparison(desired=desired, live=live, ownership=ownership)
     if is_deleting(live):
         change = Change(action=Action.REPLACE, address=Address.of(desired), unchecked="it is being deleted")
         return replace(base, change=change)
 
-    handed = None if claim.manager != FIELD_MANAGER else handover(live, desired, claim)
-    keeps_its_owners = handed is None and not edits_undone_by(claim.manager, live)
-    is_skipped = is_left_as_it_is_by(claim.manager, desired)  # It has the live object's marks by now.
-    if is_skipped or (keeps_its_owners and _is_settled(desired, live, claim.manager)):
+    handed = None if ownership.manager != FIELD_MANAGER else plan_migration(live, desired, ownership)
+    keeps_its_owners = handed is None and not edits_undone_by(ownership.manager, live)
+    is_skipped = is_left_as_it_is_by(ownership.manager, desired)  # It has the live object's marks by now.
+    if is_skipped or (keeps_its_owners and _is_settled(desired, live, ownership.manager)):
         return replace(base, predicted=live)
-    by_apply = any(is_applier(entry, claim.manager) for entry in managers(live)) or claim.manager == FIELD_MANAGER
+    by_apply = (
+        any(is_applier(entry, ownership.manager) for entry in managers(live)) or ownership.manager == FIELD_MANAGER
+    )
 
     def merged() -> Manifest:
-        if claim.manager == FIELD_MANAGER:
+        if ownership.manager == FIELD_MANAGER:
             return applied_after(live, desired, handed)
-        return applied_by_tool(live, desired, claim.manager)
+        return applied_by_tool(live, desired, ownership.manager)
 
     def guessed() -> Comparison:
-        return _update(base, as_stored(live, merged(), _schema_defaults(cluster, live)), outlook)
+        return _update(base, as_stored(live, merged(), _schema_defaults(cluster, live)), pending)
 
-    if (desired["apiVersion"], desired["kind"]) in outlook.unserved:
+    if (desired["apiVersion"], desired["kind"]) in pending.unserved:
         return _unchecked(guessed(), "its version is new in this plan")
-    if claim.manager == FIELD_MANAGER and services.is_headless(live) and services.has_an_address(merged()):
+    if ownership.manager == FIELD_MANAGER and services.is_headless(live) and services.has_an_address(merged()):
         # The server would leave the Service headless, or find fault with the address families that it gave it.
-        return _replacement_if_valid(cluster, guessed(), ("spec.clusterIP",), outlook)
+        return _replacement_if_valid(cluster, guessed(), ("spec.clusterIP",), pending)
     try:
         if keeps_its_owners and by_apply:
-            return _update(base, cluster.apply(desired, dry_run=True, manager=claim.manager), outlook)
+            return _update(base, cluster.apply(desired, dry_run=True, manager=ownership.manager), pending)
         # A dry run cannot see a change of ownership. Merge here, and let the server default and check the result.
         _check_schema(cluster, desired)
         patch = _merge_patch(content(live), content(merged()))
-        return _update(base, cluster.patch(Address.of(live), patch, dry_run=True), outlook)
+        return _update(base, cluster.patch(Address.of(live), patch, dry_run=True), pending)
     except ApiError as error:
-        return _refused_update(cluster, guessed(), error, outlook)
+        return _refused_update(cluster, guessed(), error, pending)
 
 
-def compare_anew(cluster: Cluster, desired: Manifest, live: Manifest, outlook: Outlook) -> Comparison:
+def compare_anew(cluster: Cluster, desired: Manifest, live: Manifest, pending: PendingDependencies) -> Comparison:
     """For an object that is deleted and created again whatever it holds, as a hook is."""
-    fields = created_fields(desired, outlook.secret_env)
+    fields = created_fields(desired, pending.secret_env)
     change = Change(action=Action.REPLACE, address=Address.of(desired), fields=fields)
     comparison = Comparison(desired=desired, live=live, change=change)
     try:
@@ -100,50 +104,53 @@ def compare_anew(cluster: Cluster, desired: Manifest, live: Manifest, outlook: O
             cluster.create(desired, dry_run=True)
     except ApiError as error:
         if _is_malformed(error):
-            return replace(comparison, rejection=_reason(error, desired, outlook))
+            return replace(comparison, rejection=_reason(error, desired, pending))
     return comparison
 
 
-def _creation(cluster: Cluster, desired: Manifest, outlook: Outlook) -> Comparison:
+def _creation(cluster: Cluster, desired: Manifest, pending: PendingDependencies) -> Comparison:
     address = Address.of(desired)
-    change = Change(action=Action.CREATE, address=address, fields=created_fields(desired, outlook.secret_env))
+    change = Change(action=Action.CREATE, address=address, fields=created_fields(desired, pending.secret_env))
     comparison = Comparison(desired=desired, live=None, change=change)
-    if (address.api_version, address.kind) in outlook.unserved:
+    if (address.api_version, address.kind) in pending.unserved:
         return _unchecked(comparison, "its kind is new in this plan")
     try:
-        if address.namespace not in outlook.new_namespaces:
+        if address.namespace not in pending.new_namespaces:
             return replace(comparison, predicted=cluster.apply(desired, dry_run=True))
         # Another namespace has other quotas and policies, but the same schema.
         stand_in = {**desired, "metadata": {**desired["metadata"], "namespace": "default"}}
         cluster.apply(stand_in, dry_run=True)
     except ApiError as error:
-        if address.namespace not in outlook.new_namespaces:
-            return _refused(comparison, error, outlook)
-        if _is_malformed(error) and address.ref[:2] not in outlook.changed_definitions:
-            return replace(comparison, rejection=_reason(error, desired, outlook))
+        if address.namespace not in pending.new_namespaces:
+            return _refused(comparison, error, pending)
+        if _is_malformed(error) and address.ref[:2] not in pending.changed_definitions:
+            return replace(comparison, rejection=_reason(error, desired, pending))
     return _unchecked(comparison, "its namespace is new in this plan")
 
 
-def _update(base: Comparison, predicted: Manifest, outlook: Outlook) -> Comparison:
-    live, claim = base.live or {}, base.claim
-    usual = {claim.manager, *(installers(live, base.desired, claim.managers) if claim.adopting else ())}
+def _update(base: Comparison, predicted: Manifest, pending: PendingDependencies) -> Comparison:
+    live, ownership = base.live or {}, base.ownership
+    usual = {
+        ownership.manager,
+        *(previous_managers(live, base.desired, ownership.managers) if ownership.adopting else ()),
+    }
     shown = services.without_made_up_values(predicted, live, base.desired)
-    fields = changed_fields(live, shown, outlook.secret_env, lambda path: editor_of(live, path, usual))
+    fields = changed_fields(live, shown, pending.secret_env, lambda path: editor_of(live, path, usual))
     change = Change(action=Action.UPDATE, address=Address.of(base.desired), fields=fields)
     return replace(base, predicted=predicted, change=change if fields else None)
 
 
-def _refused_update(cluster: Cluster, guess: Comparison, error: ApiError, outlook: Outlook) -> Comparison:
+def _refused_update(cluster: Cluster, guess: Comparison, error: ApiError, pending: PendingDependencies) -> Comparison:
     immutable = tuple(sorted({cause.field for cause in error.causes if _IMMUTABLE.search(cause.message)}))
     if is_denied(error) and guess.change and (frozen := immutable_changes(guess.live or {}, guess.predicted or {})):
-        return replace(_replacement(cluster, guess, frozen, outlook), estimated=True)
+        return replace(_replacement(cluster, guess, frozen, pending), estimated=True)
     if not (isinstance(error, Invalid) and immutable):
-        return _refused(guess, error, outlook)
-    return _replacement_if_valid(cluster, guess, immutable, outlook)
+        return _refused(guess, error, pending)
+    return _replacement_if_valid(cluster, guess, immutable, pending)
 
 
 def _replacement_if_valid(
-    cluster: Cluster, guess: Comparison, immutable: tuple[str, ...], outlook: Outlook
+    cluster: Cluster, guess: Comparison, immutable: tuple[str, ...], pending: PendingDependencies
 ) -> Comparison:
     """Deleting is an answer only if the new object is valid in itself: a typo must never cost the old one."""
     try:
@@ -152,41 +159,43 @@ def _replacement_if_valid(
         pass
     except ApiError as refusal:
         if not is_denied(refusal):
-            return _refused(guess, refusal, outlook)
-    return _replacement(cluster, guess, immutable, outlook)
+            return _refused(guess, refusal, pending)
+    return _replacement(cluster, guess, immutable, pending)
 
 
-def _replacement(cluster: Cluster, guess: Comparison, immutable: tuple[str, ...], outlook: Outlook) -> Comparison:
+def _replacement(
+    cluster: Cluster, guess: Comparison, immutable: tuple[str, ...], pending: PendingDependencies
+) -> Comparison:
     live, desired = guess.live or {}, guess.desired
-    if REPLICAS in guess.claim.left_alone and dig(live, *REPLICAS) is not None:
+    if REPLICAS in guess.ownership.left_alone and dig(live, *REPLICAS) is not None:
         # The autoscaler's count would otherwise start again from 1.
         desired = {**desired, "spec": {**desired["spec"], "replicas": dig(live, *REPLICAS)}}
     predicted = as_stored(live, created_anew(live, desired), _schema_defaults(cluster, live))
     if services.needs_an_address(desired):
         predicted["spec"] = predicted["spec"] | services.NEW_ADDRESS
-    anew = _update(replace(guess, desired=desired), predicted, outlook)
+    anew = _update(replace(guess, desired=desired), predicted, pending)
     change = Change(
         action=Action.REPLACE, address=Address.of(desired), fields=anew.change.fields if anew.change else ()
     )
     return replace(anew, change=change, immutable=immutable)
 
 
-def _refused(comparison: Comparison, error: ApiError, outlook: Outlook) -> Comparison:
+def _refused(comparison: Comparison, error: ApiError, pending: PendingDependencies) -> Comparison:
     if is_denied(error):
         return replace(comparison, estimated=True)
     if isinstance(error, WebhookUnavailable):
         return _unchecked(comparison, f"a webhook does not answer: {error.message}")
-    if comparison.ref[:2] in outlook.changed_definitions:
+    if comparison.ref[:2] in pending.changed_definitions:
         return _unchecked(comparison, "its CRD changes in this plan")
     words = set(re.findall(r"[\w.:-]*\w", error.message))
     if (isinstance(error, NotFound) or _MISSING.search(error.message)) and any(
-        name in words for name in outlook.new_names if name != comparison.ref.name or isinstance(error, NotFound)
+        name in words for name in pending.new_names if name != comparison.ref.name or isinstance(error, NotFound)
     ):
         return _unchecked(comparison, "it refers to an object that is new in this plan")
     if error.status >= 500 and not isinstance(error, Invalid):
         raise error
     change = comparison.change or Change(action=Action.UPDATE, address=Address.of(comparison.desired))
-    return replace(comparison, change=change, rejection=_reason(error, comparison.desired, outlook))
+    return replace(comparison, change=change, rejection=_reason(error, comparison.desired, pending))
 
 
 def _unchecked(comparison: Comparison, reason: str) -> Comparison:
@@ -216,11 +225,11 @@ def _is_malformed(error: ApiError) -> bool:
     return isinstance(error, Invalid) and not re.search(f"denied (the )?request|{_IMMUTABLE.pattern}", error.message)
 
 
-def _reason(error: ApiError, desired: Manifest, outlook: Outlook) -> str:
+def _reason(error: ApiError, desired: Manifest, pending: PendingDependencies) -> str:
     text = error.message
     for container in containers(desired):
         for variable in entries(container, "env"):
-            if variable.get("name") in outlook.secret_env and variable.get("value"):
+            if variable.get("name") in pending.secret_env and variable.get("value"):
                 text = text.replace(str(variable["value"]), HIDDEN)
     return (
         text if len(text) <= _LONGEST_REASON else f"{text[: _LONGEST_REASON // 2]} ... {text[-_LONGEST_REASON // 2 :]}"

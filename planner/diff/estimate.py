@@ -6,9 +6,9 @@ from typing import Any
 
 from planner.diff import defaults
 from planner.diff.defaults import Defaults
-from planner.documents.quantity import parse_quantity
-from planner.model import Manifest, Ref
-from planner.render.scope import is_built_in
+from planner.kube.objects import Manifest, Ref
+from planner.kube.quantity import parse_quantity
+from planner.kube.scope import is_built_in
 
 _ALIASES = {"serviceAccount": "serviceAccountName", "serviceAccountName": "serviceAccount"}
 
@@ -19,7 +19,7 @@ def as_stored(live: Manifest, merged: Manifest, schema_defaults: Defaults | None
     return stored
 
 
-def spelt_alike(before: Manifest, after: Manifest) -> tuple[Manifest, Manifest]:
+def with_shared_defaults(before: Manifest, after: Manifest) -> tuple[Manifest, Manifest]:
     """Two manifests that no server has seen, each with the defaults that the other writes out."""
     server = _server(before, None, ())
     after = server.store(before, after)

@@ -10,8 +10,8 @@ from planner.diff.change import FieldChange
 from planner.diff.fieldsets import Path
 from planner.diff.masking import masked, masked_pair
 from planner.diff.ownership import LAST_APPLIED
-from planner.model import Manifest, annotations_of, is_same, labels_of
-from planner.release.names import PART_OF
+from planner.kube.applyset import PART_OF
+from planner.kube.objects import Manifest, annotations_of, is_same, labels_of
 
 _SERVER_METADATA = {"creationTimestamp", "generation", "managedFields", "resourceVersion", "selfLink", "uid"}
 _SERVER_ANNOTATIONS = {LAST_APPLIED, "deprecated.daemonset.template.generation", "deployment.kubernetes.io/revision"}

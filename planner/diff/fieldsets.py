@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
-from planner.model import is_same
+from planner.kube.objects import is_same
 
 FieldSet = dict[str, Any]
 Path = Sequence[str | int]

@@ -1,7 +1,6 @@
 """The fields that the API server lets no update change. Used only where it cannot be asked."""
 
-from planner.model import Manifest, Ref, dig
-from planner.render.pods import entries
+from planner.kube.objects import Manifest, Ref, dig, entries
 
 _RBAC = "rbac.authorization.k8s.io"
 _STORAGE = "storage.k8s.io"

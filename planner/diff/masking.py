@@ -5,17 +5,13 @@ import binascii
 import copy
 from collections.abc import Collection, Iterator
 
-from planner.model import Manifest, Ref, annotations_of
-from planner.render.pods import containers, entries
+from planner.kube.objects import Manifest, Ref, annotations_of, entries, is_secret
+from planner.kube.pods import containers
 
 HIDDEN = "(hidden)"
 HIDDEN_AND_CHANGED = "(hidden, changed)"
 # A shorter value, such as "1", is found in any text by chance.
 _SHORTEST_SOUGHT = 4
-
-
-def is_secret(ref: Ref) -> bool:
-    return (ref.group, ref.kind) == ("", "Secret")
 
 
 def masked_pair(before: Manifest, after: Manifest, secret_env: Collection[str]) -> tuple[Manifest, Manifest]:

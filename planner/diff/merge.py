@@ -7,7 +7,7 @@ The result lacks the server's defaults.
 from typing import Any
 
 from planner.diff.fieldsets import FieldSet, by_item, is_whole, item_identity, key_fields
-from planner.model import Manifest
+from planner.kube.objects import Manifest
 
 _GONE: Any = object()
 # The server merges these by key, even where their only owner set them empty.

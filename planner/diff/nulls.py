@@ -3,8 +3,7 @@
 import copy
 from typing import Any
 
-from planner.model import Manifest, dig
-from planner.render.pods import entries
+from planner.kube.objects import Manifest, dig, entries
 
 _KEEPS_UNKNOWN = "x-kubernetes-preserve-unknown-fields"
 ANY_VALUE: Manifest = {_KEEPS_UNKNOWN: True, "nullable": True}

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from planner.diff import fieldsets
 from planner.diff.fieldsets import FieldSet, Path
 from planner.diff.merge import merge
-from planner.model import FIELD_MANAGER, Manifest, Ref, annotations_of, dig
-from planner.render.pods import entries, template_path
+from planner.kube.objects import FIELD_MANAGER, Manifest, Ref, annotations_of, dig, entries
+from planner.kube.pods import template_path
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
@@ -27,7 +27,7 @@ _NEVER_TAKEN = (("metadata", "finalizers"), ("metadata", "ownerReferences"))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Claim:
+class OwnershipPolicy:
     """What planner is entitled to on one object, beyond the fields that it already owns."""
 
     manager: str = FIELD_MANAGER  # Another one's name shows what that tool would do.
@@ -38,7 +38,7 @@ class Claim:
 
 
 @dataclass(frozen=True, slots=True)
-class Handover:
+class ManagedFieldsMigration:
     """Metadata to write before the apply, so that the apply removes and keeps the right fields."""
 
     managed_fields: list[Manifest]
@@ -70,7 +70,7 @@ def owned_part(manifest: Manifest, fields: FieldSet | None = None) -> Manifest:
     return {"apiVersion": manifest["apiVersion"], "kind": manifest["kind"], "metadata": metadata, **part}
 
 
-def installers(live: Manifest, desired: Manifest, further: Collection[str] = ()) -> set[str]:
+def previous_managers(live: Manifest, desired: Manifest, further: Collection[str] = ()) -> set[str]:
     """The managers that installed the object: known tools, and whichever set the most of what we now set."""
     shares: dict[str, int] = {}
     for entry in managers(live):
@@ -85,9 +85,9 @@ def installers(live: Manifest, desired: Manifest, further: Collection[str] = ())
     return found - {FIELD_MANAGER}
 
 
-def handover(live: Manifest, desired: Manifest, claim: Claim) -> Handover | None:
+def plan_migration(live: Manifest, desired: Manifest, ownership: OwnershipPolicy) -> ManagedFieldsMigration | None:
     """As client-go's csaupgrade does, merges the previous installer's entries into ours. None if all is in place."""
-    previous = installers(live, desired, claim.managers) if claim.adopting else set()
+    previous = previous_managers(live, desired, ownership.managers) if ownership.adopting else set()
     merging: list[Manifest] = []
     staying: list[Manifest] = []
     for entry in managers(live):
@@ -98,7 +98,7 @@ def handover(live: Manifest, desired: Manifest, claim: Claim) -> Handover | None
     if previous and Ref.of(live)[:2] == ("", "Secret") and "f:stringData" in owned:
         # A server-side applier is recorded under stringData, and nobody owns the keys that the server moved to data.
         owned = fieldsets.union([fieldsets.without(owned, "stringData"), {"f:data": owned["f:stringData"]}])
-    for path in (*(_NEVER_TAKEN if previous else ()), *claim.left_alone):
+    for path in (*(_NEVER_TAKEN if previous else ()), *ownership.left_alone):
         owned = fieldsets.without(owned, *path)
     if previous and LAST_APPLIED in annotations_of(live):
         owned = fieldsets.union([owned, fieldsets.from_path("metadata", "annotations", LAST_APPLIED)])
@@ -109,7 +109,7 @@ def handover(live: Manifest, desired: Manifest, claim: Claim) -> Handover | None
         staying = [{**entry, "fieldsV1": fieldsets.without(entry["fieldsV1"], *path)} for entry in staying]
 
     references = entries(live, "metadata", "ownerReferences")
-    kept = [reference for reference in references if not _must_let_go(reference, desired, claim)]
+    kept = [reference for reference in references if not _must_let_go(reference, desired, ownership)]
     if not previous and owned == our_fields(live) and kept == references:
         return None
     ours = {
@@ -119,10 +119,10 @@ def handover(live: Manifest, desired: Manifest, claim: Claim) -> Handover | None
         "fieldsType": "FieldsV1",
         "fieldsV1": owned,
     }
-    return Handover([ours, *staying], kept)
+    return ManagedFieldsMigration([ours, *staying], kept)
 
 
-def applied_after(live: Manifest, desired: Manifest, handed: Handover | None) -> Manifest:
+def applied_after(live: Manifest, desired: Manifest, handed: ManagedFieldsMigration | None) -> Manifest:
     """The object as an apply would leave it after the handover, short of the server's defaults."""
     owners = handed.managed_fields if handed else managers(live)
     if handed:
@@ -172,10 +172,10 @@ def _all_of(live: Manifest, path: tuple[str, ...]) -> FieldSet:
     )
 
 
-def _must_let_go(reference: Manifest, desired: Manifest, claim: Claim) -> bool:
+def _must_let_go(reference: Manifest, desired: Manifest, ownership: OwnershipPolicy) -> bool:
     """An owner's deletion would take the object with it."""
     if reference in entries(desired, "metadata", "ownerReferences"):
         return False
-    resource = claim.resource
+    resource = ownership.resource
     is_resource = resource is not None and (reference["kind"], reference["name"]) == (resource.kind, resource.name)
-    return is_resource or (claim.adopting and bool(reference.get("controller")))
+    return is_resource or (ownership.adopting and bool(reference.get("controller")))

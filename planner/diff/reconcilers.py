@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from planner.diff import fieldsets
 from planner.diff.merge import merge
 from planner.diff.ownership import LAST_APPLIED, fields_of, is_applier, managers
-from planner.gitops.argocd import SYNC_WAVE
-from planner.gitops.marks import RELEASE_LABEL
-from planner.model import FIELD_MANAGER, Manifest, Ref, annotations_of, labels_of
+from planner.kube.objects import FIELD_MANAGER, Manifest, Ref, annotations_of, labels_of
+from planner.render.gitops.argocd import SYNC_WAVE
+from planner.render.gitops.marks import RELEASE_LABEL
 
 ARGOCD_MANAGER = "argocd-controller"
 FLUX_MANAGER = "kustomize-controller"

@@ -2,8 +2,7 @@
 
 import copy
 
-from planner.model import Manifest, Ref, dig
-from planner.render.pods import entries
+from planner.kube.objects import Manifest, Ref, dig, entries
 
 _ALLOCATED = "(chosen by the server)"
 NEW_ADDRESS = {"clusterIP": _ALLOCATED, "clusterIPs": [_ALLOCATED]}

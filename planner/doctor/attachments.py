@@ -6,9 +6,8 @@ from planner.doctor.components import attacher_logs, kubectl
 from planner.doctor.finding import PATIENCE, Cause, Finding, distinct, some
 from planner.doctor.progress import is_attached, is_waiting, waiting_since
 from planner.doctor.snapshot import Use, VolumeSnapshot, attacher_of, driver_of_volume, key_of, target_of, volume_of
-from planner.health.csi import transfer_of
-from planner.model import Manifest, dig, is_deleting, name_of
-from planner.render.pods import entries
+from planner.health.csi import pending_attachment_of
+from planner.kube.objects import Manifest, dig, entries, is_deleting, name_of
 
 _KEEP_FINALIZER = (
     "Do not remove the finalizer: Kubernetes would take the disk for detached while the storage system does not."
@@ -18,7 +17,7 @@ _KEEP_FINALIZER = (
 def transfer_findings(snapshot: VolumeSnapshot, without_attacher: Collection[str]) -> Iterator[Finding]:
     for attachment in snapshot.attachments or ():
         driver, node, volume = attacher_of(attachment), target_of(attachment), volume_of(attachment)
-        transfer = transfer_of(attachment, snapshot.now)
+        transfer = pending_attachment_of(attachment, snapshot.now)
         if transfer is None or driver in without_attacher:
             continue
         leaving = is_deleting(attachment)

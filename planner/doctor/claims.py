@@ -7,8 +7,8 @@ from planner.doctor.components import kubectl
 from planner.doctor.events import last_seen, subject_of
 from planner.doctor.finding import PATIENCE, Cause, Finding, distinct
 from planner.doctor.snapshot import VolumeSnapshot, key_of, provisioner_of
-from planner.health.verdict import conditions
-from planner.model import dig, is_deleting, uid_of
+from planner.kube.conditions import conditions
+from planner.kube.objects import dig, is_deleting, uid_of
 
 CLAIM_REASON = "ProvisioningFailed"
 _ABOUT_VOLUMES = re.compile("volume", re.IGNORECASE)

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from planner.doctor.finding import PATIENCE
 from planner.doctor.snapshot import VolumeSnapshot, Workload, key_of
 from planner.health.csi import driver_of
-from planner.health.placement import Fit, daemon_fit, node_of
-from planner.health.pods import container_fault, container_statuses, pod_sign
-from planner.health.scene import Scene
-from planner.model import Manifest, Ref, dig, is_deleting
-from planner.render.pods import containers, entries
+from planner.health.pods import container_fault, container_statuses, pod_symptom
+from planner.health.related import RelatedObjects
+from planner.kube.objects import Manifest, Ref, dig, entries, is_deleting
+from planner.kube.placement import Fit, daemon_fit, node_of
+from planner.kube.pods import containers
 
 # Every driver ships these, so having one in common says nothing.
 _COMMON_SIDECAR = re.compile("registrar|liveness|rbac-proxy")
@@ -132,8 +132,8 @@ def _is_settling(snapshot: VolumeSnapshot, pod: Manifest) -> bool:
 def _trouble(snapshot: VolumeSnapshot, pod: Manifest) -> str:
     if snapshot.is_down(node_of(pod)):
         return f"pod {key_of(pod)} is on {node_of(pod)}, which is down"
-    sign = pod_sign(pod, Scene(now=snapshot.now))
-    return sign.message if sign else f"pod {key_of(pod)} is Ready"
+    symptom = pod_symptom(pod, RelatedObjects(now=snapshot.now))
+    return symptom.message if symptom else f"pod {key_of(pod)} is Ready"
 
 
 def _repositories(workload: Manifest) -> set[str]:

@@ -9,8 +9,8 @@ from planner.doctor.finding import PATIENCE, Cause, Finding, distinct
 from planner.doctor.progress import has_mounted, is_attached, is_waiting, last_start, waiting_since
 from planner.doctor.snapshot import Use, VolumeSnapshot, driver_of_volume, key_of, target_of
 from planner.health.pods import container_fault, container_statuses
-from planner.health.verdict import moment
-from planner.model import Manifest, dig, is_deleting, uid_of
+from planner.kube.conditions import moment
+from planner.kube.objects import Manifest, dig, is_deleting, uid_of
 
 _ATTACH = "FailedAttachVolume"
 POD_REASONS = (_ATTACH, "FailedMount", "FailedMapVolume")

@@ -16,10 +16,9 @@ from planner.doctor.components import (
 from planner.doctor.finding import PATIENCE, Cause, Finding, distinct, some
 from planner.doctor.progress import is_waiting
 from planner.doctor.snapshot import Use, VolumeSnapshot, attacher_of, key_of, target_of, volume_of
-from planner.health.csi import transfer_of
-from planner.health.verdict import conditions, explain
-from planner.model import Manifest, dig
-from planner.render.pods import entries
+from planner.health.csi import pending_attachment_of
+from planner.kube.conditions import conditions, explain
+from planner.kube.objects import Manifest, dig, entries
 
 _OUT_OF_SERVICE = "node.kubernetes.io/out-of-service"
 
@@ -61,7 +60,7 @@ def attacher_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
         transfers = {
             volume_of(each): transfer
             for each in snapshot.attachments or ()
-            if attacher_of(each) == driver and (transfer := transfer_of(each, snapshot.now))
+            if attacher_of(each) == driver and (transfer := pending_attachment_of(each, snapshot.now))
         }
         troubles = attacher_troubles(snapshot, driver)
         lapsed = [
@@ -111,7 +110,11 @@ def _node_down(snapshot: VolumeSnapshot, site: Site) -> Finding:
         f" node {site.node}, which {state}",
         evidence=(
             *([f"the node's Ready condition: {explain(ready)}"] if ready else []),
-            *(transfer.description for each in site.attachments if (transfer := transfer_of(each, snapshot.now))),
+            *(
+                transfer.description
+                for each in site.attachments
+                if (transfer := pending_attachment_of(each, snapshot.now))
+            ),
             *distinct(f"pod {key_of(use.pod)} is still assigned to {site.node}" for use in stranded),
             *distinct(f"pod {key_of(use.pod)} is waiting on {use.node}" for use in blocked),
         ),
@@ -161,7 +164,11 @@ def _not_registered(snapshot: VolumeSnapshot, site: Site) -> Finding:
         evidence=(
             f"CSINode {site.node} {'does not list it' if snapshot.csi_nodes[site.node] else 'does not exist'}",
             *plugin_troubles(snapshot, site.driver, site.node),
-            *(transfer.description for each in site.attachments if (transfer := transfer_of(each, snapshot.now))),
+            *(
+                transfer.description
+                for each in site.attachments
+                if (transfer := pending_attachment_of(each, snapshot.now))
+            ),
         ),
         next_step=f"{step} The kubelet retries by itself once the driver registers; the workload needs no restart.",
         volumes=volumes,

@@ -1,8 +1,8 @@
 """How far a pod or an attachment has come."""
 
 from planner.health.pods import container_statuses
-from planner.health.verdict import conditions, holds, moment
-from planner.model import Manifest, dig, is_deleting
+from planner.kube.conditions import conditions, is_true, moment
+from planner.kube.objects import Manifest, dig, is_deleting
 
 _BEFORE_MOUNTING = (None, "ContainerCreating", "PodInitializing", "ContainerStatusUnknown")
 
@@ -13,7 +13,7 @@ def is_attached(attachment: Manifest | None) -> bool:
 
 def has_mounted(pod: Manifest) -> bool:
     """A kubelet makes no sandbox, pulls no image and starts no container until every volume is mounted."""
-    return holds(conditions(pod).get("PodReadyToStartContainers")) or any(
+    return is_true(conditions(pod).get("PodReadyToStartContainers")) or any(
         _runs(status) or dig(status, "state", "waiting", "reason") not in _BEFORE_MOUNTING
         for status in container_statuses(pod)
     )
@@ -31,7 +31,7 @@ def waiting_since(pod: Manifest) -> object:
 def last_start(pod: Manifest) -> float | None:
     """The latest time at which the pod is known to have had all its volumes."""
     stamps = [run.get("startedAt") for status in container_statuses(pod) for run in _runs(status)]
-    if holds(condition := conditions(pod).get("PodReadyToStartContainers")):
+    if is_true(condition := conditions(pod).get("PodReadyToStartContainers")):
         stamps.append(dig(condition, "lastTransitionTime"))
     return max((moment(stamp, 0) for stamp in stamps if stamp), default=None)
 

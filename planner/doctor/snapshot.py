@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from planner.health.csi import registered_drivers
-from planner.health.placement import is_alive
-from planner.health.verdict import duration, moment
-from planner.model import Manifest, annotations_of, dig, name_of
-from planner.render.pods import entries
+from planner.kube.conditions import moment
+from planner.kube.objects import Manifest, annotations_of, dig, entries, name_of
+from planner.kube.placement import is_alive
+from planner.wording import duration
 
 
 class Use(NamedTuple):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from planner.errors import Location
-from planner.model import Manifest
+from planner.kube.objects import Manifest
 
 KeyPath = Sequence[str | int]
 

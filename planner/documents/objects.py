@@ -8,7 +8,7 @@ from typing import Any
 
 from planner.documents.document import Document, KeyPath, path_text
 from planner.errors import Problem
-from planner.model import Manifest, dig
+from planner.kube.objects import Manifest, dig
 
 KUSTOMIZE_REMEDY = "build it first: kustomize build DIR | planner ... -f -"
 

@@ -8,8 +8,8 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from planner.documents.document import Document, KeyPath, path_text
+from planner.documents.package_data import shipped
 from planner.documents.parse import parse
-from planner.documents.shipped import shipped
 from planner.errors import Problem
 
 if TYPE_CHECKING:

@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Sequence
 
-from planner.desired import HealthRule
 from planner.health.custom import custom_health
 from planner.health.daemonset import daemonset_health
+from planner.health.related import RelatedObjects
 from planner.health.resources import api_service_health, claim_health, crd_health, service_health
-from planner.health.scene import Scene
+from planner.health.rules import HealthRule
 from planner.health.verdict import Verdict, ready, waiting
 from planner.health.workloads import deployment_health, job_health, pod_health, statefulset_health
-from planner.model import Manifest, Ref, is_deleting
-from planner.render.scope import CRD, is_built_in
+from planner.kube.objects import Manifest, Ref, is_deleting
+from planner.kube.scope import CRD, is_built_in
 
-_RULES: dict[tuple[str, str], Callable[[Manifest, Scene], Verdict]] = {
+_RULES: dict[tuple[str, str], Callable[[Manifest, RelatedObjects], Verdict]] = {
     CRD: crd_health,
     ("", "PersistentVolumeClaim"): claim_health,
     ("", "Pod"): pod_health,
@@ -30,10 +30,10 @@ def has_health(ref: Ref) -> bool:
     return (ref.group, ref.kind) in _RULES or not is_built_in(ref.group)
 
 
-def assess(manifest: Manifest, scene: Scene, rules: Sequence[HealthRule] = ()) -> Verdict:
+def assess(manifest: Manifest, related: RelatedObjects, rules: Sequence[HealthRule] = ()) -> Verdict:
     ref = Ref.of(manifest)
     if is_deleting(manifest) and ref.kind != "Job":  # A Job may delete itself as soon as it has ended.
         return waiting("it is being deleted")
     if rule := _RULES.get((ref.group, ref.kind)):
-        return rule(manifest, scene)
-    return ready("exists") if is_built_in(ref.group) else custom_health(manifest, scene, rules)
+        return rule(manifest, related)
+    return ready("exists") if is_built_in(ref.group) else custom_health(manifest, related, rules)

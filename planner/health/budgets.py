@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from planner.health.daemonset import NodeState
 from planner.health.pods import is_available
-from planner.health.scene import Scene
-from planner.health.selectors import selects
-from planner.model import Manifest, dig, labels_of, name_of
+from planner.health.related import RelatedObjects
+from planner.kube.objects import Manifest, dig, labels_of, name_of
+from planner.kube.selectors import selects
 
 
-class Allowance(NamedTuple):
+class DisruptionAllowance(NamedTuple):
     pods: int  # How many more healthy pods may go down now.
     budget: str  # The PodDisruptionBudget that says so.
 
@@ -55,17 +55,17 @@ def deployment_budget(deployment: Manifest, replicas: int) -> int:
     return min(down if down or surge else 1, replicas)
 
 
-def disruption_allowance(states: Sequence[NodeState], scene: Scene) -> Allowance | None:
+def disruption_allowance(states: Sequence[NodeState], related: RelatedObjects) -> DisruptionAllowance | None:
     """The tightest budget. The server cannot work out most of them, since a DaemonSet has no scale."""
     allowances = []
-    for budget in scene.disruption_budgets:
+    for budget in related.disruption_budgets:
         spec = budget["spec"]
-        others = [pod for pod in scene.neighbours if selects(spec.get("selector"), labels_of(pod))]
+        others = [pod for pod in related.neighbours if selects(spec.get("selector"), labels_of(pod))]
         expected = len(states) + len(others)
-        healthy = sum(state.available for state in states) + sum(is_available(pod, 0, scene.now) for pod in others)
+        healthy = sum(state.available for state in states) + sum(is_available(pod, 0, related.now) for pod in others)
         if "maxUnavailable" in spec:
             needed = max(expected - scaled(spec["maxUnavailable"], expected, round_up=True), 0)
         else:  # With neither field, the server allows no disruption.
             needed = scaled(spec.get("minAvailable", "100%"), expected, round_up=True)
-        allowances.append(Allowance(max(healthy - needed, 0), name_of(budget)))
+        allowances.append(DisruptionAllowance(max(healthy - needed, 0), name_of(budget)))
     return min(allowances, default=None)

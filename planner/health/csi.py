@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from planner.health.verdict import moment
-from planner.model import Manifest, dig, is_deleting, name_of
-from planner.render.pods import containers, entries
+from planner.kube.conditions import moment
+from planner.kube.objects import Manifest, dig, entries, is_deleting, name_of
+from planner.kube.pods import containers
 
 _REGISTRATION_FLAG = re.compile(r"--?kubelet-registration-path[= ](\S+)")
 
@@ -37,14 +37,14 @@ def registered_drivers(csi_node: Manifest) -> list[str]:
 
 
 @dataclass(frozen=True, slots=True)
-class Transfer:
+class PendingAttachment:
     """A volume on its way to or from a node."""
 
     description: str
     since: float
 
 
-def transfer_of(attachment: Manifest, now: float) -> Transfer | None:
+def pending_attachment_of(attachment: Manifest, now: float) -> PendingAttachment | None:
     if is_deleting(attachment):
         verb, began, error = "detaching", "deletionTimestamp", dig(attachment, "status", "detachError", "message")
     elif not dig(attachment, "status", "attached"):
@@ -53,4 +53,4 @@ def transfer_of(attachment: Manifest, now: float) -> Transfer | None:
         return None
     volume = dig(attachment, "spec", "source", "persistentVolumeName", default="(inline)")
     detail = f"VolumeAttachment {name_of(attachment)}" + (f": {error}" if error else "")
-    return Transfer(f"volume {volume} is {verb} ({detail})", moment(attachment["metadata"].get(began), now))
+    return PendingAttachment(f"volume {volume} is {verb} ({detail})", moment(attachment["metadata"].get(began), now))

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from planner.desired import HealthRule
-from planner.health.scene import Scene
-from planner.health.verdict import Sign, Verdict, conditions, explain, holds, moment, ready, waiting
-from planner.model import Manifest, Ref, State, dig
-from planner.render.pods import entries
+from planner.health.related import RelatedObjects
+from planner.health.rules import HealthRule
+from planner.health.verdict import Health, Symptom, Verdict, ready, waiting
+from planner.kube.conditions import conditions, explain, is_true, moment
+from planner.kube.objects import Manifest, Ref, dig, entries
 
 _OLM = "operators.coreos.com"
 SUBSCRIPTION = (_OLM, "Subscription")
@@ -23,27 +23,27 @@ _READY_CONDITIONS = ("Ready", "Available", "Succeeded", "Complete")
 _BAD_CONDITIONS = ("Stalled", "Failed", "Degraded")
 
 
-def custom_health(resource: Manifest, scene: Scene, rules: Sequence[HealthRule]) -> Verdict:
+def custom_health(resource: Manifest, related: RelatedObjects, rules: Sequence[HealthRule]) -> Verdict:
     ref, generation = Ref.of(resource), resource["metadata"].get("generation", 0)
     if _is_behind(resource.get("status"), generation):
         return waiting("its controller has not seen the change yet")
     for rule in (*rules, *_KNOWN_RULES):
         if (rule.group, rule.kind) == (ref.group, ref.kind):
-            return _by_rule(resource, rule, scene)
+            return _by_rule(resource, rule, related)
     if (ref.group, ref.kind) == SUBSCRIPTION:
-        return _subscription_health(resource, scene)
+        return _subscription_health(resource, related)
 
     found = conditions(resource)
     current = {name: condition for name, condition in found.items() if not _is_behind(condition, generation)}
-    if signs := _bad_signs(current, _BAD_CONDITIONS, scene):
-        return waiting("not ready", signs)
+    if symptoms := _bad_signs(current, _BAD_CONDITIONS, related):
+        return waiting("not ready", symptoms)
     if name := next((name for name in _READY_CONDITIONS if name in found), None):
         if name not in current:
             return waiting("its controller has not seen the change yet")
-        return ready(name) if holds(current[name]) else waiting(f"not {name}: {explain(current[name])}")
-    if holds(current.get("Reconciling")):
+        return ready(name) if is_true(current[name]) else waiting(f"not {name}: {explain(current[name])}")
+    if is_true(current.get("Reconciling")):
         return waiting(f"reconciling: {explain(current['Reconciling'])}")
-    return _without_conditions(resource, scene.definition)
+    return _without_conditions(resource, related.definition)
 
 
 def _without_conditions(resource: Manifest, definition: Manifest | None) -> Verdict:
@@ -54,10 +54,10 @@ def _without_conditions(resource: Manifest, definition: Manifest | None) -> Verd
     if any(f"=={quote}Ready{quote}" in columns.replace(" ", "") for quote in "\"'"):
         return waiting("its controller has not reported a Ready condition yet")
     may_report = dig(version, "subresources", "status") is not None and not resource.get("status")
-    return Verdict(State.READY, "exists; it reports no readiness", tentative=may_report)
+    return Verdict(Health.READY, "exists; it reports no readiness", tentative=may_report)
 
 
-def _by_rule(resource: Manifest, rule: HealthRule, scene: Scene, of: str = "") -> Verdict:
+def _by_rule(resource: Manifest, rule: HealthRule, related: RelatedObjects, of: str = "") -> Verdict:
     value, path = dig(resource, *rule.path), of + ".".join(rule.path)
     if value is None:
         return waiting(f"{path} is not set yet")
@@ -66,39 +66,39 @@ def _by_rule(resource: Manifest, rule: HealthRule, scene: Scene, of: str = "") -
     message = f"{path} is {value}" + (f": {detail}" if detail else "")
     if value in rule.failed:
         since = moment(dig(resource, "status", "lastTransitionTime"), 0)
-        return waiting("not ready", (Sign(key=path, message=message, since=since, bad=True),))
+        return waiting("not ready", (Symptom(key=path, message=message, since=since, bad=True),))
     return ready(message) if value in rule.ready else waiting(message)
 
 
-def _subscription_health(subscription: Manifest, scene: Scene) -> Verdict:
+def _subscription_health(subscription: Manifest, related: RelatedObjects) -> Verdict:
     found, status = conditions(subscription), subscription.get("status") or {}
-    if signs := _bad_signs(found, _SUBSCRIPTION_FAULTS, scene):
-        return waiting("not installed", signs)
+    if symptoms := _bad_signs(found, _SUBSCRIPTION_FAULTS, related):
+        return waiting("not installed", symptoms)
     installed, pending = status.get("installedCSV"), found.get("InstallPlanPending", {})
-    needs_approval = holds(pending) and pending.get("reason") == "RequiresApproval"
-    is_current = status.get("state") == "AtLatestKnown" and not holds(pending)
+    needs_approval = is_true(pending) and pending.get("reason") == "RequiresApproval"
+    is_current = status.get("state") == "AtLatestKnown" and not is_true(pending)
     if not installed or not (needs_approval or is_current):
         return waiting("its InstallPlan awaits approval" if needs_approval else "its operator is not installed yet")
     note = "; an upgrade awaits approval" if needs_approval else ""
-    if scene.operators is None:
+    if related.operators is None:
         return ready(f"{installed} is installed, but its ClusterServiceVersion cannot be read{note}")
     # OLM names it as installed once it exists, which is before the operator runs.
     operator = _by_rule(
-        next(iter(scene.operators), {}), _OPERATOR_RULE, scene, of=f"ClusterServiceVersion {installed}: "
+        next(iter(related.operators), {}), _OPERATOR_RULE, related, of=f"ClusterServiceVersion {installed}: "
     )
-    return ready(f"{installed} is installed{note}") if operator.state is State.READY else operator
+    return ready(f"{installed} is installed{note}") if operator.state is Health.READY else operator
 
 
-def _bad_signs(found: dict[str, Manifest], names: Sequence[str], scene: Scene) -> tuple[Sign, ...]:
+def _bad_signs(found: dict[str, Manifest], names: Sequence[str], related: RelatedObjects) -> tuple[Symptom, ...]:
     return tuple(
-        Sign(
+        Symptom(
             key=name,
             message=f"{name}: {explain(found[name])}",
-            since=moment(found[name].get("lastTransitionTime"), scene.now),
+            since=moment(found[name].get("lastTransitionTime"), related.now),
             bad=True,
         )
         for name in names
-        if holds(found.get(name))
+        if is_true(found.get(name))
     )
 
 

@@ -4,13 +4,15 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from planner.health.csi import Transfer, registered_drivers, transfer_of
-from planner.health.placement import Fit, daemon_fit, is_alive, node_of, zone_of
-from planner.health.pods import is_available, is_ready, pod_sign
+from planner.health.csi import PendingAttachment, pending_attachment_of, registered_drivers
+from planner.health.pods import is_available, is_ready, pod_symptom
+from planner.health.related import RelatedObjects
 from planner.health.revisions import REVISION_LABEL, current_revision
-from planner.health.scene import Scene
-from planner.health.verdict import Sign, Verdict, conditions, is_observed, moment, ready, staged, waiting
-from planner.model import Manifest, annotations_of, counted, dig, is_deleting, labels_of, name_of, uid_of
+from planner.health.verdict import Symptom, Verdict, ready, staged, waiting
+from planner.kube.conditions import conditions, is_observed, moment
+from planner.kube.objects import Manifest, annotations_of, dig, is_deleting, labels_of, name_of, uid_of
+from planner.kube.placement import Fit, daemon_fit, is_alive, node_of, zone_of
+from planner.wording import counted, listed
 
 # On a DaemonSet while planner holds it at OnDelete.
 ROLLOUT_MARKER = "planner.dev/rollout"
@@ -29,8 +31,8 @@ class NodeState:
     ready: bool = False
     available: bool = False  # For an updated CSI plugin: and registered.
     volumes: int = 0
-    transfer: Transfer | None = None
-    sign: Sign | None = None
+    transfer: PendingAttachment | None = None
+    symptom: Symptom | None = None
 
     @property
     def is_old(self) -> bool:
@@ -38,35 +40,37 @@ class NodeState:
 
     @property
     def is_done(self) -> bool:
-        return self.updated and self.sign is None
+        return self.updated and self.symptom is None
 
 
 # By node: all that a state was worked out from, and that state. It saves a rollout most of each look.
 Memo = dict[str, tuple[tuple[object, ...], NodeState]]
 
 
-def node_states(daemonset: Manifest, scene: Scene, revision: str | None, memo: Memo | None = None) -> list[NodeState]:
+def node_states(
+    daemonset: Manifest, related: RelatedObjects, revision: str | None, memo: Memo | None = None
+) -> list[NodeState]:
     """One state for each node, by name. A pod is updated if it has the given revision."""
     pods: dict[str, list[Manifest]] = defaultdict(list)
-    for pod in scene.pods:
+    for pod in related.pods:
         pods[node_of(pod)].append(pod)
     attachments: dict[str, list[Manifest]] = defaultdict(list)
-    for attachment in scene.attachments:
+    for attachment in related.attachments:
         attachments[attachment["spec"]["nodeName"]].append(attachment)
 
     pod_spec = dig(daemonset, "spec", "template", "spec", default={})
-    version = (dig(daemonset, "metadata", "uid"), dig(daemonset, "metadata", "generation"), revision, scene.driver)
+    version = (dig(daemonset, "metadata", "uid"), dig(daemonset, "metadata", "generation"), revision, related.driver)
     states = []
-    for name, node in sorted((scene.nodes or {}).items()):
-        basis = (version, node, pods.get(name), attachments.get(name), scene.csi_nodes.get(name))
+    for name, node in sorted((related.nodes or {}).items()):
+        basis = (version, node, pods.get(name), attachments.get(name), related.csi_nodes.get(name))
         if memo and name in memo and memo[name][0] == basis:
             states.append(memo[name][1])
             continue
         fit = daemon_fit(pod_spec, node)
         if fit is Fit.WANTED or (fit is Fit.TOLERATED and name in pods):
-            state = _state(daemonset, node, fit, pods.get(name, []), attachments.get(name, []), scene, revision)
+            state = _state(daemonset, node, fit, pods.get(name, []), attachments.get(name, []), related, revision)
             states.append(state)
-            if memo is not None and state.sign is None and state.transfer is None:  # Time alone cannot change these.
+            if memo is not None and state.symptom is None and state.transfer is None:  # Time alone cannot change these.
                 memo[name] = basis, state
     return states
 
@@ -77,7 +81,7 @@ def _state(
     fit: Fit,
     pods: list[Manifest],
     attachments: list[Manifest],
-    scene: Scene,
+    related: RelatedObjects,
     revision: str | None,
 ) -> NodeState:
     name, alive = name_of(node), is_alive(node)
@@ -86,20 +90,20 @@ def _state(
     staying = [pod for pod in pods if not is_deleting(pod)]
     pod = max(staying, key=lambda pod: not _is_updated(pod, daemonset, revision), default=None)
     updated = pod is not None and _is_updated(pod, daemonset, revision)
-    available = pod is not None and alive and is_available(pod, min_ready, scene.now)
+    available = pod is not None and alive and is_available(pod, min_ready, related.now)
 
     if pods:
-        sign = pod_sign(pod or pods[0], scene, min_ready)
+        symptom = pod_symptom(pod or pods[0], related, min_ready)
     else:
         message = f"{name} has no pod yet" if alive else f"{name} is NotReady and has no pod"
-        sign = Sign(key=name, message=message, since=scene.now, own=alive, node=name)
-    if pod is not None and updated and available and is_unregistered(name, scene):
+        symptom = Symptom(key=name, message=message, since=related.now, own=alive, node=name)
+    if pod is not None and updated and available and is_unregistered(name, related):
         available = False
-        since = moment(conditions(pod)["Ready"].get("lastTransitionTime"), scene.now)
-        message = f"pod {name_of(pod)} on {name}: Ready, but {scene.driver} is not in the node's CSINode"
-        sign = sign or Sign(key=uid_of(pod), message=message, since=since, own=True, node=name, pod=pod)
+        since = moment(conditions(pod)["Ready"].get("lastTransitionTime"), related.now)
+        message = f"pod {name_of(pod)} on {name}: Ready, but {related.driver} is not in the node's CSINode"
+        symptom = symptom or Symptom(key=uid_of(pod), message=message, since=since, own=True, node=name, pod=pod)
 
-    transfers = [transfer for attachment in attachments if (transfer := transfer_of(attachment, scene.now))]
+    transfers = [transfer for attachment in attachments if (transfer := pending_attachment_of(attachment, related.now))]
     return NodeState(
         name=name,
         zone=zone_of(node),
@@ -111,7 +115,7 @@ def _state(
         available=available,
         volumes=len(attachments),
         transfer=min(transfers, key=lambda transfer: transfer.since, default=None),
-        sign=sign,
+        symptom=symptom,
     )
 
 
@@ -122,26 +126,30 @@ def _is_updated(pod: Manifest, daemonset: Manifest, revision: str | None) -> boo
     return revision is not None and (labels.get(REVISION_LABEL) == revision or is_same_generation)
 
 
-def is_unregistered(node: str, scene: Scene) -> bool:
-    csi_node = scene.csi_nodes.get(node)
-    return scene.driver is not None and csi_node is not None and scene.driver not in registered_drivers(csi_node)
+def is_unregistered(node: str, related: RelatedObjects) -> bool:
+    csi_node = related.csi_nodes.get(node)
+    return related.driver is not None and csi_node is not None and related.driver not in registered_drivers(csi_node)
 
 
 def placed_states(
-    daemonset: Manifest, scene: Scene, revision: str | None, had_pods: Collection[str] = (), memo: Memo | None = None
+    daemonset: Manifest,
+    related: RelatedObjects,
+    revision: str | None,
+    had_pods: Collection[str] = (),
+    memo: Memo | None = None,
 ) -> list[NodeState]:
     """As `node_states`, less empty nodes that the controller does not want: OpenShift's heeds a project's selector."""
-    states = node_states(daemonset, scene, revision, memo)
+    states = node_states(daemonset, related, revision, memo)
     if all(state.pod or state.name in had_pods for state in states):
         return states
-    occupied = {node_of(pod) for pod in scene.pods}
+    occupied = {node_of(pod) for pod in related.pods}
     placed = [state for state in states if state.name in occupied or state.name in had_pods]
     wanted = dig(daemonset, "status", "desiredNumberScheduled", default=0)
     is_full = is_observed(daemonset) and wanted <= sum(state.alive and not state.stranded for state in placed)
     return placed if is_full else states
 
 
-def is_held(daemonset: Manifest) -> bool:
+def is_in_rollout(daemonset: Manifest) -> bool:
     return ROLLOUT_MARKER in annotations_of(daemonset)
 
 
@@ -149,38 +157,40 @@ def is_on_delete(daemonset: Manifest) -> bool:
     return bool(dig(daemonset, "spec", "updateStrategy", "type") == "OnDelete")
 
 
-def listed(names: list[str], most: int = 5) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
-
-
-def daemonset_health(daemonset: Manifest, scene: Scene) -> Verdict:
+def daemonset_health(daemonset: Manifest, related: RelatedObjects) -> Verdict:
     if not is_observed(daemonset):
         return waiting("the controller has not seen the change yet")
-    revision = current_revision(daemonset, scene)
-    if scene.nodes is None or revision is None:
-        return _by_counts(daemonset, scene, revision)
+    revision = current_revision(daemonset, related)
+    if related.nodes is None or revision is None:
+        return _by_counts(daemonset, related, revision)
 
-    states = placed_states(daemonset, scene, revision)
+    states = placed_states(daemonset, related, revision)
     if not states:
         return ready("it matches no node")
     done = sum(state.is_done for state in states)
     old = [state.name for state in states if state.is_old and state.alive]
     # An old pod's trouble counts only where no controller is about to replace it.
     resting = is_on_delete(daemonset)
-    signs = tuple(state.sign for state in states if state.sign and (resting or not (state.is_old and state.alive)))
+    symptoms = tuple(
+        state.symptom for state in states if state.symptom and (resting or not (state.is_old and state.alive))
+    )
     summary = f"{done} of {counted(len(states), 'node')} updated and available"
-    if is_held(daemonset):
-        return waiting(f"{summary}; planner holds the rest", signs, done)
+    if is_in_rollout(daemonset):
+        return waiting(f"{summary}; planner holds the rest", symptoms, done)
     if old and resting:
-        return staged(f"it declares OnDelete; still to restart: {listed(old)}", signs, done)
-    return ready(summary) if done == len(states) else waiting(summary, signs, done)
+        return staged(f"it declares OnDelete; still to restart: {listed(old)}", symptoms, done)
+    return ready(summary) if done == len(states) else waiting(summary, symptoms, done)
 
 
-def _by_counts(daemonset: Manifest, scene: Scene, revision: str | None) -> Verdict:
+def _by_counts(daemonset: Manifest, related: RelatedObjects, revision: str | None) -> Verdict:
     status = daemonset.get("status", {})
     wanted = status.get("desiredNumberScheduled", 0)
     done = min(status.get("updatedNumberScheduled", 0), status.get("numberAvailable", 0))
-    new_pods = [pod for pod in scene.pods if labels_of(pod).get(REVISION_LABEL) == revision]
-    signs = tuple(sign for pod in new_pods if (sign := pod_sign(pod, scene)))
+    new_pods = [pod for pod in related.pods if labels_of(pod).get(REVISION_LABEL) == revision]
+    symptoms = tuple(symptom for pod in new_pods if (symptom := pod_symptom(pod, related)))
     summary = f"{done} of {counted(wanted, 'node')} updated and available"
-    return ready(summary) if done >= wanted and not signs and not is_held(daemonset) else waiting(summary, signs, done)
+    return (
+        ready(summary)
+        if done >= wanted and not symptoms and not is_in_rollout(daemonset)
+        else waiting(summary, symptoms, done)
+    )

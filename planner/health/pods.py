@@ -1,9 +1,11 @@
 """What a pod's status says: whether it serves, and if not, why."""
 
-from planner.health.placement import is_alive, node_of
-from planner.health.scene import Scene
-from planner.health.verdict import Sign, conditions, explain, holds, moment
-from planner.model import Manifest, counted, dig, is_deleting, name_of, uid_of
+from planner.health.related import RelatedObjects
+from planner.health.verdict import Symptom
+from planner.kube.conditions import conditions, explain, is_true, moment
+from planner.kube.objects import Manifest, dig, is_deleting, name_of, uid_of
+from planner.kube.placement import is_alive, node_of
+from planner.wording import counted
 
 _BAD_REASONS = {
     "CrashLoopBackOff",
@@ -29,12 +31,12 @@ _LONGEST_PROOF = 60.0
 
 
 def is_ready(pod: Manifest) -> bool:
-    return holds(conditions(pod).get("Ready"))
+    return is_true(conditions(pod).get("Ready"))
 
 
 def is_available(pod: Manifest, min_ready: float, now: float) -> bool:
     condition = conditions(pod).get("Ready")
-    if condition is None or not holds(condition) or is_deleting(pod):
+    if condition is None or not is_true(condition) or is_deleting(pod):
         return False
     return not min_ready or moment(condition.get("lastTransitionTime"), now) + min_ready < now
 
@@ -48,37 +50,37 @@ def restarts(pod: Manifest) -> int:
     return sum(status.get("restartCount", 0) for status in container_statuses(pod))
 
 
-def pod_sign(pod: Manifest, scene: Scene, min_ready: float = 0) -> Sign | None:
+def pod_symptom(pod: Manifest, related: RelatedObjects, min_ready: float = 0) -> Symptom | None:
     """Why the pod cannot be counted on yet, or None if it can."""
-    node, now = node_of(pod), scene.now
+    node, now = node_of(pod), related.now
     created = moment(pod["metadata"].get("creationTimestamp"), now)
     # A pod's troubles date from no earlier than its node's return from a reboot.
-    node_up = dig(conditions((scene.nodes or {}).get(node, {})), "Ready", "lastTransitionTime")
+    node_up = dig(conditions((related.nodes or {}).get(node, {})), "Ready", "lastTransitionTime")
     since = max(moment(dig(conditions(pod), "Ready", "lastTransitionTime"), created), moment(node_up, 0))
 
-    def sign(reason: str, *, bad: bool = False, own: bool = True, since: float = since) -> Sign:
+    def symptom(reason: str, *, bad: bool = False, own: bool = True, since: float = since) -> Symptom:
         message = f"pod {name_of(pod)}{f' on {node}' if node else ''}: {reason}"
         down = not is_ready(pod)
-        return Sign(key=uid_of(pod), message=message, since=since, bad=bad, own=own, down=down, node=node, pod=pod)
+        return Symptom(key=uid_of(pod), message=message, since=since, bad=bad, own=own, down=down, node=node, pod=pod)
 
-    if scene.nodes is not None and node and not (node in scene.nodes and is_alive(scene.nodes[node])):
-        return sign("the node is NotReady" if node in scene.nodes else "the node is gone", own=False)
+    if related.nodes is not None and node and not (node in related.nodes and is_alive(related.nodes[node])):
+        return symptom("the node is NotReady" if node in related.nodes else "the node is gone", own=False)
     if is_deleting(pod):
-        return sign("terminating", own=False)
+        return symptom("terminating", own=False)
     for status in container_statuses(pod):
         if fault := container_fault(status, now):
             # Each short spell of readiness resets the pod's own clock, so a loop is dated from the pod's start.
             looping = status.get("restartCount", 0) >= 3 and _last_run(status) < _SHORT_RUN and now - created < _YOUNG
-            return sign(f"container {status['name']} {fault}", bad=True, since=created if looping else since)
+            return symptom(f"container {status['name']} {fault}", bad=True, since=created if looping else since)
     if is_available(pod, min_ready, now):
         return None
     if is_ready(pod):
-        return sign(f"Ready for less than minReadySeconds ({min_ready:g})")
+        return symptom(f"Ready for less than minReadySeconds ({min_ready:g})")
     scheduled = conditions(pod).get("PodScheduled")
-    if scheduled and not holds(scheduled):
+    if scheduled and not is_true(scheduled):
         # A pod that is meant for one node and does not fit there asks for more than its predecessor did.
-        return sign(explain(scheduled), own=bool(node))
-    return sign(_not_ready_reason(pod))
+        return symptom(explain(scheduled), own=bool(node))
+    return symptom(_not_ready_reason(pod))
 
 
 def container_fault(status: Manifest, now: float) -> str | None:

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from planner.health.scene import Scene
-from planner.model import Manifest, dig, labels_of
+from planner.health.related import RelatedObjects
+from planner.kube.objects import Manifest, dig, labels_of
 
 REVISION_LABEL = "controller-revision-hash"
 _REPLICA_SET_LABEL = "pod-template-hash"
 
 
-def current_revision(workload: Manifest, scene: Scene) -> str | None:
+def current_revision(workload: Manifest, related: RelatedObjects) -> str | None:
     """The label value that marks up-to-date pods, or None until the controller has made that revision.
 
     It is found by comparing templates, because the newest revision in a cache may still be the previous one.
@@ -19,18 +19,18 @@ def current_revision(workload: Manifest, scene: Scene) -> str | None:
     wanted = _essence(dig(workload, "spec", "template"))
     matching = [
         revision
-        for revision in scene.revisions
+        for revision in related.revisions
         if _essence(dig(revision, "data", "spec", "template") or dig(revision, "spec", "template")) == wanted
     ]
     latest = max(matching, key=lambda r: r.get("revision") or dig(r, "spec", "replicas", default=0), default=None)
     return None if latest is None else labels_of(latest).get(_label(workload))
 
 
-def new_pods(workload: Manifest, scene: Scene) -> list[Manifest]:
-    if not scene.pods or workload["kind"] not in ("DaemonSet", "Deployment", "StatefulSet"):
-        return list(scene.pods)
-    revision = current_revision(workload, scene)
-    return [pod for pod in scene.pods if revision and labels_of(pod).get(_label(workload)) == revision]
+def new_pods(workload: Manifest, related: RelatedObjects) -> list[Manifest]:
+    if not related.pods or workload["kind"] not in ("DaemonSet", "Deployment", "StatefulSet"):
+        return list(related.pods)
+    revision = current_revision(workload, related)
+    return [pod for pod in related.pods if revision and labels_of(pod).get(_label(workload)) == revision]
 
 
 def _label(workload: Manifest) -> str:

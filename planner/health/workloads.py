@@ -2,68 +2,59 @@
 
 from dataclasses import replace
 
-from planner.health.pods import container_statuses, pod_sign
+from planner.health.pods import container_statuses, pod_symptom
+from planner.health.related import RelatedObjects
 from planner.health.revisions import REVISION_LABEL, new_pods
-from planner.health.scene import Scene
-from planner.health.verdict import (
-    Sign,
-    Verdict,
-    conditions,
-    explain,
-    holds,
-    is_observed,
-    moment,
-    ready,
-    staged,
-    waiting,
-)
-from planner.model import Manifest, State, counted, dig, is_deleting, labels_of, name_of
+from planner.health.verdict import Health, Symptom, Verdict, ready, staged, waiting
+from planner.kube.conditions import conditions, explain, is_observed, is_true, moment
+from planner.kube.objects import Manifest, dig, is_deleting, labels_of, name_of
+from planner.wording import counted
 
 
-def deployment_health(deployment: Manifest, scene: Scene) -> Verdict:
+def deployment_health(deployment: Manifest, related: RelatedObjects) -> Verdict:
     """ProgressDeadlineExceeded is not read: it may belong to an earlier rollout. The pods tell the present."""
     if not is_observed(deployment):
         return waiting("the controller has not seen the change yet")
     status, wanted = deployment.get("status", {}), dig(deployment, "spec", "replicas", default=1)
     updated, total = status.get("updatedReplicas", 0), status.get("replicas", 0)
-    pods, signs = _staying(deployment, scene)
-    done = len(pods) - len(signs)
+    pods, symptoms = _staying(deployment, related)
+    done = len(pods) - len(symptoms)
     refusal = conditions(deployment).get("ReplicaFailure")
-    if refusal and holds(refusal):
-        since = moment(refusal.get("lastTransitionTime"), scene.now)
-        signs += (Sign(key="refused", message=explain(refusal), since=since, own=True),)
+    if refusal and is_true(refusal):
+        since = moment(refusal.get("lastTransitionTime"), related.now)
+        symptoms += (Symptom(key="refused", message=explain(refusal), since=since, own=True),)
 
     summary = f"{min(done, wanted)} of {counted(wanted, 'replica')} updated and available"
     if dig(deployment, "spec", "paused") and updated < wanted:
-        return staged(f"it is paused; {summary}", signs, done)
+        return staged(f"it is paused; {summary}", symptoms, done)
     if total > updated and done >= wanted:
-        return waiting(f"{counted(total - updated, 'old replica')} still to stop", signs, done + updated)
+        return waiting(f"{counted(total - updated, 'old replica')} still to stop", symptoms, done + updated)
     if done < wanted or status.get("availableReplicas", 0) < wanted or updated < wanted or total > updated:
-        return waiting(summary, signs, done + updated)
+        return waiting(summary, symptoms, done + updated)
     return ready(summary)
 
 
-def statefulset_health(statefulset: Manifest, scene: Scene) -> Verdict:
+def statefulset_health(statefulset: Manifest, related: RelatedObjects) -> Verdict:
     if not is_observed(statefulset):
         return waiting("the controller has not seen the change yet")
     status, wanted = statefulset.get("status", {}), dig(statefulset, "spec", "replicas", default=1)
     strategy = dig(statefulset, "spec", "updateStrategy", default={})
     due = max(wanted - dig(strategy, "rollingUpdate", "partition", default=0), 0)
-    pods, signs = _staying(statefulset, scene)
-    done = len(pods) - len(signs)
-    old = [pod for pod in scene.pods if pod not in pods and not is_deleting(pod)]
+    pods, symptoms = _staying(statefulset, related)
+    done = len(pods) - len(symptoms)
+    old = [pod for pod in related.pods if pod not in pods and not is_deleting(pod)]
 
     if strategy.get("type") == "OnDelete" and old:
-        return staged(f"it declares OnDelete; {counted(len(old), 'pod')} still to restart", signs, done)
+        return staged(f"it declares OnDelete; {counted(len(old), 'pod')} still to restart", symptoms, done)
     # The controller replaces pods in order, and waits for ever on an old one that is not Ready.
-    blocking = tuple(replace(sign, bad=False, own=False) for pod in old if (sign := pod_sign(pod, scene)))
+    blocking = tuple(replace(symptom, bad=False, own=False) for pod in old if (symptom := pod_symptom(pod, related)))
     summary = f"{min(done, due)} of {counted(due, 'replica')} updated and available"
-    if done < due or signs or status.get("availableReplicas", 0) < wanted or status.get("replicas", 0) > wanted:
-        return waiting(summary, signs + blocking, done)
+    if done < due or symptoms or status.get("availableReplicas", 0) < wanted or status.get("replicas", 0) > wanted:
+        return waiting(summary, symptoms + blocking, done)
     return ready(summary if due == wanted else f"{summary}; its partition holds back {wanted - due}")
 
 
-def stuck_pods(statefulset: Manifest, scene: Scene) -> list[Manifest]:
+def stuck_pods(statefulset: Manifest, related: RelatedObjects) -> list[Manifest]:
     """Pods that hold up the rollout: unready ones of an abandoned template, and old ones that crash."""
     if is_staged(statefulset) or not is_observed(statefulset):
         return []
@@ -73,13 +64,13 @@ def stuck_pods(statefulset: Manifest, scene: Scene) -> list[Manifest]:
     )
     return [
         pod
-        for pod in scene.pods
+        for pod in related.pods
         if (revision := labels_of(pod).get(REVISION_LABEL)) != status.get("updateRevision")
         and int(name_of(pod).rpartition("-")[2]) >= first
-        and (sign := pod_sign(pod, scene))
-        and sign.down
-        and sign.own
-        and (sign.bad or revision != status.get("currentRevision"))
+        and (symptom := pod_symptom(pod, related))
+        and symptom.down
+        and symptom.own
+        and (symptom.bad or revision != status.get("currentRevision"))
     ]
 
 
@@ -89,39 +80,41 @@ def is_staged(workload: Manifest) -> bool:
     return dig(spec, "updateStrategy", "type") == "OnDelete" or bool(dig(spec, "paused"))
 
 
-def job_health(job: Manifest, scene: Scene) -> Verdict:
+def job_health(job: Manifest, related: RelatedObjects) -> Verdict:
     """Ready means finished: later steps may depend on what the Job did."""
     found, status = conditions(job), job.get("status", {})
-    if holds(found.get("Complete")):
+    if is_true(found.get("Complete")):
         return ready("completed")
-    signs = tuple(sign for pod in scene.pods if not _has_succeeded(pod) and (sign := pod_sign(pod, scene)))
-    if holds(found.get("Failed")):
-        return Verdict(State.FAILED, explain(found["Failed"]), signs[-1:])
+    symptoms = tuple(
+        symptom for pod in related.pods if not _has_succeeded(pod) and (symptom := pod_symptom(pod, related))
+    )
+    if is_true(found.get("Failed")):
+        return Verdict(Health.FAILED, explain(found["Failed"]), symptoms[-1:])
     if dig(job, "spec", "suspend"):
         return ready("suspended")
     # A run that fails is for the Job's own backoffLimit to judge. One that cannot even start is not.
-    signs = tuple(replace(sign, bad=sign.bad and not _has_run(sign.pod)) for sign in signs)
+    symptoms = tuple(replace(symptom, bad=symptom.bad and not _has_run(symptom.pod)) for symptom in symptoms)
     message = f"running: {counted(active, 'active pod')}" if (active := status.get("active")) else "not complete yet"
-    return waiting(message, signs, status.get("succeeded", 0))
+    return waiting(message, symptoms, status.get("succeeded", 0))
 
 
-def pod_health(pod: Manifest, scene: Scene) -> Verdict:
+def pod_health(pod: Manifest, related: RelatedObjects) -> Verdict:
     if _has_succeeded(pod):
         return ready("completed")
-    sign = pod_sign(pod, scene)
-    signs = (sign,) if sign else ()
+    symptom = pod_symptom(pod, related)
+    symptoms = (symptom,) if symptom else ()
     if dig(pod, "status", "phase") == "Failed":
-        return Verdict(State.FAILED, sign.message if sign else "failed", signs)
+        return Verdict(Health.FAILED, symptom.message if symptom else "failed", symptoms)
     if dig(pod, "spec", "restartPolicy", default="Always") != "Always":
-        return waiting("not finished", signs)
-    return waiting("not ready", signs) if signs else ready("running and ready")
+        return waiting("not finished", symptoms)
+    return waiting("not ready", symptoms) if symptoms else ready("running and ready")
 
 
-def _staying(workload: Manifest, scene: Scene) -> tuple[list[Manifest], tuple[Sign, ...]]:
+def _staying(workload: Manifest, related: RelatedObjects) -> tuple[list[Manifest], tuple[Symptom, ...]]:
     """The new pods and their signs. An evicted pod lingers as Failed long after its controller has replaced it."""
-    pods = [pod for pod in new_pods(workload, scene) if not is_deleting(pod) and not _has_ended(pod)]
+    pods = [pod for pod in new_pods(workload, related) if not is_deleting(pod) and not _has_ended(pod)]
     min_ready = dig(workload, "spec", "minReadySeconds", default=0)
-    return pods, tuple(sign for pod in pods if (sign := pod_sign(pod, scene, min_ready)))
+    return pods, tuple(symptom for pod in pods if (symptom := pod_symptom(pod, related, min_ready)))
 
 
 def _has_ended(pod: Manifest) -> bool:

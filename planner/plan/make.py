@@ -6,18 +6,18 @@ from itertools import groupby
 
 from planner.diff.change import Action, Change, FieldChange
 from planner.diff.fields import created_fields
-from planner.model import Address, Blocker, Manifest, Ref, dig
-from planner.plan.checks.every import CHECKS
+from planner.errors import Blocker
+from planner.kube.hooks import hook_of
+from planner.kube.objects import Address, Manifest, Ref, dig, namespace_ref, stub
+from planner.kube.order import Tier
+from planner.plan.checks.registry import CHECKS
 from planner.plan.phases import deleting_steps, hook_event, hook_phase, writing_phases
 from planner.plan.plan import Phase, Plan, Step, Task
 from planner.plan.pruning import kept_warnings, sort_leftovers
 from planner.plan.rollouts import Finding, plan_rollout
 from planner.plan.settings import Settings
-from planner.plan.snapshot import Snapshot, namespace_ref
-from planner.release.names import stub
+from planner.plan.snapshot import Snapshot
 from planner.release.record import Member, Operation
-from planner.render.hooks import hook_of
-from planner.render.order import Tier
 
 
 def make_plan(snapshot: Snapshot, settings: Settings) -> Plan:

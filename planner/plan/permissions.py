@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from planner.diff.change import Action
-from planner.model import Ref
+from planner.kube.objects import Ref
+from planner.kube.pods import is_workload
 from planner.plan.plan import Mode, Plan, Step, Task
 from planner.release.names import lock_address, record_address
 from planner.release.record import Operation
-from planner.render.pods import is_workload
 
 _STORAGE = "storage.k8s.io"
 _REVISIONS = {"DaemonSet": "ControllerRevision", "Deployment": "ReplicaSet"}
@@ -52,8 +52,8 @@ def _watching(step: Step, plan: Plan) -> Iterator[Permission]:
         yield Permission("list", Ref("", "Pod", namespace, ""))
     if ref.group == "apps" and ref.kind in _REVISIONS:
         yield Permission("list", Ref("apps", _REVISIONS[ref.kind], namespace, ""))
-    scene = plan.snapshot.scenes.get(ref)
-    if scene and scene.driver:
+    related = plan.snapshot.scenes.get(ref)
+    if related and related.driver:
         yield Permission("list", Ref(_STORAGE, "CSINode", "", ""))
     if step.rollout and ref.kind == "StatefulSet":
         yield Permission("delete", Ref("", "Pod", namespace, ""))

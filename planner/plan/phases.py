@@ -5,15 +5,16 @@ from dataclasses import replace
 
 from planner.diff.change import Action, Comparison
 from planner.health.assess import assess, has_health
-from planner.health.scene import Scene
-from planner.model import Address, Manifest, Ref, State, dig, is_deleting
+from planner.health.related import RelatedObjects
+from planner.health.verdict import Health
+from planner.kube.hooks import hooks_for
+from planner.kube.objects import Address, Manifest, Ref, dig, entries, is_deleting
+from planner.kube.order import WEBHOOK_KINDS, Stage, Tier, is_binding, stages
+from planner.kube.pods import is_rolling
+from planner.kube.retention import stores_data
+from planner.kube.scope import is_built_in
 from planner.plan.plan import Mode, Phase, Rollout, Step, Task
 from planner.plan.snapshot import Snapshot
-from planner.render.hooks import hooks_for
-from planner.render.keeping import holds_data
-from planner.render.order import WEBHOOK_KINDS, Stage, Tier, is_binding, stages
-from planner.render.pods import entries, is_rolling
-from planner.render.scope import is_built_in
 
 _GATES = {
     "APIService": "available",
@@ -40,7 +41,7 @@ def hook_key(event: str, ref: Ref) -> str:
 
 def writing_phases(snapshot: Snapshot, rollouts: Mapping[Ref, Rollout], *, with_hooks: bool) -> Iterator[Phase]:
     comparisons = {comparison.ref: comparison for comparison in snapshot.comparisons}
-    ordered = stages((comparison.desired for comparison in snapshot.comparisons), snapshot.release.rules)
+    ordered = stages((comparison.desired for comparison in snapshot.comparisons), snapshot.release.rules.waves)
     staged = [(stage, list(_steps(stage, comparisons, snapshot, rollouts))) for stage in ordered]
     last_gates = [
         Step(task=Task.WAIT, action=None, address=step.address, desired=step.desired, gate=step.gate)
@@ -89,13 +90,15 @@ def hook_phase(event: str, snapshot: Snapshot) -> Phase:
 def _hook_action(hook: Comparison) -> Action:
     if hook.live is None:
         return Action.CREATE
-    return Action.UPDATE if holds_data(hook.ref) else Action.REPLACE
+    return Action.UPDATE if stores_data(hook.ref) else Action.REPLACE
 
 
 def deleting_steps(objects: Sequence[Manifest], snapshot: Snapshot) -> Iterator[tuple[str, Step]]:
     """In reverse order, each with its stage's name. Custom resources go first, while their controllers still run."""
     rules = snapshot.record.rules if snapshot.record else snapshot.release.rules
-    backwards = [(stage.name, manifest) for stage in reversed(stages(objects, rules)) for manifest in stage.objects]
+    backwards = [
+        (stage.name, manifest) for stage in reversed(stages(objects, rules.waves)) for manifest in stage.objects
+    ]
     names = [name for name, _ in backwards]
     batches = {name: number for number, name in enumerate(dict.fromkeys(names), 1)}
     steps = []
@@ -123,7 +126,7 @@ def _steps(
                 address=Address.of(manifest),
                 desired=manifest,
                 live=comparison.live,
-                claim=comparison.claim,
+                ownership=comparison.ownership,
                 batch=int(is_binding(ref)),
                 gate=gate,
                 rollout=rollout,
@@ -135,15 +138,15 @@ def is_a_failed_job(comparison: Comparison) -> bool:
     if comparison.ref[:2] != ("batch", "Job") or comparison.live is None:
         return False
     is_replaced = comparison.change is not None and comparison.change.action is Action.REPLACE
-    return not is_replaced and assess(comparison.live, Scene(now=0)).state is State.FAILED
+    return not is_replaced and assess(comparison.live, RelatedObjects(now=0)).state is Health.FAILED
 
 
 def _was_unwell(comparison: Comparison, snapshot: Snapshot) -> bool:
     """A change that starts no new pod is not held to account for the old ones."""
-    live, scene = comparison.live, snapshot.scenes.get(comparison.ref)
-    if live is None or scene is None or not is_rolling(comparison.ref) or is_deleting(live):
+    live, related = comparison.live, snapshot.scenes.get(comparison.ref)
+    if live is None or related is None or not is_rolling(comparison.ref) or is_deleting(live):
         return False
-    return assess(live, scene).state is not State.READY and not comparison.immutable
+    return assess(live, related).state is not Health.READY and not comparison.immutable
 
 
 def _gate(comparison: Comparison, snapshot: Snapshot, rollout: Rollout | None) -> str | None:
@@ -154,8 +157,8 @@ def _gate(comparison: Comparison, snapshot: Snapshot, rollout: Rollout | None) -
         return "ready, if it reports readiness"
     if ref.kind == "Service" and dig(comparison.desired, "spec", "type") != "LoadBalancer":
         return None
-    scene = snapshot.scenes.get(ref)
-    return _GATES[ref.kind] + (f", and {scene.driver} registered there" if scene and scene.driver else "")
+    related = snapshot.scenes.get(ref)
+    return _GATES[ref.kind] + (f", and {related.driver} registered there" if related and related.driver else "")
 
 
 def _inert_webhooks(comparisons: Sequence[Comparison]) -> Iterator[Step]:

@@ -4,14 +4,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 
-from planner.desired import Release
 from planner.diff.change import Action, Change
-from planner.diff.ownership import Claim
-from planner.model import Address, Blocker, Manifest, Ref
+from planner.diff.ownership import OwnershipPolicy
+from planner.errors import Blocker
+from planner.kube.objects import Address, Manifest, Ref
+from planner.kube.pods import is_rolling
 from planner.plan.settings import Settings
 from planner.plan.snapshot import Snapshot
 from planner.release.record import Member, Operation
-from planner.render.pods import is_rolling
+from planner.render.release import RenderedRelease
 
 
 class Mode(StrEnum):
@@ -59,7 +60,7 @@ class Step:
     address: Address
     desired: Manifest = field(default_factory=dict, repr=False)
     live: Manifest | None = field(default=None, repr=False)
-    claim: Claim = field(default_factory=Claim)
+    ownership: OwnershipPolicy = field(default_factory=OwnershipPolicy)
     batch: int = 0  # A phase's steps of one batch run side by side.
     gate: str | None = None  # What must hold before the next phase.
     rollout: Rollout | None = None
@@ -90,7 +91,7 @@ class Plan:
     is_idle: bool  # Not even the record needs writing.
 
     @property
-    def release(self) -> Release:
+    def release(self) -> RenderedRelease:
         return self.snapshot.release
 
     @property

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from planner.diff.reconcilers import is_ignored_by, reconciler_of
-from planner.model import Manifest, Ref, dig
+from planner.kube.objects import Manifest, Ref, dig
+from planner.kube.retention import deletes_its_claims, keep_mark, stores_data
+from planner.kube.scope import is_crd
 from planner.plan.settings import Settings
 from planner.plan.snapshot import Snapshot
 from planner.release.record import Operation
-from planner.render.keeping import deletes_its_claims, holds_data, keep_mark
-from planner.render.scope import is_crd
 
 _WORTH_FOLDING = 4
 
@@ -21,7 +21,7 @@ def sort_leftovers(snapshot: Snapshot, settings: Settings) -> tuple[list[Manifes
     staying = [*kept, *(comparison.ref for comparison in snapshot.comparisons)]
     for manifest in snapshot.leftovers:
         ref = Ref.of(manifest)
-        if ref not in kept and holds_data(ref) and (inside := _contents(manifest, staying, snapshot)):
+        if ref not in kept and stores_data(ref) and (inside := _contents(manifest, staying, snapshot)):
             kept[ref] = f"deleting it would take {inside} with it"
     return [manifest for manifest in snapshot.leftovers if Ref.of(manifest) not in kept], kept
 
@@ -39,7 +39,7 @@ def kept_warnings(kept: Mapping[Ref, str], snapshot: Snapshot) -> Iterator[str]:
         else:
             names = ", ".join(str(ref).removeprefix(f"{kind} ") for ref in refs)
             yield f"each of {len(refs)} {kind} objects {left}: {reason}. They are {names}"
-    for hook in snapshot.hooks if is_uninstall and any(map(holds_data, kept)) else ():
+    for hook in snapshot.hooks if is_uninstall and any(map(stores_data, kept)) else ():
         if hook.ref.kind in ("Job", "Pod"):
             yield (
                 f"the delete hook {hook.ref} runs the chart's own code, which may delete what planner keeps, "
@@ -57,7 +57,7 @@ def _reason_to_keep(manifest: Manifest, snapshot: Snapshot, settings: Settings) 
     if snapshot.reconciler or settings.accepts_deleting(ref):
         return None
     waiver = f"--accept delete:{ref.id} deletes it"
-    if holds_data(ref) or (snapshot.record is not None and ref in snapshot.record.rules.create_only):
+    if stores_data(ref) or (snapshot.record is not None and ref in snapshot.record.rules.create_only):
         return f"it may hold data; {waiver}"
     if deletes_its_claims(manifest):
         return f"its PersistentVolumeClaims would go with it (whenDeleted: Delete); {waiver}"

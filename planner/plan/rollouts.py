@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from planner.desired import CONFIG_HASH, Rules
 from planner.diff.change import Action, Comparison
+from planner.errors import Blocker
 from planner.health.budgets import (
     daemon_budget,
     declared_budget,
@@ -13,26 +13,19 @@ from planner.health.budgets import (
     stateful_budget,
     surges,
 )
-from planner.health.daemonset import (
-    NodeState,
-    is_held,
-    is_on_delete,
-    is_unregistered,
-    listed,
-    node_states,
-    placed_states,
-)
+from planner.health.daemonset import NodeState, is_in_rollout, is_on_delete, is_unregistered, node_states, placed_states
+from planner.health.related import RelatedObjects
 from planner.health.revisions import REVISION_LABEL, current_revision
-from planner.health.scene import Scene
-from planner.health.verdict import duration
 from planner.health.workloads import is_staged
-from planner.model import Blocker, Manifest, Ref, annotations_of, counted, dig, labels_of
+from planner.kube.objects import Manifest, Ref, annotations_of, dig, labels_of
+from planner.kube.pods import configuration_read, is_daemonset, is_rolling
 from planner.plan.plan import Mode, Rollout, Wave
-from planner.plan.schedule import Limits, due, is_in_scope, room, to_replace, unavailable
 from planner.plan.settings import Settings
 from planner.plan.snapshot import Snapshot
 from planner.release.record import Operation, Outcome
-from planner.render.pods import configuration_read, is_daemonset, is_rolling
+from planner.render.release import CONFIG_HASH, BundleRules
+from planner.rollout.schedule import Limits, due, is_in_scope, room, to_replace, unavailable
+from planner.wording import counted, duration, listed
 
 # On a DaemonSet in plain manifests: restarting its pods breaks the mounts that they serve.
 DRAIN = "planner.dev/drain"
@@ -41,16 +34,16 @@ _LONG_STUCK = 300.0
 Finding = Blocker | str
 
 
-def future(comparison: Comparison) -> Manifest:
+def predicted(comparison: Comparison) -> Manifest:
     return comparison.predicted or comparison.desired
 
 
 def changes_template(comparison: Comparison) -> bool:
     live = comparison.live
-    return live is not None and dig(live, "spec", "template") != dig(future(comparison), "spec", "template")
+    return live is not None and dig(live, "spec", "template") != dig(predicted(comparison), "spec", "template")
 
 
-def asks_for_draining(workload: Manifest, rules: Rules) -> bool:
+def asks_for_draining(workload: Manifest, rules: BundleRules) -> bool:
     return Ref.of(workload) in rules.drain or annotations_of(workload).get(DRAIN) == "true"
 
 
@@ -60,10 +53,12 @@ def plan_rollout(
     live, change, ref = comparison.live, comparison.change, comparison.ref
     if live is None or change is None or comparison.rejection or not is_rolling(ref):
         return None, []
-    workload, scene = future(comparison), snapshot.scenes.get(ref)
+    workload, related = predicted(comparison), snapshot.scenes.get(ref)
     # Leaving OnDelete hands every old pod to the controller, so it is a rollout even with the same template.
     is_let_go = is_staged(live) and not is_staged(workload)
-    if not (changes_template(comparison) or is_let_go or (is_held(live) and snapshot.operation is Operation.RESTART)):
+    if not (
+        changes_template(comparison) or is_let_go or (is_in_rollout(live) and snapshot.operation is Operation.RESTART)
+    ):
         return None, []
     native = _native(comparison, _cause(comparison, snapshot))
     if change.action is Action.REPLACE:
@@ -79,13 +74,13 @@ def plan_rollout(
         is_partial = is_daemonset(ref) and (settings.pause_after_canary or settings.nodes)
         message = f"{ref} declares maxSurge, so its controller would roll every node: it cannot stop part-way"
         return native, [Blocker(None, f"{message}. Leave out --pause-after-canary and --nodes")] if is_partial else []
-    if scene is None or scene.nodes is None:
+    if related is None or related.nodes is None:
         return replace(native, mode=Mode.NODES), []
-    return _node_by_node(comparison, scene, snapshot, settings, native.cause)
+    return _node_by_node(comparison, related, snapshot, settings, native.cause)
 
 
 def _native(comparison: Comparison, cause: str) -> Rollout:
-    workload, status = future(comparison), dig(comparison.live, "status", default={})
+    workload, status = predicted(comparison), dig(comparison.live, "status", default={})
     budget = f"maxUnavailable {declared_budget(workload)}"
     if is_daemonset(comparison.ref):
         pods = status.get("currentNumberScheduled", 0)
@@ -105,8 +100,10 @@ def _cause(comparison: Comparison, snapshot: Snapshot) -> str:
     if snapshot.operation is Operation.RESTART:
         return "a restart was asked for"
     if not changes_template(comparison):
-        return "an earlier rollout goes on" if is_held(comparison.live or {}) else "it no longer holds its pods back"
-    before, after = (annotations_of(dig(m, "spec", "template")) for m in (comparison.live, future(comparison)))
+        return (
+            "an earlier rollout goes on" if is_in_rollout(comparison.live or {}) else "it no longer holds its pods back"
+        )
+    before, after = (annotations_of(dig(m, "spec", "template")) for m in (comparison.live, predicted(comparison)))
     read = configuration_read(comparison.desired)
     changed = [other.ref.name for other in snapshot.comparisons if other.change and other.ref in read]
     if before.get(CONFIG_HASH) != after.get(CONFIG_HASH) and changed:
@@ -115,28 +112,28 @@ def _cause(comparison: Comparison, snapshot: Snapshot) -> str:
 
 
 def _node_by_node(
-    comparison: Comparison, scene: Scene, snapshot: Snapshot, settings: Settings, cause: str
+    comparison: Comparison, related: RelatedObjects, snapshot: Snapshot, settings: Settings, cause: str
 ) -> tuple[Rollout, list[Finding]]:
-    ref, daemonset, live = comparison.ref, future(comparison), comparison.live or {}
-    unwanted = {s.name for s in node_states(live, scene, None)} - {s.name for s in placed_states(live, scene, None)}
-    revision = current_revision(daemonset, scene)
-    states = [state for state in node_states(daemonset, scene, revision) if state.name not in unwanted]
+    ref, daemonset, live = comparison.ref, predicted(comparison), comparison.live or {}
+    unwanted = {s.name for s in node_states(live, related, None)} - {s.name for s in placed_states(live, related, None)}
+    revision = current_revision(daemonset, related)
+    states = [state for state in node_states(daemonset, related, revision) if state.name not in unwanted]
     budget = daemon_budget(daemonset, sum(state.alive and not state.stranded for state in states))
     named = frozenset(state.name for state in states if f"skip-node:{state.name}" in settings.accept)
     limits = Limits(budget=budget, skipped=named, chosen=snapshot.chosen_nodes)
 
-    obstacles = dict(_obstacles(states, limits, scene, settings, ref.name))
+    obstacles = dict(_obstacles(states, limits, related, settings, ref.name))
     skipped = named | {name for name, blocker in obstacles.items() if settings.accepts(blocker.id)}
     earlier = snapshot.resumed.damaged.get(ref) if snapshot.resumed else None
     # After a kill, a node may be down for our own doing. After a pause, none is.
     is_at_rest = earlier is None or (snapshot.resumed is not None and snapshot.resumed.outcome is Outcome.PAUSED)
-    damaged = (earlier or frozenset()) | (_damaged(live, scene, revision) if is_at_rest else frozenset())
+    damaged = (earlier or frozenset()) | (_damaged(live, related, revision) if is_at_rest else frozenset())
     # The waves show the way forward, in which the blockers have been waived.
     limits = replace(limits, skipped=skipped | obstacles.keys(), damaged=damaged)
-    waves, at_once, tightest = _waves(states, limits, scene, settings)
+    waves, at_once, tightest = _waves(states, limits, related, settings)
 
     rolled = {name for wave in waves for name in wave.nodes}
-    findings: list[Finding] = [*obstacles.values(), *_cautions(states, limits, ref.name, scene)]
+    findings: list[Finding] = [*obstacles.values(), *_cautions(states, limits, ref.name, related)]
     if tightest and not at_once and any(state.ready for state in due(states, limits)):
         message = f"PodDisruptionBudget {tightest} allows none of the pods of {ref} to go down, so it cannot roll"
         findings.append(Blocker(None, f"{message}; loosen the budget, or mend the pods that it counts as down"))
@@ -152,7 +149,7 @@ def _node_by_node(
         skipped=skipped,
         chosen=snapshot.chosen_nodes,
         damaged=damaged,
-        driver=scene.driver,
+        driver=related.driver,
         drain=asks_for_draining(daemonset, snapshot.release.rules),
     )
     if rollout.drain and not rollout.driver:
@@ -165,7 +162,7 @@ def _node_by_node(
 
 
 def _obstacles(
-    states: Sequence[NodeState], limits: Limits, scene: Scene, settings: Settings, name: str
+    states: Sequence[NodeState], limits: Limits, related: RelatedObjects, settings: Settings, name: str
 ) -> Iterator[tuple[str, Blocker]]:
     waiting = [state for state in due(states, limits) if state.ready]
     dead = [state.name for state in states if not state.alive and state.name not in limits.skipped]
@@ -184,7 +181,7 @@ def _obstacles(
         )
         yield node, Blocker(f"skip-node:{node}", message)
     for state in waiting:
-        if state.transfer and (stuck := scene.now - state.transfer.since) > min(_LONG_STUCK, settings.timeout):
+        if state.transfer and (stuck := related.now - state.transfer.since) > min(_LONG_STUCK, settings.timeout):
             message = (
                 f"on {state.name}, {state.transfer.description} and has been for {duration(stuck)}, so the rollout "
                 f"of {name} would wait there. See `planner doctor`, or skip the node: it then keeps its old pod"
@@ -192,7 +189,7 @@ def _obstacles(
             yield state.name, Blocker(f"skip-node:{state.name}", message)
 
 
-def _cautions(states: Sequence[NodeState], limits: Limits, name: str, scene: Scene) -> Iterator[str]:
+def _cautions(states: Sequence[NodeState], limits: Limits, name: str, related: RelatedObjects) -> Iterator[str]:
     counted_states = [state for state in states if state.name not in limits.skipped]
     if dead := [state.name for state in counted_states if not state.alive]:
         yield f"{name} cannot be updated on {listed(dead)}: NotReady, and counted against the budget of {limits.budget}"
@@ -202,24 +199,24 @@ def _cautions(states: Sequence[NodeState], limits: Limits, name: str, scene: Sce
         outlook = "the rollout will stall" if len(unwell) + len(dead) >= limits.budget else "the rollout will be slower"
         yield f"{name} is unwell on {listed(unwell)} already; unless a new pod mends that, {outlook}"
     if limits.chosen is not None and not any(is_in_scope(state, limits) for state in states):
-        yield f"--nodes matches none of the {counted(len(scene.pods), 'node')} that {name} runs on"
+        yield f"--nodes matches none of the {counted(len(related.pods), 'node')} that {name} runs on"
 
 
-def _damaged(live: Manifest, scene: Scene, wanted: str | None) -> frozenset[str]:
+def _damaged(live: Manifest, related: RelatedObjects, wanted: str | None) -> frozenset[str]:
     """Nodes that are unwell although the same pod is well elsewhere. If it is well nowhere, the pod is to blame."""
-    states = [state for state in placed_states(live, scene, None) if state.alive]
-    well = [state for state in states if state.ready and not is_unregistered(state.name, scene)]
-    good = {labels_of(state.pod).get(REVISION_LABEL) for state in well if state.sign is None} - {wanted}
+    states = [state for state in placed_states(live, related, None) if state.alive]
+    well = [state for state in states if state.ready and not is_unregistered(state.name, related)]
+    good = {labels_of(state.pod).get(REVISION_LABEL) for state in well if state.symptom is None} - {wanted}
     # In the middle of a rollout, a node with no pod is one whose pod is being replaced.
     return frozenset(
         state.name
         for state in states
-        if (labels_of(state.pod).get(REVISION_LABEL) in good if state.pod else not is_held(live))
+        if (labels_of(state.pod).get(REVISION_LABEL) in good if state.pod else not is_in_rollout(live))
     ) - {state.name for state in well}
 
 
 def _waves(
-    states: Sequence[NodeState], limits: Limits, scene: Scene, settings: Settings
+    states: Sequence[NodeState], limits: Limits, related: RelatedObjects, settings: Settings
 ) -> tuple[list[Wave], int, str | None]:
     """Runs the scheduler on a cluster in which every new pod comes up well."""
     waves: list[Wave] = []
@@ -227,7 +224,7 @@ def _waves(
     proven, at_once, tightest = any(state.updated and state.alive for state in states), 0, None
     while True:
         now = [_as_it_will_be(state, state.name in replaced) for state in states]
-        allowance = disruption_allowance(now, scene)
+        allowance = disruption_allowance(now, related)
         if allowance and allowance.pods < room(now, limits):
             tightest = allowance.budget
         current = replace(limits, allowance=allowance.pods if allowance else None, damaged=frozenset())

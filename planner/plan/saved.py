@@ -6,14 +6,14 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
-from planner.diff.masking import is_secret, masked
+from planner.diff.masking import masked
 from planner.documents.document import Document
 from planner.documents.limits import MAX_INPUT_BYTES, refusal
 from planner.documents.parse import parse
 from planner.documents.validate import load_schema, validate
 from planner.documents.write import to_yaml
 from planner.errors import InputError, Location, PlannerError
-from planner.model import Manifest, Ref, dig
+from planner.kube.objects import Manifest, Ref, dig, is_secret
 from planner.plan.plan import Plan
 from planner.plan.settings import Settings
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from planner.desired import Rules
 from planner.health.verdict import DEFAULT_GRACE, DEFAULT_TIMEOUT
-from planner.model import Ref
+from planner.kube.objects import Ref
+from planner.render.release import BundleRules
 
 DEFAULT_SOAK = 10.0
 
@@ -31,5 +31,5 @@ class Settings:
     def accepts_deleting(self, ref: Ref) -> bool:
         return self.accepts(f"delete:{ref.id}")
 
-    def soak_under(self, rules: Rules) -> float:
+    def soak_under(self, rules: BundleRules) -> float:
         return max(DEFAULT_SOAK, rules.soak or 0) if self.soak is None else self.soak

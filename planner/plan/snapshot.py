@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from planner.desired import Release
 from planner.diff.change import Comparison
 from planner.diff.reconcilers import Reconciler
-from planner.health.scene import Scene
-from planner.model import Address, Manifest, Ref
+from planner.health.related import RelatedObjects
+from planner.kube.objects import Address, Manifest, Ref
 from planner.release.record import Attempt, Operation, Record
+from planner.render.release import RenderedRelease
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +31,7 @@ class Operator:
 class Snapshot:
     cluster: ClusterIdentity
     operation: Operation
-    release: Release
+    release: RenderedRelease
     record: Record | None
     digest: str
     hooks_digest: str | None = None
@@ -45,7 +45,7 @@ class Snapshot:
     unserved: Mapping[Address, Sequence[str]] = field(default_factory=dict)  # With the versions that do have the kind.
     # None for an object that is absent. One that cannot be read is left out.
     looked_up: Mapping[Ref, Manifest | None] = field(default_factory=dict)
-    scenes: Mapping[Ref, Scene] = field(default_factory=dict)
+    scenes: Mapping[Ref, RelatedObjects] = field(default_factory=dict)
     chosen_nodes: frozenset[str] | None = None
     instances: Mapping[Ref, Sequence[Manifest]] = field(default_factory=dict)  # Of each CRD that changes.
     pod_verdicts: Mapping[Ref, str | None] = field(default_factory=dict)  # What Pod Security said, where it was asked.
@@ -74,7 +74,3 @@ class Snapshot:
 
     def is_missing(self, ref: Ref) -> bool:
         return ref in self.looked_up and self.looked_up[ref] is None
-
-
-def namespace_ref(name: str) -> Ref:
-    return Ref("", "Namespace", "", name)

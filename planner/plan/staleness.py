@@ -7,16 +7,17 @@ import json
 from collections.abc import Iterator, Mapping
 
 from planner.diff.change import Action, Change, FieldChange
-from planner.health.daemonset import ROLLOUT_MARKER, is_held, listed
-from planner.model import Address, Manifest, Ref
+from planner.health.daemonset import ROLLOUT_MARKER, is_in_rollout
+from planner.kube.objects import Address, Manifest, Ref
 from planner.plan.plan import Plan
 from planner.plan.saved import label, object_digests, secret_pins
+from planner.wording import listed
 
 _HOLD_PATHS = ("spec.updateStrategy", f'metadata.annotations["{ROLLOUT_MARKER}"]')
 _LONGEST_VALUE = 120
 
 
-def departures(saved: Manifest, plan: Plan) -> list[str]:
+def stale_reasons(saved: Manifest, plan: Plan) -> list[str]:
     """`saved` is the plan file's entry for one cluster."""
     if mismatch := _other_subject(saved, plan):
         return [mismatch]
@@ -78,7 +79,7 @@ def _other_secrets(pins: Mapping[str, Manifest], planned: Mapping[Ref, Manifest]
 
 def _other_changes(planned: Mapping[Ref, Manifest], plan: Plan, *, is_estimate: bool) -> Iterator[str]:
     is_resumed = plan.snapshot.resumed is not None
-    held = {c.ref for c in plan.snapshot.comparisons if is_resumed and c.live and is_held(c.live)}
+    held = {c.ref for c in plan.snapshot.comparisons if is_resumed and c.live and is_in_rollout(c.live)}
     for change in plan.changes:
         then = planned.get(change.ref)
         if change.action is Action.UPDATE and (then is None or then["action"] == Action.UPDATE):

@@ -6,10 +6,11 @@ import zlib
 from collections.abc import Iterable
 from typing import Any
 
-from planner.desired import HealthRule, Rules
 from planner.errors import PlannerError
-from planner.model import Address, Manifest, Ref
+from planner.health.rules import HealthRule
+from planner.kube.objects import Address, Manifest, Ref
 from planner.release.record import Attempt, Member, Operation, Outcome, Record
+from planner.render.release import BundleRules
 
 FORMAT = 1
 
@@ -68,7 +69,7 @@ def record_from(content: Manifest, name: str, namespace: str) -> Record:
     )
 
 
-def rules_content(rules: Rules) -> Manifest:
+def rules_content(rules: BundleRules) -> Manifest:
     return {
         "waves": sorted(rules.waves.items()),
         "health": [[rule.group, rule.kind, rule.path, rule.ready, rule.failed] for rule in rules.health],
@@ -80,8 +81,8 @@ def rules_content(rules: Rules) -> Manifest:
     }
 
 
-def rules_from(content: Manifest) -> Rules:
-    return Rules(
+def rules_from(content: Manifest) -> BundleRules:
+    return BundleRules(
         waves={Ref(*ref): wave for ref, wave in content["waves"]},
         health=tuple(
             HealthRule(group=group, kind=kind, path=tuple(path), ready=tuple(ready), failed=tuple(failed))

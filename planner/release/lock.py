@@ -13,9 +13,10 @@ from datetime import UTC, datetime
 from planner.cluster.client import Cluster
 from planner.cluster.errors import AlreadyExists, ClusterError, Conflict, NotFound
 from planner.errors import PlannerError
-from planner.health.verdict import duration, moment
-from planner.model import Address, Manifest, dig, uid_of
-from planner.release.names import lock_address, stub
+from planner.kube.conditions import moment
+from planner.kube.objects import Address, Manifest, dig, stub, uid_of
+from planner.release.names import lock_address
+from planner.wording import duration
 
 LEASE_SECONDS = 12
 _RENEW_EVERY = 2.0
@@ -39,11 +40,11 @@ def current_holder(cluster: Cluster, release: str, namespace: str) -> str | None
 
 
 class Lock:
-    def __init__(self, cluster: Cluster, release: str, namespace: str, *, patience: float) -> None:
-        self._cluster = cluster.with_policy(patience=patience)
-        self._brief = cluster.with_policy(patience=1)
+    def __init__(self, cluster: Cluster, release: str, namespace: str, *, retry_timeout: float) -> None:
+        self._cluster = cluster.with_policy(retry_timeout=retry_timeout)
+        self._brief = cluster.with_policy(retry_timeout=1)
         self._address: Address = lock_address(release, namespace)
-        self._release, self._patience = release, patience
+        self._release, self._retry_timeout = release, retry_timeout
         self._identity = f"{_user()}@{socket.gethostname()} (pid {os.getpid()}, {secrets.token_hex(3)})"
         self._renewed_at = 0.0
         self._lost: str | None = None
@@ -53,7 +54,7 @@ class Lock:
 
     def acquire(self, on_wait: Callable[[str], None]) -> None:
         """Waits while the lock is held, for as long as `patience`."""
-        deadline = time.monotonic() + self._patience
+        deadline = time.monotonic() + self._retry_timeout
         seen, seen_at = None, 0.0
         while True:
             lease = self._cluster.get(self._address)
@@ -69,7 +70,7 @@ class Lock:
                     return
             elif time.monotonic() > deadline:
                 raise PlannerError(
-                    f"{self._release} is still locked by {holder} after {duration(self._patience)}",
+                    f"{self._release} is still locked by {holder} after {duration(self._retry_timeout)}",
                     remedy="run the command again when that one has ended; the lock lapses by itself if it dies",
                 )
             else:
@@ -79,9 +80,9 @@ class Lock:
     def check(self) -> None:
         """Returns only while the lock is surely ours. Through an outage it waits for the next renewal."""
         with self._changed:
-            known = self._changed.wait_for(lambda: bool(self._lost) or self._is_trusted(), self._patience)
+            known = self._changed.wait_for(lambda: bool(self._lost) or self._is_trusted(), self._retry_timeout)
         if self._lost or not known:
-            reason = self._lost or f"it could not be renewed for {duration(self._patience)}"
+            reason = self._lost or f"it could not be renewed for {duration(self._retry_timeout)}"
             raise LockLostError(
                 f"lost the lock on {self._release}: {reason}; nothing more was written",
                 remedy="see `planner status`, then run the command again",

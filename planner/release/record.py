@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from planner.desired import Rules
-from planner.model import Address, Ref
+from planner.kube.objects import Address, Ref
+from planner.render.release import BundleRules
 
 
 class Member(NamedTuple):
@@ -65,6 +65,6 @@ class Record:
     kept: frozenset[Ref] = frozenset()  # Members that have left the input, and are not deleted.
     # Jobs that have completed and delete themselves, each with a digest. The same Job is not run again.
     expiring: Mapping[Ref, str] = field(default_factory=dict)
-    rules: Rules = field(default_factory=Rules)
+    rules: BundleRules = field(default_factory=BundleRules)
     hooks_digest: str | None = None
     attempt: Attempt | None = None

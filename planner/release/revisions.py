@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 from planner.cluster.client import Cluster
 from planner.cluster.errors import ClusterError
-from planner.desired import Rules
 from planner.errors import PlannerError
-from planner.model import Address, Manifest, Ref, annotations_of, dig, labels_of, uid_of
+from planner.kube.objects import Address, Manifest, Ref, annotations_of, dig, labels_of, stub, uid_of
 from planner.release.formats import pack, rules_content, rules_from, unpack
-from planner.release.names import REVISION_OF, revision_address, set_id, stub
+from planner.release.names import REVISION_OF, revision_address, set_id
 from planner.release.record import Operation, Outcome, Record
+from planner.render.release import BundleRules
 
 HISTORY_LENGTH = 10
 _PART_SIZE = 900_000  # A Secret holds at most 1 MiB.
@@ -37,7 +37,7 @@ class Content:
     bundle: str | None
     version: str | None
     objects: tuple[Manifest, ...]
-    rules: Rules
+    rules: BundleRules
     one_way: bool
     before: Mapping[Ref, Manifest | None]  # The live state before the first write; None where there was no object.
 

@@ -5,9 +5,10 @@ import base64
 from planner import __version__
 from planner.cluster.client import Cluster
 from planner.cluster.errors import Forbidden
-from planner.model import Manifest, Ref, dig, name_of, uid_of
+from planner.kube.applyset import SET_ID
+from planner.kube.objects import Manifest, Ref, dig, name_of, stub, uid_of
 from planner.release.formats import pack, record_content, record_from, unpack
-from planner.release.names import RECORD_PREFIX, SET_ID, record_address, set_id, stub
+from planner.release.names import RECORD_PREFIX, record_address, set_id
 from planner.release.record import Record
 
 _KEY = "record.json.gz"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from planner.model import Address, Manifest, dig
+from planner.kube.objects import Address, Manifest, dig
 
 OPENSHIFT_CONFIG = "config.openshift.io/v1"
 

@@ -10,8 +10,9 @@ from planner.documents.limits import MAX_INPUT_BYTES, refusal
 from planner.documents.parse import parse
 from planner.documents.validate import load_schema, validate
 from planner.errors import InputError, Location
-from planner.model import Manifest, Ref, dig
-from planner.render.claim import Claim, is_secret
+from planner.kube.objects import Manifest, Ref, dig
+from planner.render.bundles.custom_resource import BundleInput, is_secret_lookup
+from planner.render.bundles.versions import is_version
 from planner.render.cluster_settings import (
     API_SERVER,
     CLUSTER_VERSION,
@@ -23,8 +24,7 @@ from planner.render.cluster_settings import (
     proxy_variables,
     tls_profile,
 )
-from planner.render.request import Request
-from planner.render.versions import is_version
+from planner.render.request import RenderRequest
 
 FACT_SOURCES = SOURCES
 
@@ -55,7 +55,7 @@ class Facts:
 
 
 def derive_facts(
-    request: Request | None,
+    request: RenderRequest | None,
     *,
     server_version: Manifest,
     api_versions: frozenset[str],
@@ -70,8 +70,8 @@ def derive_facts(
     cluster_id = dig(found.get(CLUSTER_VERSION.ref), "spec", "clusterID")
     if not cluster_id and CLUSTER_VERSION not in hidden:
         cluster_id = dig(found.get(SYSTEM_NAMESPACE.ref), "metadata", "uid")
-    claim = request.claim if request else None
-    lookups = claim.lookups if claim else {}
+    bundle_input = request.bundle_input if request else None
+    lookups = bundle_input.lookups if bundle_input else {}
     return Facts(
         kubernetes_version=_kubernetes_version(server_version),
         api_versions=api_versions,
@@ -81,8 +81,10 @@ def derive_facts(
         proxy=proxy_variables(found.get(PROXY.ref)),
         unreadable=frozenset(name for name, source in (("tls", API_SERVER), ("proxy", PROXY)) if source in hidden),
         recorded_version=recorded_version,
-        installed=observe(claim, found, unreadable) if claim else None,
-        secrets={name: secret_data(found[at.ref]) for name, at in lookups.items() if is_secret(at) and at.ref in found},
+        installed=observe(bundle_input, found, unreadable) if bundle_input else None,
+        secrets={
+            name: secret_data(found[at.ref]) for name, at in lookups.items() if is_secret_lookup(at) and at.ref in found
+        },
     )
 
 
@@ -105,12 +107,12 @@ def _kubernetes_version(server: Manifest) -> str | None:
     return match[1] if match else None
 
 
-def observe(claim: Claim, found: Mapping[Ref, Manifest], unreadable: frozenset[Ref]) -> Installed:
-    resource = str(claim.address.ref)
-    lookups = {name: address.ref for name, address in claim.lookups.items() if not is_secret(address)}
+def observe(bundle_input: BundleInput, found: Mapping[Ref, Manifest], unreadable: frozenset[Ref]) -> Installed:
+    resource = str(bundle_input.address.ref)
+    lookups = {name: address.ref for name, address in bundle_input.lookups.items() if not is_secret_lookup(address)}
     if hidden := tuple(str(ref) for ref in lookups.values() if ref in unreadable):
         return Installed(resource=resource, unreadable=hidden)
-    seen = claim.ask("observe", live={name: found.get(ref) for name, ref in lookups.items()}) or {}
+    seen = bundle_input.ask("observe", live={name: found.get(ref) for name, ref in lookups.items()}) or {}
     versions = tuple(dict.fromkeys(filter(is_version, seen.get("versions", ()))))
     return Installed(resource=resource, versions=versions, values=seen.get("values", {}))
 

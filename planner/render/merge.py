@@ -3,7 +3,7 @@
 from typing import Any
 
 from planner.documents.document import KeyPath, path_text
-from planner.model import Manifest
+from planner.kube.objects import Manifest
 
 DIRECTIVE = "$patch"
 

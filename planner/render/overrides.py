@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from planner.documents.document import Document
 from planner.documents.validate import load_schema
 from planner.errors import InputError
-from planner.model import Manifest, Ref, dig
+from planner.kube.objects import Manifest, Ref, dig, entries
+from planner.kube.pods import containers, is_daemonset, pod_template
 from planner.render.patches import Patch, read_patches
-from planner.render.pods import containers, entries, is_daemonset, pod_template
 from planner.render.settings import embedded, read_settings
 
 SCHEMA = "planner.overrides.json"

@@ -12,7 +12,7 @@ from planner.documents.objects import faults
 from planner.documents.parse import parse
 from planner.documents.validate import load_schema, nearest, validate
 from planner.errors import InputError, Location, Problem
-from planner.model import Manifest, Ref, dig
+from planner.kube.objects import Manifest, Ref, dig
 from planner.render.merge import DIRECTIVE, MergeError, merge
 
 _MOST_COPIES = 8  # Each may double the object.

@@ -3,23 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from planner.desired import Release
 from planner.documents.document import Document
 from planner.errors import InputError, PlannerError, Problem
-from planner.model import Ref
+from planner.kube.objects import Ref
+from planner.kube.pods import containers
+from planner.kube.scope import declared_scopes
 from planner.render.cluster_settings import PROXY
 from planner.render.facts import Facts
 from planner.render.overrides import adjust
 from planner.render.patches import apply_patches
-from planner.render.pods import containers
-from planner.render.request import Request, identity
+from planner.render.release import RenderedRelease
+from planner.render.request import RenderRequest, identity
 from planner.render.restarts import stamped
-from planner.render.scope import declared_scopes
 
 _NO_CLUSTER = Facts()
 
 
-def render(request: Request, facts: Facts = _NO_CLUSTER, *, for_cluster: str | None = None) -> Release:
+def render(request: RenderRequest, facts: Facts = _NO_CLUSTER, *, for_cluster: str | None = None) -> RenderedRelease:
     """`for_cluster` picks one of the release's targets instead of its source cluster."""
     release = _from_bundle(request, facts, None)
     documents = request.documents
@@ -31,7 +31,7 @@ def render(request: Request, facts: Facts = _NO_CLUSTER, *, for_cluster: str | N
     _refuse_clashes(release, documents)
 
     overrides = request.overrides
-    drivers = request.claim.bundle.driver_containers if request.claim else ()
+    drivers = request.bundle_input.bundle.driver_containers if request.bundle_input else ()
     objects = [*release.objects, *(document.content for document in documents)]
     objects, warnings = adjust(objects, overrides, facts.proxy, drivers)
     # A target has only some of the source's objects.
@@ -49,21 +49,21 @@ def render(request: Request, facts: Facts = _NO_CLUSTER, *, for_cluster: str | N
     return _minding_proxy(release, facts) if overrides.cluster_proxy else release
 
 
-def images(release: Release) -> list[str]:
+def images(release: RenderedRelease) -> list[str]:
     """Every image that the release's pods run, once each, sorted."""
     found = {str(container.get("image") or "") for manifest in release.objects for container in containers(manifest)}
     return sorted(found - {""})
 
 
-def _from_bundle(request: Request, facts: Facts, cluster: str | None) -> Release:
-    if request.claim is None:
-        return Release(name=request.name, namespace=request.namespace, objects=())
-    from planner.render.bundled import bundled  # Brings in Jinja, which plain manifests do without.
+def _from_bundle(request: RenderRequest, facts: Facts, cluster: str | None) -> RenderedRelease:
+    if request.bundle_input is None:
+        return RenderedRelease(name=request.name, namespace=request.namespace, objects=())
+    from planner.render.bundles.render import render_bundle  # Brings in Jinja, which plain manifests do without.
 
-    return bundled(request, request.claim, facts, cluster)
+    return render_bundle(request, request.bundle_input, facts, cluster)
 
 
-def _for_target(request: Request, facts: Facts, source: Release, cluster: str) -> Release:
+def _for_target(request: RenderRequest, facts: Facts, source: RenderedRelease, cluster: str) -> RenderedRelease:
     known = [target.id for target in source.targets]
     if cluster not in known:
         remedy = f"name one of {', '.join(known)}" if known else "leave it out: this release has one cluster"
@@ -72,7 +72,7 @@ def _for_target(request: Request, facts: Facts, source: Release, cluster: str) -
     return replace(release, targets=(), rules=replace(release.rules, targets=()))
 
 
-def _refuse_clashes(release: Release, documents: Sequence[Document]) -> None:
+def _refuse_clashes(release: RenderedRelease, documents: Sequence[Document]) -> None:
     declared = declared_scopes(release.objects)
     rendered = {identity(manifest, declared) for manifest in release.objects}
     remedy = f"remove it, and make your changes with patches in the ConfigMap {release.name}-planner"
@@ -85,7 +85,7 @@ def _refuse_clashes(release: Release, documents: Sequence[Document]) -> None:
         raise InputError(problems)
 
 
-def _minding_proxy(release: Release, facts: Facts) -> Release:
+def _minding_proxy(release: RenderedRelease, facts: Facts) -> RenderedRelease:
     if "proxy" in facts.unreadable:
         problem = f"clusterProxy needs {PROXY.ref}, which these credentials cannot read"
         raise PlannerError(problem, remedy="grant them get on it")

@@ -8,12 +8,12 @@ from pathlib import Path
 from planner.documents.document import Document
 from planner.documents.limits import refusal
 from planner.errors import InputError, Location, PlannerError, Problem
-from planner.model import Address, Manifest, Ref, name_of
-from planner.render.bundle import Bundle, available_bundles
-from planner.render.claim import Claim, read_claim
+from planner.kube.objects import Address, Manifest, Ref, name_of
+from planner.kube.scope import Scopes, declared_scopes, is_built_in, is_namespaced, place
+from planner.render.bundles.bundle import Bundle, available_bundles
+from planner.render.bundles.custom_resource import BundleInput, read_bundle_input
 from planner.render.cluster_settings import SOURCES
 from planner.render.overrides import Overrides, overrides_name, read_overrides
-from planner.render.scope import Scopes, declared_scopes, is_built_in, is_namespaced, place
 
 _RELEASE_NAME = re.compile(r"(?=.{1,53}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 NAMESPACE_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
@@ -21,7 +21,7 @@ _OWN_KEYS = {"maxUnavailable", "imageRegistry", "hostAliases", "clusterProxy", "
 
 
 @dataclass(frozen=True, slots=True)
-class Options:
+class RenderOptions:
     release: str | None = None
     namespace: str | None = None
     version: str | None = None
@@ -31,10 +31,10 @@ class Options:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Request:
+class RenderRequest:
     name: str
     namespace: str
-    claim: Claim | None = None
+    bundle_input: BundleInput | None = None
     documents: tuple[Document, ...] = ()  # Those that join the release as they are, with namespaces filled in.
     overrides: Overrides = field(default_factory=Overrides)
     resolve: tuple[tuple[str, str], ...] = ()
@@ -43,17 +43,17 @@ class Request:
 
     @property
     def resource(self) -> Address | None:
-        return self.claim.address if self.claim else None
+        return self.bundle_input.address if self.bundle_input else None
 
     @property
     def lookups(self) -> tuple[Address, ...]:
         """Every object in the cluster that rendering wants to see."""
-        if self.claim:
-            return tuple(dict.fromkeys((*SOURCES, *self.claim.lookups.values())))
+        if self.bundle_input:
+            return tuple(dict.fromkeys((*SOURCES, *self.bundle_input.lookups.values())))
         return SOURCES if self.overrides.cluster_proxy else ()
 
 
-def read_request(documents: Sequence[Document], options: Options) -> Request:
+def read_request(documents: Sequence[Document], options: RenderOptions) -> RenderRequest:
     if not documents:
         remedy = "check the paths given with -f, or the command that feeds them; `planner uninstall` removes a release"
         raise PlannerError("the input holds no objects", remedy=remedy)
@@ -72,10 +72,10 @@ def read_request(documents: Sequence[Document], options: Options) -> Request:
     rest = [replace(document, content=place(document.content, namespace, declared)) for document in rest]
     problems += _repeated(rest)
 
-    claim, overrides = None, Overrides()
+    bundle_input, overrides = None, Overrides()
     try:
         if bundle and resource:
-            claim = read_claim(bundle, resource, maps, release=name, version=options.version)
+            bundle_input = read_bundle_input(bundle, resource, maps, release=name, version=options.version)
     except InputError as error:
         problems += error.problems
     try:
@@ -84,20 +84,20 @@ def read_request(documents: Sequence[Document], options: Options) -> Request:
         problems += error.problems
     if problems:
         raise InputError(problems)
-    if not claim and not rest:
+    if not bundle_input and not rest:
         raise PlannerError("the input holds only overrides", remedy="add the manifests that they are for with -f")
-    return Request(
+    return RenderRequest(
         name=name,
         namespace=namespace,
-        claim=claim,
+        bundle_input=bundle_input,
         documents=tuple(rest),
         overrides=overrides,
         resolve=options.resolve,
-        warnings=(*(claim.warnings if claim else ()), *overrides.warnings, *_strays(rest, name)),
+        warnings=(*(bundle_input.warnings if bundle_input else ()), *overrides.warnings, *_strays(rest, name)),
     )
 
 
-def override_addresses(resource: Manifest, options: Options) -> list[Address]:
+def override_addresses(resource: Manifest, options: RenderOptions) -> list[Address]:
     """Where a cluster would hold the override ConfigMaps of this custom resource."""
     ref = Ref.of(resource)
     bundle = next((bundle for bundle in available_bundles(options.bundle) if bundle.claims(resource)), None)
@@ -109,7 +109,7 @@ def override_addresses(resource: Manifest, options: Options) -> list[Address]:
     return [Address("v1", "ConfigMap", *where) for where in dict.fromkeys(places)]
 
 
-def _claimed(documents: Sequence[Document], options: Options) -> tuple[Bundle, Document] | tuple[None, None]:
+def _claimed(documents: Sequence[Document], options: RenderOptions) -> tuple[Bundle, Document] | tuple[None, None]:
     custom = [document for document in documents if not is_built_in(Ref.of(document.content).group)]
     bundles = available_bundles(options.bundle) if custom or options.bundle else ()
     claims = [
@@ -131,7 +131,7 @@ def _claimed(documents: Sequence[Document], options: Options) -> tuple[Bundle, D
     return claims[0] if claims else (None, None)
 
 
-def _in_namespace(resource: Document, bundle: Bundle, options: Options) -> Document:
+def _in_namespace(resource: Document, bundle: Bundle, options: RenderOptions) -> Document:
     metadata = resource.content["metadata"]
     namespace = metadata.get("namespace") or options.namespace or bundle.namespace or options.default_namespace
     if not namespace:
@@ -140,7 +140,7 @@ def _in_namespace(resource: Document, bundle: Bundle, options: Options) -> Docum
     return replace(resource, content={**resource.content, "metadata": {**metadata, "namespace": namespace}})
 
 
-def _release(resource: Document | None, options: Options) -> tuple[str, str]:
+def _release(resource: Document | None, options: RenderOptions) -> tuple[str, str]:
     def where(field: str, option: str | None) -> Location | None:
         return resource.locate(("metadata", field)) if resource and option is None else None
 

@@ -5,9 +5,9 @@ import json
 from collections.abc import Collection, Sequence
 from copy import deepcopy
 
-from planner.desired import CONFIG_HASH
-from planner.model import Manifest, Ref, annotations_of
-from planner.render.pods import configuration_read, is_rolling, pod_template
+from planner.kube.objects import Manifest, Ref, annotations_of
+from planner.kube.pods import configuration_read, is_rolling, pod_template
+from planner.render.release import CONFIG_HASH
 
 
 def stamped(objects: Sequence[Manifest], rendered: Collection[Ref], create_only: Collection[Ref]) -> list[Manifest]:

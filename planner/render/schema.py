@@ -8,7 +8,7 @@ from typing import Any
 
 from planner.documents.document import Document, KeyPath
 from planner.documents.validate import Schema
-from planner.render.versions import rank
+from planner.render.bundles.versions import rank
 
 
 def exists_in(schema: Any, version: str | None) -> bool:

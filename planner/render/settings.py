@@ -6,9 +6,9 @@ from typing import Any
 
 from planner.documents.document import Document
 from planner.documents.parse import parse
-from planner.documents.quantity import parse_quantity
 from planner.documents.validate import Schema, nearest, validate
 from planner.errors import InputError, Location, Problem
+from planner.kube.quantity import parse_quantity
 from planner.render.schema import described_keys, exists_in, for_version
 
 _CONFIG_MAP = {
@@ -22,16 +22,16 @@ _CONFIG_MAP = {
 
 
 @dataclass(slots=True)
-class Settings:
+class OverrideValues:
     values: dict[str, Any] = field(default_factory=dict)  # Text, but for keys whose schema has a contentSchema.
     locations: dict[str, Location] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
 
-def read_settings(document: Document | None, schema: Schema, version: str | None, lenient: bool) -> Settings:
+def read_settings(document: Document | None, schema: Schema, version: str | None, lenient: bool) -> OverrideValues:
     """`lenient` is how some operators read theirs: case is ignored, and what is wrong gives way to the default."""
-    settings = Settings()
+    settings = OverrideValues()
     current = for_version(schema, version)
     if document is not None:
         settings.problems += validate(document, _CONFIG_MAP)
@@ -70,7 +70,7 @@ def _texts(document: Document) -> dict[str, Any]:
     }
 
 
-def _read_strictly(settings: Settings, document: Document, schema: Schema) -> None:
+def _read_strictly(settings: OverrideValues, document: Document, schema: Schema) -> None:
     texts = _texts(document)
     for key in texts:
         settings.locations[key] = document.locate(("data", key))
@@ -91,7 +91,7 @@ def _read_strictly(settings: Settings, document: Document, schema: Schema) -> No
     settings.problems += validate(replace(document, content={"data": texts}), schema, path=("data",))
 
 
-def _read_leniently(settings: Settings, document: Document, schema: Schema, version: str | None) -> None:
+def _read_leniently(settings: OverrideValues, document: Document, schema: Schema, version: str | None) -> None:
     current = for_version(schema, version)
     typed: dict[str, str] = {}
     for written, text in _texts(document).items():

@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 from planner.errors import PlannerError
-from planner.model import Manifest, dig
+from planner.kube.objects import Manifest, dig
 
 _REQUEST_SECONDS = 70  # The server ends any request after 60.
 

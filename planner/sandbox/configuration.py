@@ -3,19 +3,18 @@
 from collections.abc import Iterator
 
 from planner.cluster.client import Cluster
-from planner.cluster.mirror import Mirror
-from planner.model import Address, Manifest, dig
-from planner.render.pods import entries
+from planner.cluster.informer import Informer
+from planner.kube.objects import Address, Manifest, dig, entries
 
 _Need = tuple[str, str, str | None]  # Kind, name and key.
 
 
-def mirror_configuration(cluster: Cluster) -> dict[str, Mirror]:
-    return {kind: Mirror(cluster, "v1", kind, keep=_keys_only) for kind in ("ConfigMap", "Secret")}
+def mirror_configuration(cluster: Cluster) -> dict[str, Informer]:
+    return {kind: Informer(cluster, "v1", kind, keep=_keys_only) for kind in ("ConfigMap", "Secret")}
 
 
 class PodConfiguration:
-    def __init__(self, cluster: Cluster, mirrors: dict[str, Mirror], pod: Manifest) -> None:
+    def __init__(self, cluster: Cluster, mirrors: dict[str, Informer], pod: Manifest) -> None:
         self._cluster = cluster
         self._mirrors = mirrors
         self._namespace = pod["metadata"]["namespace"]

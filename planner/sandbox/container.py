@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from planner.model import Manifest, timestamp
+from planner.kube.objects import Manifest, timestamp
 from planner.sandbox.behaviour import HEALTHY, Behaviour
 
 NEVER = math.inf

@@ -5,7 +5,7 @@ import time
 
 from planner.cluster.client import Cluster
 from planner.errors import PlannerError
-from planner.model import Manifest, name_of, timestamp, uid_of
+from planner.kube.objects import Manifest, name_of, timestamp, uid_of
 from planner.sandbox.container import Notice
 
 

@@ -9,8 +9,8 @@ from ipaddress import IPv4Address
 
 from planner.cluster.client import Cluster
 from planner.cluster.errors import NotFound
-from planner.cluster.mirror import Mirror
-from planner.model import Address, Manifest, dig, is_deleting, name_of, timestamp, uid_of
+from planner.cluster.informer import Informer
+from planner.kube.objects import Address, Manifest, dig, is_deleting, name_of, timestamp, uid_of
 from planner.sandbox.behaviour import Behaviour, Rules, behaviour_by_tag
 from planner.sandbox.configuration import PodConfiguration, mirror_configuration
 from planner.sandbox.container import NEVER, RECHECK_SECONDS, Container, Notice
@@ -60,8 +60,8 @@ class Kubelets:
         self._bound: dict[str, Manifest] = {}  # By UID, as the API server has them.
         self._admitted: dict[str, _Admitted] = {}
         self._addresses = itertools.count(int(_FIRST_POD_ADDRESS))
-        self._drivers = Mirror(cluster, "storage.k8s.io/v1", "CSIDriver", on_change=lambda *_: self.sync_all())
-        pods = Mirror(cluster, "v1", "Pod", fields="spec.nodeName!=", on_change=self._pod_changed)
+        self._drivers = Informer(cluster, "storage.k8s.io/v1", "CSIDriver", on_change=lambda *_: self.sync_all())
+        pods = Informer(cluster, "v1", "Pod", fields="spec.nodeName!=", on_change=self._pod_changed)
         self.mirrors = [*self._configuration.values(), self._drivers, pods]
         self.nodes: dict[str, Node] = {}
         self.rules = Rules[BehaviourRule](self.sync_all)

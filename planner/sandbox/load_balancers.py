@@ -1,8 +1,8 @@
 """Gives each Service of type LoadBalancer an address, as a cloud would."""
 
 from planner.cluster.client import Cluster
-from planner.cluster.mirror import Mirror
-from planner.model import Address, Manifest, dig, name_of
+from planner.cluster.informer import Informer
+from planner.kube.objects import Address, Manifest, dig, name_of
 from planner.sandbox.container import NEVER
 from planner.sandbox.processes import LOOPBACK
 from planner.sandbox.work import WorkQueue
@@ -12,7 +12,7 @@ class LoadBalancers:
     def __init__(self, cluster: Cluster, queue: WorkQueue) -> None:
         self._cluster = cluster
         self._queue = queue
-        self.mirror = Mirror(cluster, "v1", "Service", on_change=self._changed)
+        self.mirror = Informer(cluster, "v1", "Service", on_change=self._changed)
 
     def _changed(self, _: str, service: Manifest) -> None:
         if _lacks_address(service):

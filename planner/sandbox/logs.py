@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
-from planner.model import timestamp
+from planner.kube.objects import timestamp
 from planner.sandbox.container import Container
 from planner.sandbox.processes import LOOPBACK
 

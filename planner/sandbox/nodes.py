@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping
 
 from planner.cluster.client import Cluster
-from planner.model import Address, Manifest, dig, timestamp, uid_of
+from planner.kube.objects import Address, Manifest, dig, timestamp, uid_of
 from planner.sandbox.processes import LOOPBACK
 
 ZONES = ("zone-a", "zone-b", "zone-c")

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 
-from planner.model import Manifest, dig, timestamp
-from planner.render.pods import entries
+from planner.kube.objects import Manifest, dig, entries, timestamp
 from planner.sandbox.behaviour import Behaviour
 from planner.sandbox.container import NEVER, Container
 from planner.sandbox.processes import LOOPBACK

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection
 from pathlib import PurePosixPath
 
-from planner.model import Manifest
-from planner.render.pods import containers, entries
+from planner.kube.objects import Manifest, entries
+from planner.kube.pods import containers
 
 _FLAG = re.compile(r"--?kubelet-registration-path[= ](\S+)")
 _DRIVER_NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,61}[a-z0-9])?", re.IGNORECASE)

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from planner.cluster.connect import connect
-from planner.cluster.parallel import side_by_side
+from planner.cluster.parallel import parallel_map
 from planner.errors import PlannerError
-from planner.model import Address, uid_of
+from planner.kube.objects import Address, uid_of
 from planner.sandbox.audit import AuditEntry
 from planner.sandbox.behaviour import Behaviour, Rule
 from planner.sandbox.kubelets import BehaviourRule, Kubelets
@@ -53,7 +53,7 @@ class Sandbox:
             self._start_control_plane(stack)
             self._start_simulation(stack)
             zones = {name: ZONES[index % len(ZONES)] for index, name in enumerate(self._first_nodes)}
-            side_by_side(lambda name: self.add_node(name, zone=zones[name]), self._first_nodes)
+            parallel_map(lambda name: self.add_node(name, zone=zones[name]), self._first_nodes)
             account = Address("v1", "ServiceAccount", "default", "default")
             self._plane.wait_for("kube-controller-manager", lambda: self._simulator.get(account))
             self._stack = stack.pop_all()

@@ -4,7 +4,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from planner.documents.shipped import shipped
+from planner.documents.package_data import shipped
 from planner.documents.write import to_yaml
 
 _BUNDLE = "ibm-spectrum-scale"

@@ -5,9 +5,8 @@ import time
 from dataclasses import dataclass
 
 from planner.cluster.client import Cluster
-from planner.cluster.mirror import Mirror
-from planner.model import Address, Manifest, dig, is_deleting, name_of, timestamp
-from planner.render.pods import entries
+from planner.cluster.informer import Informer
+from planner.kube.objects import Address, Manifest, dig, entries, is_deleting, name_of, timestamp
 from planner.sandbox.behaviour import Rules
 from planner.sandbox.container import NEVER
 from planner.sandbox.work import WorkQueue
@@ -34,7 +33,7 @@ class Attacher:
         self._cluster = cluster
         self._queue = queue
         self.holds = Rules[Hold](self._sync_all)
-        self.mirror = Mirror(
+        self.mirror = Informer(
             cluster, _STORAGE, "VolumeAttachment", on_change=lambda _, found: queue.add(self._sync, name_of(found))
         )
 

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from planner.cluster.client import Cluster
-from planner.cluster.parallel import side_by_side
-from planner.model import Blocker, dig
+from planner.cluster.parallel import parallel_map
+from planner.cluster.reads import WIDTH
+from planner.errors import Blocker
+from planner.kube.objects import dig
+from planner.kube.scope import definitions
 from planner.plan.make import with_findings
 from planner.plan.permissions import Permission, needed_permissions
 from planner.plan.plan import Plan
-from planner.render.scope import definitions
-from planner.survey.reads import WIDTH
 
 
 def with_access_checked(cluster: Cluster, plan: Plan) -> Plan:
@@ -40,7 +41,7 @@ def _missing_permissions(cluster: Cluster, plan: Plan) -> Iterator[Blocker]:
     for permission in sorted(needed_permissions(plan)):
         groups[permission._replace(ref=permission.ref._replace(name=""))].append(permission)
     verbs: dict[str, list[str]] = defaultdict(list)
-    for whole, is_lacking in zip(groups, side_by_side(lacking, groups.items(), width=WIDTH), strict=True):
+    for whole, is_lacking in zip(groups, parallel_map(lacking, groups.items(), width=WIDTH), strict=True):
         if is_lacking:
             resource = ".".join(filter(None, (plural(whole), whole.ref.group)))
             where = f"in namespace {whole.ref.namespace}" if whole.ref.namespace else "across the cluster"

@@ -5,19 +5,20 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from planner.cluster.client import Cluster
-from planner.cluster.parallel import side_by_side
-from planner.desired import Release
+from planner.cluster.parallel import parallel_map
+from planner.cluster.reads import WIDTH
 from planner.diff.change import Comparison
-from planner.diff.compare import Outlook, compare, compare_anew
-from planner.diff.ownership import Claim
+from planner.diff.compare import PendingDependencies, compare, compare_anew
+from planner.diff.normalize import REPLICAS, drop_controller_owned_fields, keep_baseline
+from planner.diff.ownership import OwnershipPolicy
 from planner.diff.reconcilers import Reconciler, reconciler_of, share_bookkeeping
-from planner.diff.tailor import REPLICAS, keep_baseline, leave_to_others
-from planner.model import Manifest, Ref, dig, is_same
+from planner.kube.applyset import PART_OF, is_member
+from planner.kube.objects import Manifest, Ref, dig, is_same
+from planner.kube.pods import configuration_read, is_rolling
+from planner.kube.scope import definitions, is_crd
 from planner.plan.snapshot import Snapshot
-from planner.release.names import PART_OF, is_member, set_id
-from planner.render.pods import configuration_read, is_rolling
-from planner.render.scope import definitions, is_crd
-from planner.survey.reads import WIDTH
+from planner.release.names import set_id
+from planner.render.release import RenderedRelease
 
 # More requests at once help across a slow network, and only crowd the server once there are hundreds.
 _MANY = 100
@@ -27,8 +28,8 @@ _MANY = 100
 class Setting:
     """What, beside the live objects, decides how the desired ones are sent."""
 
-    release: Release
-    outlook: Outlook
+    release: RenderedRelease
+    pending: PendingDependencies
     autoscaled: Collection[Ref] = ()
     restarting: Collection[Ref] = ()  # Workloads that an interrupted run of the same job meant to restart.
     reconciler: Reconciler | None = None
@@ -43,34 +44,34 @@ def compare_all(
     claims = {Ref.of(m): _fit(m, live[Ref.of(m)], reconfigured, setting) for m in objects}
     known = {comparison.ref: comparison for comparison in setting.earlier.comparisons} if setting.earlier else {}
 
-    def run(batch: Sequence[Manifest], outlook: Outlook) -> list[Comparison]:
+    def run(batch: Sequence[Manifest], pending: PendingDependencies) -> list[Comparison]:
         def one(desired: Manifest) -> Comparison:
             ref = Ref.of(desired)
             if ref in known and _still_holds(known[ref], desired, live[ref]):
                 return known[ref]
-            return compare(cluster, desired, live[ref], claims[ref], outlook)
+            return compare(cluster, desired, live[ref], claims[ref], pending)
 
-        return side_by_side(one, batch, width=WIDTH if len(batch) < _MANY else 8)
+        return parallel_map(one, batch, width=WIDTH if len(batch) < _MANY else 8)
 
     # A dry run judges a custom resource by its old CRD, so which CRDs change must be known first.
     kinds = {Ref.of(manifest)[:2] for manifest in objects}
     first = [crd for kind, crd in definitions(objects).items() if kind in kinds]
-    done = {comparison.ref: comparison for comparison in run(first, setting.outlook)}
+    done = {comparison.ref: comparison for comparison in run(first, setting.pending)}
     changed = definitions(c.desired for c in done.values() if c.change and is_crd(c.ref))
     rest = [manifest for manifest in objects if Ref.of(manifest) not in done]
-    done |= {c.ref: c for c in run(rest, replace(setting.outlook, changed_definitions=changed.keys()))}
+    done |= {c.ref: c for c in run(rest, replace(setting.pending, changed_definitions=changed.keys()))}
     return [done[Ref.of(manifest)] for manifest in objects]
 
 
 def compare_hooks(
-    cluster: Cluster, hooks: Sequence[Manifest], live: Mapping[Ref, Manifest | None], outlook: Outlook
+    cluster: Cluster, hooks: Sequence[Manifest], live: Mapping[Ref, Manifest | None], pending: PendingDependencies
 ) -> list[Comparison]:
     def one(hook: Manifest) -> Comparison:
         if (existing := live.get(Ref.of(hook))) is None:
-            return compare(cluster, hook, None, Claim(), outlook)
-        return compare_anew(cluster, hook, existing, outlook)
+            return compare(cluster, hook, None, OwnershipPolicy(), pending)
+        return compare_anew(cluster, hook, existing, pending)
 
-    return side_by_side(one, hooks)
+    return parallel_map(one, hooks)
 
 
 def autoscaled_by(autoscalers: Iterable[Manifest]) -> set[Ref]:
@@ -83,23 +84,23 @@ def autoscaled_by(autoscalers: Iterable[Manifest]) -> set[Ref]:
     }
 
 
-def _fit(desired: Manifest, live: Manifest | None, reconfigured: set[Ref], setting: Setting) -> Claim:
+def _fit(desired: Manifest, live: Manifest | None, reconfigured: set[Ref], setting: Setting) -> OwnershipPolicy:
     release, ref = setting.release, Ref.of(desired)
     if setting.reconciler:
         reconciler = (reconciler_of(live) if live else None) or setting.reconciler
         if live:
             share_bookkeeping(desired, live, reconciler)
-        return Claim(manager=reconciler.manager)
+        return OwnershipPolicy(manager=reconciler.manager)
 
     applyset = set_id(release.name, release.namespace)
     desired["metadata"].setdefault("labels", {})[PART_OF] = applyset
-    leave_to_others(desired, live, is_autoscaled=ref in setting.autoscaled)
+    drop_controller_owned_fields(desired, live, is_autoscaled=ref in setting.autoscaled)
     if live is None:
-        return Claim()
+        return OwnershipPolicy()
     if is_rolling(ref):
         is_reconfigured = ref in setting.restarting or bool(configuration_read(desired) & reconfigured)
         keep_baseline(desired, live, is_reconfigured=is_reconfigured)
-    return Claim(
+    return OwnershipPolicy(
         adopting=not is_member(live, applyset),
         managers=release.takeover.managers if release.takeover else (),
         resource=release.resource.ref if release.resource else None,

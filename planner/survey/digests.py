@@ -5,9 +5,9 @@ import json
 from collections.abc import Collection, Iterable
 
 from planner.diff.masking import masked
-from planner.diff.tailor import is_restart_stamp
-from planner.model import Manifest, annotations_of, dig
-from planner.render.hooks import hook_of
+from planner.diff.normalize import is_restart_stamp
+from planner.kube.hooks import hook_of
+from planner.kube.objects import Manifest, annotations_of, dig
 
 
 def digest_of(objects: Iterable[Manifest], secret_env: Collection[str] = ()) -> str:

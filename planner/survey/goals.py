@@ -5,22 +5,23 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from planner.cluster.client import Cluster
-from planner.desired import Release
+from planner.cluster.reads import look_up
+from planner.diff.normalize import template_annotations
 from planner.diff.ownership import owned_part
-from planner.diff.tailor import template_annotations
-from planner.errors import PlannerError
-from planner.model import Address, Blocker
-from planner.plan.holding import as_declared
-from planner.release.names import is_member, set_id
+from planner.errors import Blocker, PlannerError
+from planner.kube.applyset import is_member
+from planner.kube.hooks import hook_of
+from planner.kube.objects import Address
+from planner.kube.pods import is_rolling
+from planner.release.names import set_id
 from planner.release.record import Operation, Outcome, Record
 from planner.release.revisions import Content, read_content, read_history
 from planner.render.facts import Facts, derive_facts
-from planner.render.hooks import hook_of
-from planner.render.pods import is_rolling
+from planner.render.release import RenderedRelease
 from planner.render.render import render
-from planner.render.request import Request
+from planner.render.request import RenderRequest
+from planner.rollout.strategy import with_original_strategy
 from planner.survey.past import once_recovered
-from planner.survey.reads import look_up
 from planner.survey.status import Found
 
 RESTARTED_AT = "planner.dev/restartedAt"
@@ -30,10 +31,10 @@ RESTARTED_AT = "planner.dev/restartedAt"
 class Goal:
     name: str
     namespace: str
-    build: Callable[[Cluster, Record | None, Found], Release]
+    build: Callable[[Cluster, Record | None, Found], RenderedRelease]
     operation: Operation | None = None  # None: an install or an upgrade, as the cluster shows.
-    request: Request | None = None
-    subject: Request | None = None  # With no request: the custom resource in the cluster, for its status alone.
+    request: RenderRequest | None = None
+    subject: RenderRequest | None = None  # With no request: the custom resource in the cluster, for its status alone.
 
     @property
     def lookups(self) -> tuple[Address, ...]:
@@ -41,7 +42,7 @@ class Goal:
 
 
 def facts_from(
-    cluster: Cluster, request: Request | None, lookups: tuple[Address, ...], found: Found, record: Record | None
+    cluster: Cluster, request: RenderRequest | None, lookups: tuple[Address, ...], found: Found, record: Record | None
 ) -> Facts:
     return derive_facts(
         request,
@@ -53,8 +54,8 @@ def facts_from(
     )
 
 
-def applying(request: Request, *, target: str | None = None) -> Goal:
-    def build(cluster: Cluster, record: Record | None, found: Found) -> Release:
+def applying(request: RenderRequest, *, target: str | None = None) -> Goal:
+    def build(cluster: Cluster, record: Record | None, found: Found) -> RenderedRelease:
         facts = facts_from(cluster, request, request.lookups, found, record) if request.lookups else Facts()
         return render(request, facts, for_cluster=target)
 
@@ -62,7 +63,7 @@ def applying(request: Request, *, target: str | None = None) -> Goal:
 
 
 def rolling_back(name: str, namespace: str, number: int | None) -> Goal:
-    def build(cluster: Cluster, record: Record | None, _found: Found) -> Release:
+    def build(cluster: Cluster, record: Record | None, _found: Found) -> RenderedRelease:
         nonlocal number
         record = _required(record, name, namespace)
         history = read_history(cluster, record)
@@ -90,7 +91,7 @@ def restarting(name: str, namespace: str) -> Goal:
     """The workloads as they run now, with a new stamp. Drift stays: a restart is no change."""
     fresh = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
-    def build(cluster: Cluster, record: Record | None, _found: Found) -> Release:
+    def build(cluster: Cluster, record: Record | None, _found: Found) -> RenderedRelease:
         record = _settled(cluster, _required(record, name, namespace))
         attempt = record.attempt
         if attempt and attempt.operation is not Operation.RESTART:
@@ -102,7 +103,9 @@ def restarting(name: str, namespace: str) -> Goal:
             raise PlannerError(problem, remedy="`planner apply` the input that is running, and then restart")
         addresses = [m.address for ref, m in record.members.items() if is_rolling(ref) and ref not in record.kept]
         found = [live for live in look_up(cluster, addresses).values() if live]
-        workloads = [as_declared(owned_part(live)) for live in found if is_member(live, set_id(name, namespace))]
+        workloads = [
+            with_original_strategy(owned_part(live)) for live in found if is_member(live, set_id(name, namespace))
+        ]
         if not workloads:
             raise PlannerError(f"{name} has no DaemonSet, Deployment or StatefulSet to restart")
         for workload in workloads:
@@ -114,7 +117,7 @@ def restarting(name: str, namespace: str) -> Goal:
 
 
 def uninstalling(name: str, namespace: str) -> Goal:
-    def build(cluster: Cluster, record: Record | None, _found: Found) -> Release:
+    def build(cluster: Cluster, record: Record | None, _found: Found) -> RenderedRelease:
         record = _settled(cluster, _required(record, name, namespace))
         content = read_content(cluster, record, record.revision or record.attempts)
         hooks = tuple(manifest for manifest in content.objects if hook_of(manifest)) if content else ()
@@ -133,9 +136,9 @@ def _settled(cluster: Cluster, record: Record) -> Record:
     return once_recovered(cluster, record) or record
 
 
-def _release(record: Record, content: Content | None) -> Release:
+def _release(record: Record, content: Content | None) -> RenderedRelease:
     source = content or record
-    return Release(
+    return RenderedRelease(
         name=record.name,
         namespace=record.namespace,
         objects=content.objects if content else (),

@@ -3,35 +3,34 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from planner.desired import Release
 from planner.diff.change import Action, Change, Comparison
-from planner.diff.estimate import spelt_alike
+from planner.diff.estimate import with_shared_defaults
 from planner.diff.fields import changed_fields, created_fields
 from planner.diff.immutable import immutable_changes
-from planner.diff.tailor import normalised
-from planner.model import Address, Manifest, Ref
+from planner.diff.normalize import normalised
+from planner.kube.hooks import hook_of
+from planner.kube.objects import Address, Manifest, Ref, entries
+from planner.kube.scope import declared_scopes, is_crd
 from planner.plan.make import make_plan
 from planner.plan.plan import Plan
 from planner.plan.settings import Settings
 from planner.plan.snapshot import ClusterIdentity, Snapshot
 from planner.release.record import Operation, Record
+from planner.render.bundles.template_context import installed_for
 from planner.render.facts import Facts, observe
-from planner.render.hooks import hook_of
-from planner.render.pods import entries
+from planner.render.release import RenderedRelease
 from planner.render.render import render
-from planner.render.request import Request, identity
-from planner.render.scope import declared_scopes, is_crd
-from planner.render.situation import installed_for
+from planner.render.request import RenderRequest, identity
 
 Objects = Mapping[Ref, Manifest]
 
 
 def offline_plans(
-    request: Request, base: Request | None, label: str, facts: Facts, settings: Settings
+    request: RenderRequest, base: RenderRequest | None, label: str, facts: Facts, settings: Settings
 ) -> Iterator[tuple[str | None, Plan]]:
     """One for each of the release's clusters, by target id. With no base, it is a first install."""
-    if base and base.claim:
-        facts = _running(base.claim.version.name, facts)
+    if base and base.bundle_input:
+        facts = _running(base.bundle_input.version.name, facts)
     old_source = render(base, facts) if base else None
     old_targets = {target.id for target in old_source.targets} if old_source else set()
     new_source = _rendered(request, old_source, facts, None)
@@ -48,17 +47,17 @@ def _running(version: str, facts: Facts) -> Facts:
     return replace(facts, recorded_version=version, installed=installed)
 
 
-def _rendered(request: Request, old: Release | None, facts: Facts, target: str | None) -> Release:
+def _rendered(request: RenderRequest, old: RenderedRelease | None, facts: Facts, target: str | None) -> RenderedRelease:
     """The objects rest on the same facts as the base's. The blockers also see the base's objects, as if they ran."""
     release = render(request, facts, for_cluster=target)
-    if request.claim is None or (old is None and installed_for(request.claim, facts)):
+    if request.bundle_input is None or (old is None and installed_for(request.bundle_input, facts)):
         return release
-    installed = observe(request.claim, _by_ref(old), frozenset())
+    installed = observe(request.bundle_input, _by_ref(old), frozenset())
     seeing = render(request, replace(facts, installed=installed), for_cluster=target)
     return replace(release, blockers=(*release.blockers, *seeing.blockers), one_way=seeing.one_way)
 
 
-def _plan(release: Release, old: Release | None, label: str, settings: Settings) -> Plan:
+def _plan(release: RenderedRelease, old: RenderedRelease | None, label: str, settings: Settings) -> Plan:
     (wanted, hooks), (had, old_hooks) = _split(release), _split(old)
     secret_env = release.rules.secret_env | (old.rules.secret_env if old else frozenset())
     left_alone = [ref for ref in wanted if ref in had and ref in release.rules.create_only]
@@ -81,7 +80,7 @@ def _plan(release: Release, old: Release | None, label: str, settings: Settings)
     return make_plan(snapshot, settings)
 
 
-def _notes(release: Release, old: Release | None) -> Iterator[str]:
+def _notes(release: RenderedRelease, old: RenderedRelease | None) -> Iterator[str]:
     if old and (old.name, old.namespace) != (release.name, release.namespace):
         yield (
             f"the base is another release, {old.name} in namespace {old.namespace}. "
@@ -89,7 +88,7 @@ def _notes(release: Release, old: Release | None) -> Iterator[str]:
         )
 
 
-def _by_ref(release: Release | None) -> dict[Ref, Manifest]:
+def _by_ref(release: RenderedRelease | None) -> dict[Ref, Manifest]:
     objects = release.objects if release else ()
     declared, found = declared_scopes(objects), {}
     for manifest in map(normalised, objects):
@@ -100,7 +99,7 @@ def _by_ref(release: Release | None) -> dict[Ref, Manifest]:
     return found
 
 
-def _split(release: Release | None) -> tuple[Objects, Objects]:
+def _split(release: RenderedRelease | None) -> tuple[Objects, Objects]:
     """The ordinary objects, and the hooks."""
     objects = _by_ref(release)
     hooks = {ref: manifest for ref, manifest in objects.items() if hook_of(manifest)}
@@ -112,7 +111,7 @@ def _compare(desired: Manifest, had: Manifest | None, secret_env: frozenset[str]
     if had is None:
         change = Change(action=Action.CREATE, address=address, fields=created_fields(desired, secret_env))
         return Comparison(desired=desired, live=None, change=change)
-    before, after = spelt_alike(had, desired)
+    before, after = with_shared_defaults(had, desired)
     fields = changed_fields(before, after, secret_env)
     immutable = immutable_changes(before, after) if fields else ()
     change = Change(action=Action.REPLACE if immutable else Action.UPDATE, address=address, fields=fields)

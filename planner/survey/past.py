@@ -5,14 +5,15 @@ from dataclasses import replace
 
 from planner.cluster.client import Cluster
 from planner.cluster.errors import Forbidden
-from planner.desired import Release
-from planner.model import Ref, State, is_same
+from planner.health.verdict import Health
+from planner.kube.hooks import hook_of
+from planner.kube.objects import Ref, is_same
+from planner.kube.pods import is_workload
 from planner.plan.snapshot import Snapshot
 from planner.release.record import Operation, Outcome, Record
 from planner.release.revisions import applied_input, read_content
-from planner.render.hooks import hook_of
-from planner.render.pods import is_workload
-from planner.render.versions import rank
+from planner.render.bundles.versions import rank
+from planner.render.release import RenderedRelease
 from planner.survey.digests import hooks_digest
 from planner.survey.status import Found, Patience, recorded_status
 
@@ -22,7 +23,7 @@ def once_recovered(cluster: Cluster, record: Record, known: Found | None = None)
     attempt = record.attempt
     if attempt is None or attempt.outcome is not Outcome.HALTED or attempt.operation is Operation.UNINSTALL:
         return None
-    if recorded_status(cluster, record, Patience(), known).state is not State.READY:
+    if recorded_status(cluster, record, Patience(), known).state is not Health.READY:
         return None
     expiring = {**record.expiring, **attempt.expiring}
     record = replace(record, version=attempt.version, revision=attempt.revision, expiring=expiring, attempt=None)
@@ -33,7 +34,7 @@ def once_recovered(cluster: Cluster, record: Record, known: Found | None = None)
     return record
 
 
-def goes_on_one_way(cluster: Cluster, record: Record | None, release: Release) -> bool:
+def goes_on_one_way(cluster: Cluster, record: Record | None, release: RenderedRelease) -> bool:
     """After an adoption has written every workload, only its revision remembers that it came from an older version."""
     if record is None or record.version or record.attempt is None or record.attempt.operation is not Operation.UPGRADE:
         return False

@@ -3,22 +3,23 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
-from planner.cluster.client import Cluster
+from planner.cluster.client import Cluster, Query
 from planner.cluster.errors import ApiError
-from planner.cluster.parallel import side_by_side
-from planner.desired import Release, Takeover
+from planner.cluster.parallel import parallel_map
+from planner.cluster.reads import look_up, try_list
+from planner.cluster.related import shipped_drivers
 from planner.diff.change import Comparison
 from planner.errors import PlannerError
 from planner.health.csi import driver_of
-from planner.model import Address, Manifest, Ref, dig, labels_of, name_of
+from planner.kube.applyset import PART_OF
+from planner.kube.objects import Address, Manifest, Ref, dig, entries, labels_of, name_of, namespace_ref
+from planner.kube.pods import configuration_read, is_daemonset, pod_template
+from planner.kube.scope import is_built_in, is_crd
 from planner.plan.checks.pod_security import level_after, violations
-from planner.plan.snapshot import Operator, namespace_ref
-from planner.release.names import PART_OF, set_id
+from planner.plan.snapshot import Operator
+from planner.release.names import set_id
 from planner.release.store import list_releases
-from planner.render.pods import configuration_read, entries, is_daemonset, pod_template
-from planner.render.scope import is_built_in, is_crd
-from planner.survey.reads import Query, look_up, try_list
-from planner.survey.scenery import shipped_drivers
+from planner.render.release import RenderedRelease, Takeover
 
 _OFTEN_OWNED = (
     *(("v1", kind) for kind in ("ConfigMap", "PersistentVolumeClaim", "Secret", "Service", "ServiceAccount")),
@@ -38,7 +39,7 @@ def crd_instances(cluster: Cluster, comparisons: Sequence[Comparison]) -> dict[R
             return None
 
     crds = [c.live for c in comparisons if is_crd(c.ref) and c.live and c.change]
-    found = zip(crds, side_by_side(instances, crds), strict=True)
+    found = zip(crds, parallel_map(instances, crds), strict=True)
     return {Ref.of(crd): items for crd, items in found if items is not None}
 
 
@@ -68,7 +69,7 @@ def pod_verdicts(
             return {comparison.ref: refused + reason for comparison in group} if refused else {}
         return dict.fromkeys(comparison.ref for comparison in group)
 
-    return {ref: verdict for answer in side_by_side(ask, alike.values()) for ref, verdict in answer.items()}
+    return {ref: verdict for answer in parallel_map(ask, alike.values()) for ref, verdict in answer.items()}
 
 
 def _probe(workload: Manifest) -> Manifest:
@@ -103,7 +104,7 @@ def volumes_in_use(
 
 
 def unprovided_configuration(
-    cluster: Cluster, release: Release, comparisons: Sequence[Comparison]
+    cluster: Cluster, release: RenderedRelease, comparisons: Sequence[Comparison]
 ) -> dict[Ref, list[Ref]]:
     """Each absent Secret or ConfigMap that changing workloads need, unless the release itself may make it."""
     provided = {*map(Ref.of, release.objects), *(prerequisite.address.ref for prerequisite in release.prerequisites)}
@@ -130,7 +131,7 @@ def _may_make(manifest: Manifest, ref: Ref) -> bool:
 
 
 def other_releases(cluster: Cluster, comparisons: Collection[Comparison]) -> dict[str, str]:
-    if not any(comparison.claim.adopting and PART_OF in labels_of(comparison.live) for comparison in comparisons):
+    if not any(comparison.ownership.adopting and PART_OF in labels_of(comparison.live) for comparison in comparisons):
         return {}
     return {set_id(name, namespace): f"{namespace}/{name}" for name, namespace in list_releases(cluster)}
 
@@ -140,7 +141,7 @@ def vendor_operator(cluster: Cluster, takeover: Takeover | None, resource: Manif
         return Operator(resource=resource)
     by_name = [Query("apps/v1", "Deployment", fields=f"metadata.name={name}") for name in takeover.operators]
     above = [Query("apps/v1", "Deployment", supervisor.namespace) for supervisor in takeover.supervisors]
-    answers = side_by_side(lambda query: try_list(cluster, query), [*by_name, *above])
+    answers = parallel_map(lambda query: try_list(cluster, query), [*by_name, *above])
     named = answers[: len(by_name)]
     supervisors = [
         (supervisor.product, deployment)
@@ -164,7 +165,7 @@ def left_with_resource(cluster: Cluster, resource: Manifest | None, comparisons:
     owner, taken = Ref.of(resource), {comparison.ref for comparison in comparisons}
     kinds = {*_OFTEN_OWNED, *((c.live["apiVersion"], c.ref.kind) for c in comparisons if c.live and c.ref.namespace)}
     queries = [Query(*kind, owner.namespace) for kind in kinds] if owner.namespace else []
-    answers = side_by_side(lambda query: try_list(cluster, query, metadata_only=True), queries)
+    answers = parallel_map(lambda query: try_list(cluster, query, metadata_only=True), queries)
     left = {Ref.of(manifest) for answer in answers for manifest in answer or () if is_owned(manifest)} - taken
     return [
         f"{ref} is not adopted, and deleting {owner} would still delete it. To keep it, remove its ownerReferences"
@@ -190,7 +191,7 @@ def stuck_volumes(cluster: Cluster, drivers: Collection[str]) -> list[str]:
         return []
     from planner.doctor.diagnose import diagnose
     from planner.doctor.finding import Cause
-    from planner.survey.volumes import read_volumes
+    from planner.doctor.reader import read_volumes
 
     findings = diagnose(read_volumes(cluster, drivers))
     live = [finding for finding in findings if finding.live and finding.cause is not Cause.CONTAINER]

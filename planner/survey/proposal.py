@@ -4,9 +4,9 @@ from typing import Any
 
 from planner.cluster.client import Cluster
 from planner.cluster.errors import Forbidden
+from planner.cluster.reads import gather, look_up
 from planner.errors import PlannerError
-from planner.health.daemonset import listed
-from planner.model import dig
+from planner.kube.objects import dig
 from planner.plan.make import make_plan, with_findings
 from planner.plan.plan import Plan
 from planner.plan.settings import Settings
@@ -15,15 +15,15 @@ from planner.release.record import Record
 from planner.release.store import read_record
 from planner.render.cluster_settings import SYSTEM_NAMESPACE
 from planner.survey.goals import Goal
-from planner.survey.reads import look_up, together
 from planner.survey.survey import survey
+from planner.wording import listed
 
 
 def propose(
     cluster: Cluster, goal: Goal, settings: Settings, *, as_reconciler: bool = False, earlier: Plan | None = None
 ) -> Plan:
     """`earlier` saves dry-running again what has not changed since that plan."""
-    answers: list[Any] = together(
+    answers: list[Any] = gather(
         lambda: _record(cluster, goal),
         lambda: look_up(cluster, (SYSTEM_NAMESPACE, *goal.lookups)),
         cluster.version,

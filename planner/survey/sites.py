@@ -9,13 +9,13 @@ from urllib.parse import urlsplit
 from planner.cluster.client import Cluster
 from planner.cluster.connect import connect, connect_untrusted, context_names
 from planner.cluster.errors import ClusterError
-from planner.desired import Target
 from planner.errors import PlannerError
-from planner.model import Ref
+from planner.kube.objects import Ref
 from planner.plan.make import with_findings
 from planner.plan.plan import Plan
 from planner.plan.settings import Settings
 from planner.render.facts import secret_data
+from planner.render.release import TargetCluster
 from planner.survey.access import with_access_checked
 from planner.survey.goals import Goal, applying
 from planner.survey.proposal import propose
@@ -74,7 +74,7 @@ def planned_sites(
         yield [_minding_names(sites[0], sites, routes), *sites[1:]] if targets else sites
 
 
-def _reach(target: Target, source: Site, routes: Routes) -> Cluster:
+def _reach(target: TargetCluster, source: Site, routes: Routes) -> Cluster:
     context, known = routes.contexts.get(target.id, target.id), context_names(routes.kubeconfig)
     if context in known:
         return connect(routes.kubeconfig, context, resolve=routes.resolve)

@@ -5,21 +5,22 @@ from dataclasses import dataclass
 
 from planner.cluster.client import Cluster
 from planner.cluster.errors import Forbidden
-from planner.desired import HealthRule
+from planner.cluster.reads import ListCache, find_live, served_address
+from planner.cluster.related import RelatedObjectsReader, shipped_drivers
+from planner.diff.reconciler_inventory import find_release, usual_reconciler
 from planner.errors import PlannerError
-from planner.gitops.marks import VERSION_MARK
 from planner.health.assess import assess, has_health
-from planner.health.verdict import DEFAULT_GRACE, DEFAULT_TIMEOUT, Verdict, is_overdue, ready, waiting
-from planner.model import Address, Manifest, Ref, State, annotations_of, counted, worst_of
+from planner.health.rules import HealthRule
+from planner.health.verdict import DEFAULT_GRACE, DEFAULT_TIMEOUT, Health, Verdict, is_overdue, ready, waiting, worst_of
+from planner.kube.objects import Address, Manifest, Ref, annotations_of
+from planner.kube.pods import is_workload
 from planner.release.lock import current_holder
 from planner.release.names import set_id
 from planner.release.record import Attempt, Operation, Outcome, Record
 from planner.release.store import list_releases, read_record
-from planner.render.pods import is_workload
+from planner.render.gitops.marks import VERSION_MARK
 from planner.survey.digests import pods_digest
-from planner.survey.reads import Lists, find_live, served_address
-from planner.survey.reconciled import find_release, usual_reconciler
-from planner.survey.scenery import Scenery, shipped_drivers
+from planner.wording import counted
 
 Found = Mapping[Ref, Manifest | None]
 
@@ -27,7 +28,7 @@ Found = Mapping[Ref, Manifest | None]
 @dataclass(frozen=True, slots=True)
 class ObjectStatus:
     address: Address
-    state: State
+    state: Health
     message: str
     is_troubled: bool = False  # Failed, or waiting on some sign, as against just not there yet.
 
@@ -36,7 +37,7 @@ class ObjectStatus:
 class Status:
     release: str
     namespace: str
-    state: State
+    state: Health
     message: str
     version: str | None
     revision: int | None
@@ -116,10 +117,10 @@ def recorded_status(cluster: Cluster, record: Record, patience: Patience, known:
     holder = _holder(cluster, record) if attempt and attempt.outcome is Outcome.UNFINISHED else None
     edited = _edited(record, attempt, live) if attempt else None
     if attempt and (note := _unfinished(record, attempt, state, holder, edited)):
-        message = note if state is State.READY else f"{message}. {note[0].upper()}{note[1:]}"
+        message = note if state is Health.READY else f"{message}. {note[0].upper()}{note[1:]}"
         # While a run holds the lock, the verdict is its to give.
-        state = State.FAILED if state is State.FAILED and not holder else State.PROGRESSING
-    has_arrived = attempt is not None and (state is State.READY or not record.revision)
+        state = Health.FAILED if state is Health.FAILED and not holder else Health.PROGRESSING
+    has_arrived = attempt is not None and (state is Health.READY or not record.revision)
     return Status(
         release=record.name,
         namespace=record.namespace,
@@ -142,9 +143,9 @@ def _judge(
     attempt: Attempt | None,
     shipped: Sequence[str] = (),
 ) -> tuple[ObjectStatus, ...]:
-    lists = Lists(cluster)
+    lists = ListCache(cluster)
     judged = [manifest for address in addresses if has_health(address.ref) and (manifest := live.get(address.ref))]
-    scenery = Scenery(cluster, lists, judged, shipped or shipped_drivers(live))
+    related_reader = RelatedObjectsReader(cluster, lists, judged, shipped or shipped_drivers(live))
     grace = DEFAULT_GRACE if patience.grace is None else patience.grace
 
     def verdict_on(ref: Ref) -> Verdict:
@@ -153,25 +154,26 @@ def _judge(
         if (manifest := live[ref]) is None:
             if attempt:
                 return waiting("removed" if attempt.operation is Operation.UNINSTALL else "not created yet")
-            return Verdict(State.FAILED, "it has been deleted; `planner apply` creates it again")
+            return Verdict(Health.FAILED, "it has been deleted; `planner apply` creates it again")
         if not has_health(ref):
             return ready("exists")
-        if is_workload(ref) and scenery.is_blind_to(ref):
+        if is_workload(ref) and related_reader.is_blind_to(ref):
             return waiting("its pods and revisions cannot be listed with these credentials")
-        scene = scenery.scene(manifest)
-        verdict = assess(manifest, scene, rules)
-        is_failed = is_overdue(verdict, scene.now, grace=grace, timeout=patience.timeout or DEFAULT_TIMEOUT)
-        return Verdict(State.FAILED, verdict.message) if is_failed else verdict
+        related = related_reader.read(manifest)
+        verdict = assess(manifest, related, rules)
+        is_failed = is_overdue(verdict, related.now, grace=grace, timeout=patience.timeout or DEFAULT_TIMEOUT)
+        return Verdict(Health.FAILED, verdict.message) if is_failed else verdict
 
     verdicts = ((address, verdict_on(address.ref)) for address in addresses)
     return tuple(
-        ObjectStatus(address, v.state, v.message, bool(v.signs) or v.state is State.FAILED) for address, v in verdicts
+        ObjectStatus(address, v.state, v.message, bool(v.symptoms) or v.state is Health.FAILED)
+        for address, v in verdicts
     )
 
 
-def _sum_up(objects: Sequence[ObjectStatus]) -> tuple[State, str]:
+def _sum_up(objects: Sequence[ObjectStatus]) -> tuple[Health, str]:
     state = worst_of({o.state for o in objects})
-    if state is State.READY:
+    if state is Health.READY:
         return state, f"{counted(len(objects), 'object')}, all ready"
     worst = sorted((o for o in objects if o.state is state), key=lambda o: o.message == "not created yet")
     more = f" (and {counted(len(worst) - 1, 'other object')})" if len(worst) > 1 else ""
@@ -192,7 +194,7 @@ def _edited(record: Record, attempt: Attempt, live: Found) -> Ref | None:
     return next((ref for ref, digest, now in found if now and pods_digest(now, secret_env) != digest), None)
 
 
-def _unfinished(record: Record, attempt: Attempt, state: State, holder: str | None, edited: Ref | None) -> str | None:
+def _unfinished(record: Record, attempt: Attempt, state: Health, holder: str | None, edited: Ref | None) -> str | None:
     """What keeps the attempt from being complete, and how to go on."""
     what = f"the {attempt.operation}" + (
         f" to {attempt.version}" if attempt.version not in (None, record.version) else ""
@@ -205,7 +207,7 @@ def _unfinished(record: Record, attempt: Attempt, state: State, holder: str | No
     if attempt.outcome is Outcome.HALTED:
         if edited:
             return f"{what} halted, and someone has since changed {edited}; `planner apply` what should run"
-        return f"{what} halted; {again}" if attempt.unwritten or state is not State.READY else None
+        return f"{what} halted; {again}" if attempt.unwritten or state is not Health.READY else None
     if holder:
         return f"{what} is under way, by {holder}; if that has stopped, {again}"
     return f"{what} was interrupted; {again}"

@@ -2,17 +2,17 @@
 
 from contextlib import suppress
 
-from planner.cluster.client import Cluster
+from planner.cluster.client import Cluster, Query
 from planner.cluster.discovery import Resource
+from planner.cluster.reads import look_up, try_list
 from planner.documents.document import Document
-from planner.documents.read import from_object
 from planner.errors import PlannerError
-from planner.model import Address, Ref
+from planner.kube.objects import Address, Ref
 from planner.release.record import Record
 from planner.release.revisions import read_content
-from planner.render.bundle import built_in_bundles
-from planner.render.request import Options, Request, override_addresses, read_request
-from planner.survey.reads import Query, look_up, try_list
+from planner.render.bundles.bundle import built_in_bundles
+from planner.render.request import RenderOptions, RenderRequest, override_addresses, read_request
+from planner.render.sources.files import from_object
 
 
 def locate_resource(cluster: Cluster, reference: str, namespace: str | None) -> Address:
@@ -33,7 +33,7 @@ def locate_resource(cluster: Cluster, reference: str, namespace: str | None) -> 
     return Address.of(elsewhere[0]) if elsewhere else address
 
 
-def read_stored(cluster: Cluster, address: Address, options: Options) -> tuple[list[Document], list[Address]]:
+def read_stored(cluster: Cluster, address: Address, options: RenderOptions) -> tuple[list[Document], list[Address]]:
     """The documents, and every place where one is or might appear."""
     resource = cluster.get(address)
     if resource is None:
@@ -47,7 +47,7 @@ def read_stored(cluster: Cluster, address: Address, options: Options) -> tuple[l
     return [from_object(manifest, str(Ref.of(manifest))) for manifest in present], [address, *overrides]
 
 
-def stored_request(cluster: Cluster, record: Record) -> Request | None:
+def stored_request(cluster: Cluster, record: Record) -> RenderRequest | None:
     """The custom resource that a release is named after, if the cluster has it and a built-in bundle can read it."""
     with suppress(PlannerError):
         installed = record if record.revision else read_content(cluster, record, record.attempts)
@@ -56,7 +56,7 @@ def stored_request(cluster: Cluster, record: Record) -> Request | None:
         for bundle in (bundle for bundle in built_in_bundles() if bundle.name == installed.bundle):
             address = Address(bundle.api_version, bundle.kind, record.namespace, record.name)
             if resource := look_up(cluster, [address]).get(address.ref):
-                return read_request([from_object(resource, str(address.ref))], Options(version=installed.version))
+                return read_request([from_object(resource, str(address.ref))], RenderOptions(version=installed.version))
     return None
 
 

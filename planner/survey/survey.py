@@ -4,38 +4,39 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from planner.cluster.client import Cluster
-from planner.desired import Release
+from planner.cluster.client import Cluster, Query
+from planner.cluster.reads import ListCache, find_live, gather, look_up, served_address
+from planner.cluster.related import RelatedObjectsReader, shipped_drivers
 from planner.diff.change import Comparison
-from planner.diff.compare import Outlook
+from planner.diff.compare import PendingDependencies
 from planner.diff.ownership import is_applier, managers
-from planner.gitops.marks import ARGOCD_HOOK
-from planner.health.scene import Scene
-from planner.model import Address, Manifest, Ref, annotations_of, uid_of
+from planner.diff.reconciler_inventory import removed_from_git, signed_objects, usual_reconciler
+from planner.diff.rest_mapping import Scoped, scoped
+from planner.health.related import RelatedObjects
+from planner.kube.applyset import is_member
+from planner.kube.hooks import hook_of, hooks_for
+from planner.kube.objects import Address, Manifest, Ref, annotations_of, uid_of
+from planner.kube.pods import is_rolling
+from planner.kube.retention import keep_mark
+from planner.kube.scope import definitions
 from planner.plan.phases import hook_event
 from planner.plan.settings import Settings
 from planner.plan.snapshot import ClusterIdentity, Snapshot
-from planner.release.names import is_member, set_id
+from planner.release.names import set_id
 from planner.release.record import Operation, Record
-from planner.render.hooks import hook_of, hooks_for
-from planner.render.keeping import keep_mark
-from planner.render.pods import is_rolling
-from planner.render.scope import definitions
+from planner.render.gitops.marks import ARGOCD_HOOK
+from planner.render.release import RenderedRelease
 from planner.survey import probes
 from planner.survey.comparisons import Setting, autoscaled_by, compare_all, compare_hooks
 from planner.survey.digests import digest_of, hooks_digest
 from planner.survey.past import against_its_revision, goes_on_one_way, install_or_upgrade, once_recovered
-from planner.survey.reads import Lists, Query, find_live, look_up, served_address, together
-from planner.survey.reconciled import removed_from_git, signed_objects, usual_reconciler
-from planner.survey.scenery import Scenery, shipped_drivers
-from planner.survey.scoping import Scoped, scoped
 from planner.survey.status import Found
 
 
 def survey(
     cluster: Cluster,
     identity: ClusterIdentity,
-    release: Release,
+    release: RenderedRelease,
     record: Record | None,
     settings: Settings,
     *,
@@ -48,7 +49,7 @@ def survey(
     release = scope.release
     hooks = [manifest for manifest in release.objects if hook_of(manifest)]
     objects = [m for m in release.objects if not hook_of(m) and Address.of(m) not in scope.unserved]
-    lists = Lists(cluster)
+    lists = ListCache(cluster)
     live, looked_up = _read(cluster, scope, record, lists)
 
     running = _running(cluster, release, objects, live) if as_reconciler and not record else []
@@ -81,7 +82,7 @@ def survey(
         looked_up={**looked_up, **{ref: manifest for ref, manifest in live.items() if ref.kind == "Namespace"}},
         reconciler=reconciler,
     )
-    outlook = Outlook(
+    pending = PendingDependencies(
         new_namespaces={ref.name for ref in snapshot.looked_up if ref.kind == "Namespace" and snapshot.is_missing(ref)},
         new_names={ref.name for ref, manifest in live.items() if manifest is None},
         unserved=scope.coming,
@@ -91,7 +92,7 @@ def survey(
     recorded = record.members if record else {}
     setting = Setting(
         release=release,
-        outlook=outlook,
+        pending=pending,
         # One of ours that has left the input is about to be pruned, and then the count is ours again.
         autoscaled=autoscaled_by([*objects, *(scaler for scaler in scalers if Ref.of(scaler) not in recorded)]),
         restarting=snapshot.resumed.restarting if snapshot.resumed else (),
@@ -107,22 +108,22 @@ def survey(
         events = [hook_event(moment, snapshot) for moment in ("pre", "post")]
         due = {Ref.of(hook): hook for event in events for hook in hooks_for(event, hooks)}
         runnable = [hook for hook in due.values() if Address.of(hook) not in scope.unserved]
-        snapshot = replace(snapshot, hooks=compare_hooks(cluster, runnable, live, outlook))
+        snapshot = replace(snapshot, hooks=compare_hooks(cluster, runnable, live, pending))
     return _with_surroundings(cluster, snapshot, settings, lists)
 
 
-def read_scenes(cluster: Cluster, snapshot: Snapshot, lists: Lists) -> dict[Ref, Scene]:
+def read_scenes(cluster: Cluster, snapshot: Snapshot, lists: ListCache) -> dict[Ref, RelatedObjects]:
     """For the workloads that change, or that an unfinished attempt has changed."""
     touched = snapshot.attempt.touched if snapshot.attempt else ()
     concerned = [c for c in snapshot.comparisons if is_rolling(c.ref) and (c.change or c.ref in touched)]
     concerned = [comparison for comparison in concerned if not comparison.rejection]
     shipped = shipped_drivers(snapshot.record.members if snapshot.record else ())
     shipped = shipped_drivers(map(Ref.of, snapshot.release.objects)) or shipped
-    scenery = Scenery(cluster, lists, [c.live or c.desired for c in concerned], shipped)
-    return {c.ref: scenery.scene(c.desired, c.live) for c in concerned}
+    related_reader = RelatedObjectsReader(cluster, lists, [c.live or c.desired for c in concerned], shipped)
+    return {c.ref: related_reader.read(c.desired, c.live) for c in concerned}
 
 
-def _read(cluster: Cluster, scope: Scoped, record: Record | None, lists: Lists) -> tuple[Found, Found]:
+def _read(cluster: Cluster, scope: Scoped, record: Record | None, lists: ListCache) -> tuple[Found, Found]:
     """The live state of all that is wanted or recorded, and of the other objects that the checks ask about."""
     release = scope.release
     wanted = {address.ref: address for address in map(Address.of, release.objects)}
@@ -138,7 +139,7 @@ def _read(cluster: Cluster, scope: Scoped, record: Record | None, lists: Lists) 
     others = [Address("v1", "Namespace", "", name) for name in sorted(namespaces)]
     others += [prerequisite.address for prerequisite in release.prerequisites]
     others += [release.resource] if release.resource else []
-    answers: list[Any] = together(
+    answers: list[Any] = gather(
         lambda: find_live(cluster, addresses, set_id(release.name, release.namespace)),
         lambda: look_up(cluster, others),
         lambda: lists.prepare(_autoscaler_queries(release.objects)),
@@ -146,7 +147,7 @@ def _read(cluster: Cluster, scope: Scoped, record: Record | None, lists: Lists) 
     return dict.fromkeys(coming) | answers[0], answers[1]
 
 
-def _running(cluster: Cluster, release: Release, objects: Sequence[Manifest], live: Found) -> list[Manifest]:
+def _running(cluster: Cluster, release: RenderedRelease, objects: Sequence[Manifest], live: Found) -> list[Manifest]:
     """What there is of a release that has no record. A change may rename every object, and so name none that exists."""
     named = [found for manifest in objects if (found := live.get(Ref.of(manifest)))]
     if any(manifest["kind"] != "Namespace" for manifest in named):
@@ -159,7 +160,7 @@ def _autoscaler_queries(objects: Sequence[Manifest]) -> set[Query]:
     return {Query("autoscaling/v2", "HorizontalPodAutoscaler", ref.namespace) for ref in scalable}
 
 
-def _is_left_alone(manifest: Manifest, live: Found, release: Release, record: Record | None) -> bool:
+def _is_left_alone(manifest: Manifest, live: Found, release: RenderedRelease, record: Record | None) -> bool:
     ref = Ref.of(manifest)
     if live.get(ref) is not None:
         return ref in release.rules.create_only
@@ -206,7 +207,7 @@ def _may_run_hooks(snapshot: Snapshot) -> bool:
     return snapshot.has_new_hooks or snapshot.has_changes or bool(snapshot.leftovers)
 
 
-def _with_surroundings(cluster: Cluster, snapshot: Snapshot, settings: Settings, lists: Lists) -> Snapshot:
+def _with_surroundings(cluster: Cluster, snapshot: Snapshot, settings: Settings, lists: ListCache) -> Snapshot:
     release, comparisons = snapshot.release, snapshot.comparisons
     everything: list[Comparison] = [*comparisons, *snapshot.hooks]
     resource = snapshot.looked_up.get(release.resource.ref) if release.resource else None
@@ -228,7 +229,7 @@ def _with_surroundings(cluster: Cluster, snapshot: Snapshot, settings: Settings,
             *probes.left_with_resource(cluster, resource, comparisons),
         ],
     }
-    answers: dict[str, Any] = dict(zip(reads, together(*reads.values()), strict=True))
-    drivers = {scene.driver for scene in answers["scenes"].values() if scene.driver and scene.pods} - {*shipped}
+    answers: dict[str, Any] = dict(zip(reads, gather(*reads.values()), strict=True))
+    drivers = {related.driver for related in answers["scenes"].values() if related.driver and related.pods} - {*shipped}
     answers["notes"] += probes.stuck_volumes(cluster, drivers)
     return replace(snapshot, **answers)

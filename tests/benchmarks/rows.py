@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from planner.cluster.parallel import side_by_side
+from planner.cluster.parallel import parallel_map
 from planner.documents.write import to_yaml_stream
-from planner.model import Address
+from planner.kube.objects import Address
 from planner.sandbox.nodes import ZONES
 from tests.benchmarks.inputs import MIXES, with_ten_changes
 from tests.benchmarks.measure import Sample
@@ -47,7 +47,7 @@ def render(bench):
 def rollout(bench):
     sandbox, namespace = bench.sandbox, _namespace(bench)
     added = {f"fleet-{number:04}": ZONES[number % len(ZONES)] for number in range(len(sandbox.nodes), 1000)}
-    side_by_side(lambda name: sandbox.add_node(name, zone=added[name]), added)
+    parallel_map(lambda name: sandbox.add_node(name, zone=added[name]), added)
     images = (f"{PAUSE}:{number}" for number in itertools.count())
 
     def finished(sample):
@@ -68,7 +68,7 @@ def rollout(bench):
     timed = bench.in_turns(by_planner, by_controller, warm_up=False)
     yield Line("Rollout on 1,000 nodes at 10%", *timed, 1.5, most_megabytes=300)
     bench.planner("uninstall", "bench", "-n", namespace, "--yes")
-    side_by_side(sandbox.remove_node, added)
+    parallel_map(sandbox.remove_node, added)
 
 
 def driver_diff(bench):

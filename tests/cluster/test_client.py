@@ -13,8 +13,8 @@ from planner.cluster.errors import (
     NotFound,
     WebhookUnavailable,
 )
-from planner.cluster.parallel import side_by_side
-from planner.model import Address, dig, name_of, uid_of
+from planner.cluster.parallel import parallel_map
+from planner.kube.objects import Address, dig, name_of, uid_of
 from tests.support.fake_server import CONFIG_MAPS, ok, refuse
 from tests.support.proxy import DropConnection, Faults, is_write
 from tests.support.waiting import eventually
@@ -55,7 +55,7 @@ def test_each_style_of_patch(cluster, config_map):
 def test_refusals_have_their_own_types(cluster, config_map):
     stale = cluster.create(config_map())
     cluster.replace(stale | {"data": {"key": "newer"}})
-    once = cluster.with_policy(patience=60, on_retry=pytest.fail)
+    once = cluster.with_policy(retry_timeout=60, on_retry=pytest.fail)
     with pytest.raises(AlreadyExists):
         once.create(config_map())
     with pytest.raises(Conflict):
@@ -132,7 +132,9 @@ def test_eviction_reports_a_budget_and_spares_another_uid(cluster, namespace, po
         {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": metadata, "spec": spec}
     )
     eventually(lambda: dig(cluster.get(Address.of(budget)), "status", "currentHealthy"))
-    assert "budget keep" in cluster.with_policy(patience=60, on_retry=pytest.fail).evict(namespace, "p", uid_of(pod))
+    assert "budget keep" in cluster.with_policy(retry_timeout=60, on_retry=pytest.fail).evict(
+        namespace, "p", uid_of(pod)
+    )
     cluster.delete(Address.of(budget), uid=uid_of(budget))
     assert cluster.evict(namespace, "p", "another-uid") is None
     assert "deletionTimestamp" not in cluster.get(Address.of(pod))["metadata"]
@@ -160,7 +162,7 @@ def test_a_warning_is_kept_once(sandbox, namespace):
     pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p", "namespace": namespace}, "spec": spec}
     with connect(str(sandbox.kubeconfig)) as cluster:
         for _ in range(2):
-            cluster.with_policy(patience=60).apply(pod, dry_run=True)
+            cluster.with_policy(retry_timeout=60).apply(pod, dry_run=True)
         [warning] = cluster.server_warnings()
     assert 'use "kubernetes.io/os" instead' in warning
 
@@ -176,7 +178,7 @@ def test_a_webhook_that_is_down_is_raised_at_once(cluster, namespace, config_map
     }
     kind = {"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration"}
     created = cluster.create(kind | {"metadata": {"name": namespace}, "webhooks": [webhook]})
-    once = cluster.with_policy(patience=60, on_retry=pytest.fail)
+    once = cluster.with_policy(retry_timeout=60, on_retry=pytest.fail)
     try:
         with pytest.raises(WebhookUnavailable, match=r"down\.example\.test"):
             eventually(lambda: not once.apply(config_map(), dry_run=True))
@@ -208,7 +210,7 @@ def test_a_write_whose_answer_was_lost_does_not_collide_with_itself(cluster, pro
 
 def test_no_fault_shows_through(cluster, proxy, proxied, config_map):
     proxy.faults = Faults.all(0.05)
-    patient = proxied.with_policy(patience=120)
+    patient = proxied.with_policy(retry_timeout=120)
 
     def story(number):
         created = patient.create(config_map(f"c{number}"))
@@ -217,7 +219,7 @@ def test_no_fault_shows_through(cluster, proxy, proxied, config_map):
         patient.delete(Address.of(created), uid=uid_of(created))
         return seen, cluster.get(Address.of(created))
 
-    assert side_by_side(story, range(48), width=16) == [({"key": "second"}, None)] * 48
+    assert parallel_map(story, range(48), width=16) == [({"key": "second"}, None)] * 48
     assert {"conflict", "throttle", "server_error", "drop_before", "drop_after"} <= proxy.injected.keys()
 
 
@@ -234,7 +236,7 @@ def test_a_killed_server_gives_no_false_answer_as_it_returns(new_sandbox):
     with connect(str(sandbox.kubeconfig_for("ann"))) as ann:
         eventually(lambda: ann.allowed("get", "", "pods"))
         retries = []
-        patient = ann.with_policy(patience=240, on_retry=retries.append)
+        patient = ann.with_policy(retry_timeout=240, on_retry=retries.append)
         restart = threading.Thread(target=sandbox.restart_api_server)
         restart.start()
         try:

@@ -6,8 +6,8 @@ import time
 import pytest
 
 from planner.cluster.errors import Forbidden, Unreachable
-from planner.cluster.parallel import side_by_side
-from planner.model import Address
+from planner.cluster.parallel import parallel_map
+from planner.kube.objects import Address
 from tests.support.fake_server import CONFIG_MAPS, ok, refuse
 
 VERSION = "client.authentication.k8s.io/v1"
@@ -71,7 +71,7 @@ def test_many_401s_at_once_fetch_one_new_token(secure, reach, trust, plugin):
     cluster = reach(secure.url, cluster=trust, user=plugin.user({"token": "tRUN#"}))
     cluster.api_versions()
     secure.script(f"{CONFIG_MAPS}/a", only_for("t2"))
-    assert side_by_side(cluster.get, [A] * 8) == [{}] * 8
+    assert parallel_map(cluster.get, [A] * 8) == [{}] * 8
     assert len(plugin.runs) == 2
 
 
@@ -174,4 +174,4 @@ def test_impersonation_takes_the_admins_rights_away(sandbox, real):
 @pytest.mark.parametrize(("user", "expected"), [({"token": "wrong"}, "401"), ({}, "anonymous")])
 def test_credentials_that_never_worked_fail_without_patience(real, user, expected):
     with pytest.raises(Unreachable, match=f"credentials failed: .*{expected}"):
-        real(user).with_policy(patience=3600).api_versions()
+        real(user).with_policy(retry_timeout=3600).api_versions()

@@ -2,7 +2,7 @@ import pytest
 
 from planner.cluster.connect import connect
 from planner.cluster.errors import GroupUnavailable, NotServed
-from planner.model import Address, uid_of
+from planner.kube.objects import Address, uid_of
 from tests.support.fake_server import ok, refuse
 from tests.support.waiting import eventually
 
@@ -68,7 +68,7 @@ def test_the_old_form_of_discovery(fake, reach):
     fake.script("/apis/a/v1", things)
     fake.script("/apis/a/v2", things)
     fake.script("/apis/broken/v1", refuse(503))
-    cluster = reach(fake.url).with_policy(patience=0)
+    cluster = reach(fake.url).with_policy(retry_timeout=0)
     assert cluster.preferred("a", "Thing").path("n", "x") == "/apis/a/v2/namespaces/n/things/x"
     with pytest.raises(GroupUnavailable):
         cluster.get(Address("broken/v1", "Thing", "n", "x"))

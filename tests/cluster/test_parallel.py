@@ -3,11 +3,11 @@ import threading
 
 import pytest
 
-from planner.cluster.parallel import side_by_side
+from planner.cluster.parallel import parallel_map
 
 
 def test_results_keep_their_order_when_calls_nest():
-    assert side_by_side(lambda n: sum(side_by_side(lambda m: m, range(n))), range(20)) == [
+    assert parallel_map(lambda n: sum(parallel_map(lambda m: m, range(n))), range(20)) == [
         sum(range(n)) for n in range(20)
     ]
 
@@ -20,7 +20,7 @@ def test_exactly_as_many_threads_run_as_asked(width):
         together.wait()
         return threading.get_ident()
 
-    assert len(set(side_by_side(meet, range(width * 3), width=width))) == width
+    assert len(set(parallel_map(meet, range(width * 3), width=width))) == width
 
 
 def test_a_failure_stops_new_work_and_waits_for_running_calls():
@@ -37,7 +37,7 @@ def test_a_failure_stops_new_work_and_waits_for_running_calls():
         finished.append(number)
 
     with pytest.raises(ValueError, match="first"):
-        side_by_side(work, range(10), width=2)
+        parallel_map(work, range(10), width=2)
     assert finished == [1]
 
 
@@ -54,7 +54,7 @@ def test_ctrl_c_does_not_wait_for_running_calls():
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
-            side_by_side(work, range(10), width=2)
+            parallel_map(work, range(10), width=2)
         assert finished == []
     finally:
         release.set()

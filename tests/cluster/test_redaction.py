@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from planner.cluster.errors import ApiError
 from planner.cluster.redaction import redact
-from planner.model import Address, uid_of
+from planner.kube.objects import Address, uid_of
 from tests.support.waiting import eventually
 
 
@@ -45,7 +45,7 @@ FAULTY = {
 @pytest.mark.parametrize(("content", "expected"), FAULTY.values(), ids=FAULTY)
 def test_a_faulty_secret_is_explained_without_its_values(cluster, secret, content, expected):
     with pytest.raises(ApiError) as caught:
-        cluster.with_policy(patience=60, on_retry=pytest.fail).apply(secret | content)
+        cluster.with_policy(retry_timeout=60, on_retry=pytest.fail).apply(secret | content)
     assert_says_only(caught.value, expected)
 
 
@@ -53,7 +53,7 @@ def test_a_refused_patch_does_not_show_the_live_values(cluster, secret):
     cluster.create(secret | {"stringData": {"old": "live-value"}})
     for style in ("merge", "strategic"):
         with pytest.raises(ApiError) as caught:
-            cluster.with_policy(patience=0).patch(Address.of(secret), {"data": {"pin": 86420135}}, style=style)
+            cluster.with_policy(retry_timeout=0).patch(Address.of(secret), {"data": {"pin": 86420135}}, style=style)
         assert_says_only(caught.value, "[]uint8" if style == "merge" else "")
 
 

@@ -15,7 +15,7 @@ from planner.cluster.errors import (
     Unreachable,
     WebhookUnavailable,
 )
-from planner.model import Address
+from planner.kube.objects import Address
 from tests.support.fake_server import CONFIG_MAPS, drop, ok, refuse, stall
 from tests.support.waiting import eventually
 
@@ -41,7 +41,7 @@ PASSING = {
 def test_a_passing_fault_is_retried_with_the_guard_asked_each_time(fake, client, fault):
     fake.script(PATH, fault, fault, ok(OBJECT))
     log = []
-    view = client.with_policy(patience=60, before_write=lambda: log.append("guard"), on_retry=log.append)
+    view = client.with_policy(retry_timeout=60, before_write=lambda: log.append("guard"), on_retry=log.append)
     assert view.apply(OBJECT) == OBJECT
     assert log[::2] == ["guard"] * 3
     assert [reason.startswith(f"PATCH {PATH}: ") and "\n" not in reason for reason in log[1::2]] == [True, True]
@@ -93,7 +93,7 @@ def test_the_guard_stops_a_retry_and_is_not_asked_about_reads_or_dry_runs(fake, 
         if fake.asked(PATH):
             raise RuntimeError("lock lost")
 
-    view = client.with_policy(patience=60, before_write=guard)
+    view = client.with_policy(retry_timeout=60, before_write=guard)
     fake.script(PATH, refuse(500), ok(OBJECT))
     with pytest.raises(RuntimeError, match="lock lost"):
         view.apply(OBJECT)
@@ -105,7 +105,7 @@ def test_retry_after_is_honoured(fake, client, monkeypatch):
     waits = []
     monkeypatch.setattr(client._sender.transport.closed, "wait", waits.append)
     fake.script(PATH, refuse(429, headers=[("Retry-After", "7")]), ok(OBJECT))
-    client.with_policy(patience=600).get(A)
+    client.with_policy(retry_timeout=600).get(A)
     assert waits == [7]
 
 
@@ -113,7 +113,7 @@ def test_retry_after_is_honoured(fake, client, monkeypatch):
 def test_patience_runs_out(fake, client, fault, expected):
     fake.script(PATH, fault)
     with pytest.raises(expected):
-        client.with_policy(patience=0.2).get(A)
+        client.with_policy(retry_timeout=0.2).get(A)
     assert len(fake.asked(PATH)) > 1
 
 
@@ -122,7 +122,7 @@ def test_a_first_request_that_is_dropped_is_tried_again_but_not_for_long(fake, r
     assert reach(fake.url).version() == {"major": "1"}
     fake.script("/version", drop)
     with pytest.raises(Unreachable, match="TCP failed"):
-        reach(fake.url).with_policy(patience=3600).version()
+        reach(fake.url).with_policy(retry_timeout=3600).version()
 
 
 def test_logs_time_out_and_are_asked_once(fake, client, monkeypatch):
@@ -136,7 +136,7 @@ def test_logs_time_out_and_are_asked_once(fake, client, monkeypatch):
 def test_close_ends_a_waiting_request(fake, client, step):
     fake.script(PATH, step)
     with ThreadPoolExecutor() as pool:
-        call = pool.submit(client.with_policy(patience=600).get, A)
+        call = pool.submit(client.with_policy(retry_timeout=600).get, A)
         eventually(lambda: fake.asked(PATH))
         client.close()
         assert "was closed" in str(call.exception(timeout=30))

@@ -15,7 +15,7 @@ from tests.support.proxy import Handler, LoopbackServer
 
 def failure_of(cluster):
     with pytest.raises(Unreachable) as caught:
-        cluster.with_policy(patience=3600).api_versions()  # A server that never answered gets none of it.
+        cluster.with_policy(retry_timeout=3600).api_versions()  # A server that never answered gets none of it.
     assert f"'test' at {cluster.server}: {caught.value.stage} failed" in str(caught.value)
     return caught.value
 

@@ -9,11 +9,11 @@ import jsonpatch
 import pytest
 
 from planner.cluster.errors import Invalid
-from planner.cluster.parallel import side_by_side
-from planner.diff.compare import Outlook, compare
+from planner.cluster.parallel import parallel_map
+from planner.diff.compare import PendingDependencies, compare
 from planner.diff.fields import content
-from planner.diff.ownership import Claim, handover
-from planner.model import Address, dig
+from planner.diff.ownership import OwnershipPolicy, plan_migration
+from planner.kube.objects import Address, dig
 from tests.support.manifests import deployment, thing
 from tests.support.stories import run_tool
 from tests.support.waiting import eventually
@@ -129,7 +129,7 @@ def test_the_dry_run_is_skipped_only_where_it_would_show_nothing(cluster, namesp
             drift(cluster, dice, installed)
         desired = revised(dice, installed) if dice.random() < 0.4 else installed
         live = cluster.get(Address.of(installed))
-        comparison = compare(cluster, copy.deepcopy(desired), live, Claim(), Outlook())
+        comparison = compare(cluster, copy.deepcopy(desired), live, OwnershipPolicy(), PendingDependencies())
         try:
             truth = content(cluster.apply(desired, dry_run=True))
         except Invalid:
@@ -141,7 +141,7 @@ def test_the_dry_run_is_skipped_only_where_it_would_show_nothing(cluster, namesp
             return "changed" if comparison.change else "asked, and the same"
         return "skipped"
 
-    outcomes = Counter(side_by_side(trial, range(200), width=4))
+    outcomes = Counter(parallel_map(trial, range(200), width=4))
     assert min(outcomes[each] for each in ("skipped", "changed", "asked, and the same")) >= 10, outcomes
 
 
@@ -153,14 +153,14 @@ def test_an_adoption_ends_as_it_was_predicted(cluster, kubeconfig, namespace, to
     )
 
     def trial(seed):
-        dice, desired, claim = random.Random(f"{installer} {seed}"), installed[seed], Claim(adopting=True)
+        dice, desired, ownership = random.Random(f"{installer} {seed}"), installed[seed], OwnershipPolicy(adopting=True)
         for _ in range(dice.choice((0, 1, 2))):
             drift(cluster, dice, desired)
         for _ in range(dice.choice((0, 1, 2))):
             desired = revised(dice, desired)
         live = at_rest(cluster, desired)
-        comparison = compare(cluster, copy.deepcopy(desired), live, claim, Outlook())
-        if handed := handover(live, desired, claim):
+        comparison = compare(cluster, copy.deepcopy(desired), live, ownership, PendingDependencies())
+        if handed := plan_migration(live, desired, ownership):
             cluster.patch(Address.of(live), {"metadata": {"managedFields": handed.managed_fields}})
         try:
             truth = content(cluster.apply(desired))
@@ -171,5 +171,5 @@ def test_an_adoption_ends_as_it_was_predicted(cluster, kubeconfig, namespace, to
         assert content(comparison.predicted) == truth, f"seed {seed}"
         return "changed" if comparison.change else "the same"
 
-    outcomes = Counter(side_by_side(trial, installed, width=4))
+    outcomes = Counter(parallel_map(trial, installed, width=4))
     assert min(outcomes["changed"], outcomes["the same"]) >= 4, outcomes

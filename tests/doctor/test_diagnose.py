@@ -2,12 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from planner.cli.output.doctor import doctor_text
 from planner.doctor.components import attachers_among, plugins_among
 from planner.doctor.diagnose import diagnose
 from planner.doctor.snapshot import Workload
 from planner.documents.parse import parse
-from planner.model import name_of
-from planner.report.doctor import doctor_text
+from planner.kube.objects import name_of
 from planner.sandbox.container import timestamp
 from tests.doctor.objects import (
     CRASHING,

@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from planner.documents.parse import parse
-from planner.documents.quantity import canonical_quantity
 from planner.documents.write import to_json, to_yaml
+from planner.kube.quantity import canonical_quantity
 
 HEADER = "apiVersion: example.com/v1\nkind: Sample\nmetadata: {name: a}\n"
 

@@ -4,9 +4,9 @@ import pytest
 
 from planner.documents.limits import MAX_DEPTH, MAX_ENTRIES, MAX_INPUT_BYTES, MAX_OBJECTS, MIB
 from planner.documents.parse import parse
-from planner.documents.read import read_bytes, read_paths
 from planner.documents.screen import screen
 from planner.errors import InputError
+from planner.render.sources.files import read_bytes, read_paths
 
 LAUGHS = b"a0: &a0 [x]\n" + b"".join(b"a%d: &a%d [*a%d, *a%d]\n" % (n + 1, n + 1, n, n) for n in range(40))
 TOO_MUCH = {
@@ -66,7 +66,7 @@ LATE_FAULTS = {
 def test_looking_ahead_finds_what_parsing_would(text, monkeypatch):
     with pytest.raises(InputError) as ahead:
         screen([(text, "f")])
-    monkeypatch.setattr("planner.documents.read.screen", lambda _: None)
+    monkeypatch.setattr("planner.render.sources.files.screen", lambda _: None)
     with pytest.raises(InputError) as parsed:
         read_bytes(text, "f")
     assert ahead.value.problems[0] in parsed.value.problems

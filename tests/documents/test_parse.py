@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from planner.documents.parse import parse
-from planner.documents.read import read_bytes
 from planner.errors import InputError, Location
+from planner.render.sources.files import read_bytes
 
 CLEAN = "name: café\nitems:\n- size: 1\n  note: |\n    a\n    b\n"
 VALUE = {"name": "café", "items": [{"size": 1, "note": "a\nb\n"}]}

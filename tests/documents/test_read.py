@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from planner.documents.read import from_object, read_bytes, read_paths
 from planner.errors import InputError
+from planner.render.sources.files import from_object, read_bytes, read_paths
 
 
 def config_map(name):

@@ -2,7 +2,7 @@ import functools
 
 import pytest
 
-from planner.model import Address, uid_of
+from planner.kube.objects import Address, uid_of
 from tests.support.app import App
 from tests.support.stories import run_tool
 

@@ -5,7 +5,7 @@ import base64
 import pytest
 
 from planner.documents.write import to_yaml_stream
-from planner.model import Address
+from planner.kube.objects import Address
 from tests.support.app import App, succeeded
 from tests.support.manifests import V2, autoscaler, config_map, daemonset, deployment, thing, widget_webhook
 from tests.support.stories import (

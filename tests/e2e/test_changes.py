@@ -4,9 +4,9 @@ import base64
 import json
 import threading
 
-from planner.cluster.mirror import Mirror
+from planner.cluster.informer import Informer
 from planner.documents.write import to_yaml_stream
-from planner.model import Address, uid_of
+from planner.kube.objects import Address, uid_of
 from tests.render.helpers import write_bundle
 from tests.support.app import messages
 from tests.support.manifests import (
@@ -94,7 +94,7 @@ def test_a_service_that_stops_being_headless_is_replaced(app):
 def test_the_count_never_dips_when_an_autoscaler_takes_over(app):
     app.install([deployment(replicas=3)])
     counts, scaled = set(), [deployment(replicas=None), autoscaler()]
-    mirror = Mirror(
+    mirror = Informer(
         app.cluster, "apps/v1", "Deployment", app.namespace, on_change=lambda _, d: counts.add(d["spec"]["replicas"])
     )
     mirror.start()

@@ -1,6 +1,6 @@
 """Habits of public charts and install files, each in a small manifest."""
 
-from planner.model import Address, uid_of
+from planner.kube.objects import Address, uid_of
 from tests.support.app import App, last_words, messages, succeeded
 from tests.support.manifests import V1, V2, config_map, daemonset, deployment, job, thing, widget, widget_crd
 

@@ -6,9 +6,9 @@ import pytest
 
 from planner.cluster.client import Cluster
 from planner.doctor.diagnose import diagnose
-from planner.model import Address, uid_of
+from planner.doctor.reader import read_volumes
+from planner.kube.objects import Address, uid_of
 from planner.sandbox.behaviour import Behaviour
-from planner.survey.volumes import read_volumes
 from tests.doctor.objects import NO_RELATIONSHIP
 from tests.sandbox.objects import create, create_daemonset, create_pod, delete, events, is_ready, once, pod_spec
 from tests.support.manifests import bound_volume

@@ -5,7 +5,7 @@ import math
 import pytest
 
 from planner.documents.write import to_yaml
-from planner.model import Address
+from planner.kube.objects import Address
 from planner.sandbox.behaviour import Behaviour
 from tests.support.app import last_words, messages, succeeded
 from tests.support.manifests import (

@@ -8,11 +8,11 @@ from contextlib import contextmanager
 
 import pytest
 
-from planner.cluster.mirror import Mirror
+from planner.cluster.informer import Informer
 from planner.diff.fields import content
-from planner.documents.read import read_paths
-from planner.documents.shipped import shipped
-from planner.model import Address, dig, name_of, uid_of
+from planner.documents.package_data import shipped
+from planner.kube.objects import Address, dig, name_of, uid_of
+from planner.render.sources.files import read_paths
 from planner.sandbox.behaviour import Behaviour
 from tests.render.dell_reference import filled
 from tests.support.app import QUICK, checked, succeeded
@@ -50,7 +50,7 @@ def put(cluster, *manifests):
 @contextmanager
 def statuses_of(cluster, address):
     seen = []
-    with Mirror(cluster, *address[:3], on_change=lambda _, resource: seen.append(resource.get("status") or {})):
+    with Informer(cluster, *address[:3], on_change=lambda _, resource: seen.append(resource.get("status") or {})):
         yield seen
 
 
@@ -253,8 +253,8 @@ def mobility_cluster(shared, new_sandbox):
             cluster.patch(Address.of(resource), {"status": status}, subresource="status", manager="cert-manager")
 
     with (
-        Mirror(cluster, "cert-manager.io/v1", "Issuer", on_change=issue),
-        Mirror(cluster, "cert-manager.io/v1", "Certificate", on_change=issue),
+        Informer(cluster, "cert-manager.io/v1", "Issuer", on_change=issue),
+        Informer(cluster, "cert-manager.io/v1", "Certificate", on_change=issue),
     ):
         yield sandbox
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from planner.documents.read import read_paths
-from planner.documents.shipped import shipped
+from planner.documents.package_data import shipped
+from planner.render.sources.files import read_paths
 from tests.support.app import QUICK, checked, succeeded
 from tests.support.manifests import thing
 

@@ -1,7 +1,7 @@
 """Whatever people have today works in one run."""
 
 from planner.documents.write import to_yaml, to_yaml_stream
-from planner.model import Address, uid_of
+from planner.kube.objects import Address, uid_of
 from tests.support.app import last_words, succeeded
 from tests.support.manifests import V1, V2, config_map, deployment, job, open_crd, thing, widget, widget_crd
 from tests.support.stories import actions, apply_files, change_of, firm, no_writes, run_tool, written

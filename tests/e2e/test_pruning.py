@@ -1,6 +1,6 @@
 """Only what the inventory lists, by UID, is deleted; and no data unless that is asked for."""
 
-from planner.model import Address, uid_of
+from planner.kube.objects import Address, uid_of
 from tests.support.app import messages
 from tests.support.manifests import V1, bound_volume, config_map, csi_driver, template, thing, widget, widget_crd
 from tests.support.stories import actions, firm, no_writes, refusal, waivable

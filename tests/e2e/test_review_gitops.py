@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from planner.model import Ref
+from planner.kube.objects import Ref
 from tests.support.waiting import eventually
 
 EXAMPLES = Path(__file__).parents[2] / "templates/ibm-spectrum-scale/examples"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from planner.health.verdict import moment
+from planner.kube.conditions import moment
 from planner.sandbox.behaviour import Behaviour
 from tests.support.app import last_words, messages, step_of, succeeded
 from tests.support.manifests import V1, V2, config_map, daemonset, deployment, thing

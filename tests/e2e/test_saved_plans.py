@@ -8,7 +8,7 @@ import shutil
 import pytest
 
 from planner.documents.write import to_yaml_stream
-from planner.model import Address, dig, uid_of
+from planner.kube.objects import Address, dig, uid_of
 from planner.plan.saved import read_plan
 from planner.sandbox.behaviour import Behaviour
 from tests.support.manifests import config_map, daemonset, job, secret, thing

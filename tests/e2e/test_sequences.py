@@ -2,7 +2,7 @@
 
 import time
 
-from planner.model import Address, dig, uid_of
+from planner.kube.objects import Address, dig, uid_of
 from planner.sandbox.behaviour import Behaviour
 from tests.support.app import App, last_words, succeeded
 from tests.support.following import following, results

@@ -2,7 +2,7 @@
 
 import pytest
 
-from planner.model import Address, name_of
+from planner.kube.objects import Address, name_of
 from planner.sandbox.behaviour import Behaviour
 from tests.support.app import last_words, messages, step_of, succeeded
 from tests.support.manifests import PAUSE, V1, V2, bound_volume, csi_driver, daemonset, deployment, thing

@@ -3,8 +3,8 @@
 import functools
 import re
 
-from planner.desired import CONFIG_HASH
-from planner.model import Address, Ref, uid_of
+from planner.kube.objects import Address, Ref, uid_of
+from planner.render.release import CONFIG_HASH
 from tests.render.helpers import NAME, NAMESPACE, ibm, rendered
 from tests.support.app import App, messages
 from tests.support.manifests import deployment, secret, thing

@@ -3,9 +3,9 @@
 import json
 import signal
 
+from planner.documents.package_data import shipped
 from planner.documents.parse import parse
-from planner.documents.shipped import shipped
-from planner.model import Address, dig
+from planner.kube.objects import Address, dig
 from tests.support.app import QUICK, checked, succeeded
 from tests.support.manifests import thing
 

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from planner.health.scene import Scene
+from planner.health.related import RelatedObjects
 
 NOW = 1_700_000_000.0
 PULL_ERROR = {"state": {"waiting": {"reason": "ImagePullBackOff", "message": "no such image"}}}
@@ -54,7 +54,7 @@ def workload(kind, spec=None, status=None, **metadata):
     return thing("apps/v1", kind, {"template": template("new"), **(spec or {})}, status, **metadata)
 
 
-def scene(*pods, nodes=None, **more):
+def related(*pods, nodes=None, **more):
     revisions = [
         {
             "metadata": {"labels": {"controller-revision-hash": name, "pod-template-hash": name}},
@@ -65,9 +65,11 @@ def scene(*pods, nodes=None, **more):
         for number, name in enumerate(("new", "old"), 1)
     ]
     by_name = None if nodes is None else {each["metadata"]["name"]: each for each in nodes}
-    return Scene(now=NOW, pods=pods, nodes=by_name, **{"revisions": revisions, **more})
+    return RelatedObjects(now=NOW, pods=pods, nodes=by_name, **{"revisions": revisions, **more})
 
 
 def outcome(verdict):
     """The state in one word, where `bad` is Progressing with a sign that fails once the grace period is over."""
-    return "bad" if verdict.state == "Progressing" and any(sign.bad for sign in verdict.signs) else verdict.state
+    return (
+        "bad" if verdict.state == "Progressing" and any(symptom.bad for symptom in verdict.symptoms) else verdict.state
+    )

@@ -2,7 +2,7 @@ import pytest
 
 from planner.health.budgets import daemon_budget, deployment_budget, disruption_allowance, stateful_budget, surges
 from planner.health.daemonset import NodeState
-from tests.health.objects import pod, scene, thing, workload
+from tests.health.objects import pod, related, thing, workload
 
 
 def rolling(**limits):
@@ -65,11 +65,11 @@ BUDGETS = {
 
 @pytest.mark.parametrize(("spec", "down", "neighbours", "expected"), BUDGETS.values(), ids=BUDGETS)
 def test_disruption_budget(spec, down, neighbours, expected):
-    around = scene(disruption_budgets=[budget(**spec)], neighbours=neighbours)
+    around = related(disruption_budgets=[budget(**spec)], neighbours=neighbours)
     assert disruption_allowance(states(down), around) == (expected, "pdb")
 
 
 def test_the_tightest_disruption_budget_rules():
     budgets = [budget("loose", maxUnavailable=5), budget("tight", minAvailable=8)]
-    assert disruption_allowance(states(0), scene(disruption_budgets=budgets)) == (2, "tight")
-    assert disruption_allowance(states(0), scene()) is None
+    assert disruption_allowance(states(0), related(disruption_budgets=budgets)) == (2, "tight")
+    assert disruption_allowance(states(0), related()) is None

@@ -6,7 +6,7 @@ import pytest
 from planner.health.assess import assess
 from planner.health.csi import driver_of
 from planner.health.daemonset import ROLLOUT_MARKER, node_states
-from tests.health.objects import CRASH_LOOP, NOW, ago, node, outcome, pod, scene, thing, workload
+from tests.health.objects import CRASH_LOOP, NOW, ago, node, outcome, pod, related, thing, workload
 
 NODES = [node("a"), node("b")]
 WELL = (pod("a"), pod("b"))
@@ -19,7 +19,7 @@ def daemonset(spec=None, wanted=2, done=0, **metadata):
 
 
 def on(*pods, nodes=NODES, **more):
-    return scene(*pods, nodes=nodes, **more)
+    return related(*pods, nodes=nodes, **more)
 
 
 def registered(**drivers):
@@ -127,4 +127,4 @@ def test_trouble_dates_from_no_earlier_than_the_nodes_return():
     rebooted = node("a")
     rebooted["status"]["conditions"][0]["lastTransitionTime"] = ago(5)
     (state,) = node_states(daemonset(), on(pod("a", container=CRASH_LOOP, since=900), nodes=[rebooted]), "new")
-    assert state.sign.since == NOW - 5
+    assert state.symptom.since == NOW - 5

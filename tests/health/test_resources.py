@@ -1,8 +1,8 @@
 import pytest
 
-from planner.desired import HealthRule
 from planner.health.assess import assess
-from tests.health.objects import condition, having, outcome, scene, thing
+from planner.health.rules import HealthRule
+from tests.health.objects import condition, having, outcome, related, thing
 
 LAZY = {"metadata": {"name": "lazy"}, "volumeBindingMode": "WaitForFirstConsumer"}
 RULE = HealthRule(group="x.test", kind="Ruled", path=("status", "up"), ready=("true",), failed=("never",))
@@ -86,7 +86,7 @@ CASES = {
 
 @pytest.mark.parametrize(("manifest", "expected", "reason"), CASES.values(), ids=CASES)
 def test_health(manifest, expected, reason):
-    verdict = assess(manifest, scene(storage_classes=[LAZY]), [RULE])
+    verdict = assess(manifest, related(storage_classes=[LAZY]), [RULE])
     assert outcome(verdict) == expected
     assert reason in verdict.message
 
@@ -95,7 +95,7 @@ def test_health(manifest, expected, reason):
 def test_a_subscription_is_as_healthy_as_its_operator(phase, expected):
     operators = [olm("ClusterServiceVersion", phase=phase)] if phase else []
     subscription = olm("Subscription", installedCSV="v1", state="AtLatestKnown")
-    assert outcome(assess(subscription, scene(operators=operators))) == expected
+    assert outcome(assess(subscription, related(operators=operators))) == expected
 
 
 SILENCE = {
@@ -111,5 +111,5 @@ SILENCE = {
 @pytest.mark.parametrize(("version", "expected"), SILENCE.values(), ids=SILENCE)
 def test_a_silent_resource_is_judged_by_its_crd(version, expected):
     definition = {"spec": {"versions": [{"name": "v1", **version}]}}
-    verdict = assess(thing("x.test/v1", "Widget"), scene(definition=definition))
+    verdict = assess(thing("x.test/v1", "Widget"), related(definition=definition))
     assert (verdict.state, verdict.tentative) == expected

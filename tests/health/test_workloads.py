@@ -1,7 +1,7 @@
 import pytest
 
 from planner.health.assess import assess
-from planner.health.pods import pod_sign
+from planner.health.pods import pod_symptom
 from planner.health.verdict import is_overdue
 from tests.health.objects import (
     CRASH_LOOP,
@@ -13,7 +13,7 @@ from tests.health.objects import (
     node,
     outcome,
     pod,
-    scene,
+    related,
     thing,
     workload,
 )
@@ -133,15 +133,15 @@ CASES = {
 
 @pytest.mark.parametrize(("manifest", "pods", "expected", "reason"), CASES.values(), ids=CASES)
 def test_health(manifest, pods, expected, reason):
-    verdict = assess(manifest, scene(*pods))
+    verdict = assess(manifest, related(*pods))
     assert outcome(verdict) == expected
     assert reason in verdict.message
 
 
 @pytest.mark.parametrize(("nodes", "reason"), [([node("a", alive=False)], "is NotReady"), ([], "is gone")])
 def test_a_pod_is_not_to_blame_for_its_node(nodes, reason):
-    sign = pod_sign(pod(container=CRASH_LOOP), scene(nodes=nodes))
-    assert (sign.bad, sign.own, sign.message) == (False, False, f"pod new-a on a: the node {reason}")
+    symptom = pod_symptom(pod(container=CRASH_LOOP), related(nodes=nodes))
+    assert (symptom.bad, symptom.own, symptom.message) == (False, False, f"pod new-a on a: the node {reason}")
 
 
 OVERDUE = {
@@ -156,7 +156,7 @@ OVERDUE = {
 
 @pytest.mark.parametrize(("manifest", "expected"), OVERDUE.values(), ids=OVERDUE)
 def test_overdue(manifest, expected):
-    assert is_overdue(assess(manifest, scene()), NOW, grace=120, timeout=600) is expected
+    assert is_overdue(assess(manifest, related()), NOW, grace=120, timeout=600) is expected
 
 
 @pytest.mark.parametrize(
@@ -171,4 +171,4 @@ def test_overdue(manifest, expected):
     ],
 )
 def test_the_kubelets_rarer_errors_are_bad_signs_too(reason):
-    assert outcome(assess(pod(container={"state": {"waiting": {"reason": reason}}}), scene())) == "bad"
+    assert outcome(assess(pod(container={"state": {"waiting": {"reason": reason}}}), related())) == "bad"

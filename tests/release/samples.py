@@ -4,15 +4,16 @@ import base64
 import gzip
 from pathlib import Path
 
-from planner.desired import HealthRule, Rules
-from planner.model import Address, Ref
+from planner.health.rules import HealthRule
+from planner.kube.objects import Address, Ref
 from planner.release.record import Attempt, Member, Operation, Outcome, Record
 from planner.release.revisions import Content, Summary
+from planner.render.release import BundleRules
 
 NODE = Address("apps/v1", "DaemonSet", "storage", "node")
 CLAIM = Address("v1", "PersistentVolumeClaim", "storage", "data")
 CONFIG = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "config", "namespace": "storage"}}
-RULES = Rules(
+RULES = BundleRules(
     waves={NODE.ref: 1},
     health=(HealthRule(group="x.test", kind="Pool", path=("status", "phase"), ready=("Up",), failed=("Down",)),),
     soak=30.0,

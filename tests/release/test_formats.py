@@ -4,7 +4,7 @@ from dataclasses import MISSING, fields, replace
 import pytest
 
 from planner.errors import PlannerError
-from planner.model import Ref
+from planner.kube.objects import Ref
 from planner.release.formats import FORMAT, pack, record_content, record_from, unpack
 from planner.release.record import Record
 from tests.release.samples import NODE, RECORD, RULES

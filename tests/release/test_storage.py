@@ -7,9 +7,8 @@ from dataclasses import replace
 import pytest
 
 from planner.errors import PlannerError
-from planner.model import Address, name_of
+from planner.kube.objects import Address, name_of, stub
 from planner.release import revisions
-from planner.release.names import stub
 from planner.release.record import Member, Outcome
 from planner.release.store import delete_record, list_releases, read_record, write_record
 from tests.release.samples import CONFIG, CONTENT, RECORD, SUMMARY, encoded, format_1

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from planner.documents.read import read_paths
 from planner.documents.write import to_json
+from planner.render.sources.files import read_paths
 from tests.render.helpers import manifest
 
 EXAMPLES = Path(__file__).parents[2] / "templates/dell-csm/examples"

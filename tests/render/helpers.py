@@ -1,11 +1,11 @@
 """Builds inputs for the rendering tests."""
 
-from planner.documents.read import read_bytes
 from planner.documents.write import to_yaml, to_yaml_stream
-from planner.model import Ref
+from planner.kube.objects import Ref
 from planner.render.facts import Facts, derive_facts
 from planner.render.render import render
-from planner.render.request import Options, read_request
+from planner.render.request import RenderOptions, read_request
+from planner.render.sources.files import read_bytes
 
 NAME = "ibm-spectrum-scale-csi"
 NAMESPACE = "scale"
@@ -17,7 +17,7 @@ SYSTEM = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "kube-sy
 def request_for(*inputs, **options):
     """Each input is YAML text or a manifest; together they are the file in.yaml."""
     text = "---\n".join(each if isinstance(each, str) else to_yaml(each) for each in inputs)
-    return read_request(read_bytes(text.encode(), "in.yaml"), Options(**options))
+    return read_request(read_bytes(text.encode(), "in.yaml"), RenderOptions(**options))
 
 
 def rendered(*inputs, facts=None, **options):

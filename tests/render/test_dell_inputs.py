@@ -4,11 +4,12 @@ import pytest
 
 from planner.documents.write import to_yaml
 from planner.errors import InputError
-from planner.model import Ref, State
-from planner.render.authoring import check_bundle
+from planner.health.verdict import Health
+from planner.kube.objects import Ref
+from planner.render.bundles.authoring import check_bundle
+from planner.render.bundles.cr_status import vendor_status
 from planner.render.facts import Facts
 from planner.render.render import render
-from planner.render.vendor_status import vendor_status
 from tests.render.dell_inputs import (
     ARRAY,
     ARRAYS,
@@ -361,11 +362,11 @@ def test_the_proxy_reaches_only_the_drivers():
 @pytest.mark.parametrize(
     ("state", "previous", "shown", "failed"),
     [
-        (State.PROGRESSING, {}, "Creating", "0"),
-        (State.PROGRESSING, {"state": "Creating"}, "Creating", "0"),
-        (State.PROGRESSING, {"state": "Failed"}, "Updating", "0"),
-        (State.READY, {"state": "Failed"}, "Succeeded", "0"),
-        (State.FAILED, {"state": "Succeeded"}, "Failed", "2"),
+        (Health.PROGRESSING, {}, "Creating", "0"),
+        (Health.PROGRESSING, {"state": "Creating"}, "Creating", "0"),
+        (Health.PROGRESSING, {"state": "Failed"}, "Updating", "0"),
+        (Health.READY, {"state": "Failed"}, "Succeeded", "0"),
+        (Health.FAILED, {"state": "Succeeded"}, "Failed", "2"),
     ],
 )
 @pytest.mark.parametrize("resource", [csm(), mobility()], ids=["driver", "mobility"])

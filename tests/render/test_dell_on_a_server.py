@@ -5,11 +5,12 @@ import subprocess
 import pytest
 
 from planner.documents.write import to_json
-from planner.model import Ref, State
+from planner.health.verdict import Health
+from planner.kube.objects import Ref
+from planner.kube.order import stages
+from planner.render.bundles.cr_status import vendor_status
 from planner.render.facts import Facts
-from planner.render.order import stages
 from planner.render.render import render
-from planner.render.vendor_status import vendor_status
 from tests.render.dell_inputs import DRIVERS, credentials, csm, mobility, tuned, with_metrics
 from tests.render.dell_reference import filled, load
 from tests.render.helpers import manifest, rendered, request_for
@@ -35,7 +36,7 @@ def test_cert_manager_given_with_f_comes_first(operator):
     needed = {each.address.ref for each in release.prerequisites if each.address.ref.kind != "Secret"}
     assert len(needed) == 19
     assert needed <= set(map(Ref.of, given))
-    ordered = stages(release.objects, release.rules)
+    ordered = stages(release.objects, release.rules.waves)
     place = {Ref.of(each).id: index for index, stage in enumerate(ordered) for each in stage.objects}
     chain = [
         "CustomResourceDefinition/certificates.cert-manager.io",
@@ -76,7 +77,7 @@ def test_the_server_accepts_every_version(tools, new_sandbox, operator):
         request,
         render(request),
         Facts(),
-        state=State.PROGRESSING,
+        state=Health.PROGRESSING,
         message="",
         applied=None,
         live={},

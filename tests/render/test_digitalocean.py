@@ -1,8 +1,8 @@
 import pytest
 
-from planner.documents.read import read_paths
 from planner.errors import InputError
-from planner.model import Ref
+from planner.kube.objects import Ref
+from planner.render.sources.files import read_paths
 from tests.render.helpers import manifest, pick, pod_of, rendered, rendered_on, request_for
 
 

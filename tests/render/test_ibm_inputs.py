@@ -5,11 +5,11 @@ import re
 
 import pytest
 
-from planner.desired import CONFIG_HASH
 from planner.documents.parse import parse
 from planner.documents.validate import load_schema
 from planner.errors import InputError
 from planner.render.facts import Facts
+from planner.render.release import CONFIG_HASH
 from planner.render.schema import for_version
 from tests.render.helpers import (
     IBM_VERSIONS,

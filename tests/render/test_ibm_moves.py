@@ -6,12 +6,13 @@ import pytest
 
 from planner.documents.write import to_yaml
 from planner.errors import InputError
-from planner.model import Ref, State
+from planner.health.verdict import Health
+from planner.kube.objects import Ref
+from planner.kube.order import stages
+from planner.render.bundles.cr_status import vendor_status
 from planner.render.cluster_settings import CLUSTER_VERSION
 from planner.render.facts import Facts
-from planner.render.order import stages
 from planner.render.render import render
-from planner.render.vendor_status import vendor_status
 from tests.render.helpers import (
     NAME,
     NAMESPACE,
@@ -164,7 +165,7 @@ def test_a_half_done_upgrade_can_be_finished_and_only_a_safe_one_given_up():
 
 def test_the_driver_starts_before_its_sidecars():
     release = install("2.9.0")
-    kinds = [{each["kind"] for each in stage.objects} for stage in stages(release.objects, release.rules)]
+    kinds = [{each["kind"] for each in stage.objects} for stage in stages(release.objects, release.rules.waves)]
     assert kinds[-2:] == [{"DaemonSet"}, {"Deployment"}]
 
 
@@ -194,7 +195,7 @@ def test_status_is_false_only_on_failure_and_keeps_its_time():
             now=now,
         )
 
-    rolling = status(State.PROGRESSING, {}, "t1")
+    rolling = status(Health.PROGRESSING, {}, "t1")
     condition = {
         "type": "Success",
         "status": "True",
@@ -203,9 +204,9 @@ def test_status_is_false_only_on_failure_and_keeps_its_time():
         "lastTransitionTime": "t1",
     }
     assert rolling == {"versions": [{"name": NAME, "version": "2.9.0"}], "conditions": [condition]}
-    assert status(State.READY, rolling, "t2") == rolling
-    failed = status(State.FAILED, rolling, "t3")
+    assert status(Health.READY, rolling, "t2") == rolling
+    failed = status(Health.FAILED, rolling, "t3")
     assert failed["conditions"] == [
         condition | {"status": "False", "reason": "UpdateFailed", "lastTransitionTime": "t3"}
     ]
-    assert status(State.READY, failed, "t4")["conditions"] == [condition | {"lastTransitionTime": "t4"}]
+    assert status(Health.READY, failed, "t4")["conditions"] == [condition | {"lastTransitionTime": "t4"}]

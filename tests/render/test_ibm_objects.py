@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from planner.desired import CONFIG_HASH
+from planner.render.release import CONFIG_HASH
 from planner.render.render import images
 from tests.render.helpers import (
     IBM_VERSIONS,

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from planner.desired import CONFIG_HASH
 from planner.errors import InputError, PlannerError
 from planner.render.cluster_settings import PROXY
 from planner.render.facts import Facts
 from planner.render.merge import merge
 from planner.render.overrides import mirrored
+from planner.render.release import CONFIG_HASH
 from planner.render.render import images, render
 from tests.render.helpers import (
     NAME,

@@ -6,13 +6,14 @@ from dataclasses import replace
 import pytest
 from jsonschema import Draft202012Validator
 
-from planner.desired import HealthRule, Target
-from planner.documents.shipped import shipped
+from planner.documents.package_data import shipped
 from planner.documents.write import to_yaml
 from planner.errors import InputError, PlannerError
-from planner.model import Address, Ref
-from planner.render.authoring import check_bundle, start_bundle
-from planner.render.bundle import built_in_bundles, load_bundle
+from planner.health.rules import HealthRule
+from planner.kube.objects import Address, Ref
+from planner.render.bundles.authoring import check_bundle, start_bundle
+from planner.render.bundles.bundle import built_in_bundles, load_bundle
+from planner.render.release import TargetCluster
 from planner.render.render import render
 from tests.render.helpers import (
     OPENSHIFT,
@@ -135,8 +136,8 @@ SECRET_LOOKUP = {"lookups.yaml.j2": "token: {apiVersion: v1, kind: Secret, names
 
 def test_a_built_in_bundle_sees_the_secret_that_will_be_live(tmp_path, monkeypatch):
     bundle = replace(load_bundle(write_bundle(tmp_path, giving("{{ secrets.token }}"), SECRET_LOOKUP)), built_in=True)
-    monkeypatch.setattr("planner.render.bundle.built_in_bundles", lambda: (bundle,))
-    monkeypatch.setattr("planner.render.compiler.shipped", lambda _: tmp_path)
+    monkeypatch.setattr("planner.render.bundles.bundle.built_in_bundles", lambda: (bundle,))
+    monkeypatch.setattr("planner.render.bundles.compiler.shipped", lambda _: tmp_path)
     live = manifest("v1", "Secret", "s", "things", data={"a": "bGl2ZQ=="})
     assert rendered_on(request_for(thing()), live).objects[0]["data"] == {"a": "live"}
     given = live | {"stringData": {"a": "given"}}
@@ -202,7 +203,7 @@ def test_rules_and_targets(tmp_path):
     request = request_for(thing(), config_map("needed"), config_map("extra"), bundle=tmp_path)
     facts = facts_for(request, api_versions=OPENSHIFT)
     source, target = render(request, facts), render(request, facts, for_cluster="east")
-    assert source.targets == (Target(id="east", secret=Address("v1", "Secret", "things", "east"), key="data"),)
+    assert source.targets == (TargetCluster(id="east", secret=Address("v1", "Secret", "things", "east"), key="data"),)
     assert source.rules.create_only == {Ref("", "ConfigMap", "things", "out")}
     assert source.rules.health == (
         HealthRule(group="example.com", kind="Pool", path=("status", "phase"), ready=("Up",)),

@@ -1,9 +1,9 @@
 import pytest
 
 from planner.errors import InputError, PlannerError
-from planner.model import Address
+from planner.kube.objects import Address
 from planner.render.facts import FACT_SOURCES
-from planner.render.request import Options, override_addresses, read_request
+from planner.render.request import RenderOptions, override_addresses, read_request
 from tests.render.helpers import NAME, NAMESPACE, config_map, ibm, ibm_config, manifest, pick, rendered, request_for
 
 ROLE = manifest("rbac.authorization.k8s.io/v1", "ClusterRole", "r")
@@ -39,7 +39,7 @@ def test_lookups():
 
 
 def test_where_a_cluster_holds_the_overrides():
-    assert override_addresses(ibm("2.9.0"), Options(release="x", namespace="record")) == [
+    assert override_addresses(ibm("2.9.0"), RenderOptions(release="x", namespace="record")) == [
         Address("v1", "ConfigMap", NAMESPACE, "ibm-spectrum-scale-csi-config"),
         Address("v1", "ConfigMap", "record", "x-planner"),
     ]
@@ -93,7 +93,7 @@ def test_refusals(words):
 
 def test_empty_input_is_refused():
     with pytest.raises(PlannerError, match="no objects"):
-        read_request([], Options(release="x"))
+        read_request([], RenderOptions(release="x"))
 
 
 def test_overrides_for_another_release_are_pointed_out():

@@ -7,9 +7,9 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from planner.errors import InputError, PlannerError
-from planner.render import compiler
-from planner.render.bundle import built_in_bundles
-from planner.render.engine import Unknown, evaluate
+from planner.render.bundles import compiler
+from planner.render.bundles.bundle import built_in_bundles
+from planner.render.bundles.templates import Unknown, evaluate
 
 
 def run(template, **variables):

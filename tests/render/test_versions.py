@@ -2,7 +2,7 @@ from itertools import pairwise
 
 import pytest
 
-from planner.render.versions import Version, objection, plan_move, rank
+from planner.render.bundles.versions import Version, objection, rank, upgrade_path
 
 VERSIONS = {
     version.name: version
@@ -45,6 +45,6 @@ def test_versions_sort_by_number():
     ],
 )
 def test_moves(running, recorded, target, words):
-    move = plan_move(list(VERSIONS.values()), VERSIONS[target], running, recorded)
+    move = upgrade_path(list(VERSIONS.values()), VERSIONS[target], running, recorded)
     problem = objection(move, VERSIONS[target], may_skip=False)
     assert problem is None if words is None else words in problem

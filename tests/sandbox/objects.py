@@ -1,6 +1,6 @@
 """Manifests for the sandbox's own tests, and ways to read what becomes of them."""
 
-from planner.model import Address, dig
+from planner.kube.objects import Address, dig
 from tests.support.waiting import eventually
 
 

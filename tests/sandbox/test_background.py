@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from planner.cluster.connect import connect
-from planner.model import labels_of
+from planner.kube.objects import labels_of
 from tests.sandbox.procfs import processes_in
 
 

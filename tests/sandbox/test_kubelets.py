@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from planner.cluster.errors import ApiError
-from planner.model import Address, dig, is_deleting
+from planner.kube.objects import Address, dig, is_deleting
 from planner.sandbox.behaviour import Behaviour
 from tests.sandbox.objects import (
     condition,

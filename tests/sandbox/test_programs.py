@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from planner.cluster.parallel import side_by_side
+from planner.cluster.parallel import parallel_map
 from planner.errors import PlannerError
 from planner.sandbox import programs
 
@@ -24,7 +24,7 @@ def downloads(monkeypatch, tmp_path):
 
 
 def test_those_who_ask_at_once_share_one_download(downloads):
-    (folder,) = set(side_by_side(programs.fetch, ["tool=1.2"] * 8))
+    (folder,) = set(parallel_map(programs.fetch, ["tool=1.2"] * 8))
     assert folder.is_dir()
     assert downloads == [("tool=1.2",)]
 

@@ -7,7 +7,7 @@ import pytest
 
 from planner.cluster.connect import connect
 from planner.cluster.errors import AlreadyExists, Forbidden
-from planner.model import Address, uid_of
+from planner.kube.objects import Address, uid_of
 from planner.sandbox.sandbox import Sandbox
 from tests.sandbox.objects import create, create_pod, first_container, is_ready, once
 from tests.sandbox.procfs import listening_addresses, processes_in

@@ -1,6 +1,6 @@
 import pytest
 
-from planner.model import Address, dig, is_deleting, uid_of
+from planner.kube.objects import Address, dig, is_deleting, uid_of
 from planner.sandbox.behaviour import Behaviour
 from tests.sandbox.objects import create, create_pod, delete, is_ready, once, waiting_for
 from tests.support.waiting import eventually

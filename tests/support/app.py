@@ -1,7 +1,7 @@
 """A release of plain manifests, driven through the real command."""
 
 from planner.documents.write import to_yaml_stream
-from planner.model import Address
+from planner.kube.objects import Address
 
 # Generous beside what a loaded machine needs to start a simulated pod; tests of failure shorten them.
 QUICK = ("--soak", "0s", "--timeout", "90s", "--grace", "60s")

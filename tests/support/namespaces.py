@@ -3,7 +3,7 @@
 import secrets
 from contextlib import contextmanager
 
-from planner.model import Address, uid_of
+from planner.kube.objects import Address, uid_of
 from tests.support.waiting import eventually
 
 

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
-from planner.cluster.mirror import Mirror
-from planner.model import Address
+from planner.cluster.informer import Informer
+from planner.kube.objects import Address
 from tests.support.waiting import eventually
 
 
@@ -21,7 +21,7 @@ class Observer:
         self.order = []  # Nodes, as each first lost its pod.
         self._cluster, self._namespace, self._labels = cluster, namespace, labels
         self._pods, self._seen, self._nodes = {}, defaultdict(set), set()
-        self._mirror = Mirror(cluster, "v1", "Pod", namespace, labels=labels, on_change=self._note)
+        self._mirror = Informer(cluster, "v1", "Pod", namespace, labels=labels, on_change=self._note)
 
     def __enter__(self):
         self._mirror.start()

@@ -4,7 +4,7 @@ import subprocess
 from contextlib import contextmanager
 
 from planner.documents.write import to_yaml_stream
-from planner.model import Address, uid_of
+from planner.kube.objects import Address, uid_of
 from tests.support.app import QUICK, checked
 from tests.support.observer import is_up
 from tests.support.waiting import eventually

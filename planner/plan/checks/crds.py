@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from planner.diff.change import Comparison
-from planner.health.daemonset import listed
-from planner.model import Blocker, Manifest, Ref, dig
+from planner.errors import Blocker
+from planner.kube.objects import Manifest, Ref, dig, entries
+from planner.kube.scope import is_crd
 from planner.plan.snapshot import Snapshot
-from planner.render.pods import entries
-from planner.render.scope import is_crd
+from planner.wording import listed
 
 _PRESERVES = "x-kubernetes-preserve-unknown-fields"
 

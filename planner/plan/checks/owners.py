@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from planner.diff.change import Comparison
-from planner.diff.ownership import LAST_APPLIED, installers, is_applier, managers
+from planner.diff.ownership import LAST_APPLIED, is_applier, managers, previous_managers
 from planner.diff.reconcilers import is_left_as_it_is_by, reconciler_of
-from planner.model import Blocker, Manifest, Ref, annotations_of, dig, labels_of
+from planner.errors import Blocker
+from planner.kube.applyset import PART_OF
+from planner.kube.hooks import hook_of
+from planner.kube.objects import Manifest, Ref, annotations_of, dig, entries, labels_of
 from planner.plan.snapshot import Snapshot
-from planner.release.names import PART_OF
-from planner.render.hooks import hook_of
-from planner.render.pods import entries
 
 
 def objects_of_others(snapshot: Snapshot) -> Iterator[Blocker | str]:
@@ -27,12 +27,12 @@ def objects_of_others(snapshot: Snapshot) -> Iterator[Blocker | str]:
         is_listed = ref in members and members[ref].uid == live["metadata"]["uid"] and PART_OF not in labels_of(live)
         # A namespace is made by hand for the Secrets that an install needs, and is never deleted unasked.
         is_bare_namespace = ref.kind == "Namespace" and PART_OF not in labels_of(live)
-        if comparison.claim.adopting and not is_listed and not is_bare_namespace:
+        if comparison.ownership.adopting and not is_listed and not is_bare_namespace:
             yield Blocker(f"adopt:{ref.id}", f"{ref} exists, and belongs to {_owner(comparison, live, snapshot)}")
         # A glob given for a vendor's objects must not take these unnoticed.
-        if comparison.claim.adopting and (other := snapshot.other_releases.get(labels_of(live).get(PART_OF, ""))):
+        if comparison.ownership.adopting and (other := snapshot.other_releases.get(labels_of(live).get(PART_OF, ""))):
             yield f"adopting {ref} takes it from the planner release {other}; remove it from that release's input"
-        if comparison.claim.adopting and (helm := _helm_release(live)):
+        if comparison.ownership.adopting and (helm := _helm_release(live)):
             yield (
                 f"Helm keeps its own record of {helm[1]}, and `helm uninstall` can still delete these objects. "
                 f"After adopting them, delete that record: "
@@ -52,7 +52,7 @@ def running_operator(snapshot: Snapshot) -> Iterator[Blocker | str]:
     resource = Ref.of(operator.resource)
     if operator.deployments is None:
         message = f"cannot list Deployments, so cannot tell whether the vendor's operator still acts on {resource}"
-        is_taking_over = any(comparison.claim.adopting for comparison in snapshot.comparisons)
+        is_taking_over = any(comparison.ownership.adopting for comparison in snapshot.comparisons)
         yield Blocker("operator-stopped", f"{message}. Accept this once it is stopped") if is_taking_over else message
         return
     for deployment in operator.deployments:
@@ -101,5 +101,5 @@ def _owner(comparison: Comparison, live: Manifest, snapshot: Snapshot) -> str:
         return f"{owner['kind']} {owner['name']}"
     if LAST_APPLIED in annotations_of(live):
         return "kubectl (client-side apply)"
-    names = sorted(installers(live, comparison.desired, comparison.claim.managers))
+    names = sorted(previous_managers(live, comparison.desired, comparison.ownership.managers))
     return f"the field manager {', '.join(names)}" if names else "nobody that the cluster remembers"

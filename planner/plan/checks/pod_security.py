@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator, Mapping
 
 from planner.diff.change import Comparison
-from planner.model import Blocker, Manifest, dig, labels_of
-from planner.plan.snapshot import Snapshot, namespace_ref
-from planner.render.pods import containers, entries, pod_template
+from planner.errors import Blocker
+from planner.kube.objects import Manifest, dig, entries, labels_of, namespace_ref
+from planner.kube.pods import containers, pod_template
+from planner.plan.snapshot import Snapshot
 
 ENFORCE = "pod-security.kubernetes.io/enforce"
 

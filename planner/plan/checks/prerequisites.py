@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from planner.health.daemonset import listed
-from planner.model import Blocker, Manifest, Ref, counted, dig, is_deleting
-from planner.plan.snapshot import Snapshot, namespace_ref
-from planner.render.keeping import holds_data, keep_mark
-from planner.render.scope import definitions, is_built_in, is_crd
+from planner.errors import Blocker
+from planner.kube.objects import Manifest, Ref, dig, is_deleting, namespace_ref
+from planner.kube.retention import keep_mark, stores_data
+from planner.kube.scope import definitions, is_built_in, is_crd
+from planner.plan.snapshot import Snapshot
+from planner.wording import counted, listed
 
 _NO_SUCCESSOR = {"PodSecurityPolicy": "it was removed in Kubernetes 1.25; use Pod Security labels on the namespace"}
 
@@ -27,7 +28,7 @@ def objects_that_must_exist(snapshot: Snapshot) -> Iterator[Blocker | str]:
             yield Blocker(None, f"{ref} is missing{keys if prerequisite.keys else ''}: {prerequisite.remedy}")
         elif absent := [key for key in prerequisite.keys if not _has_key(found, key)]:
             yield Blocker(None, f"{ref} lacks {', '.join(absent)}: {prerequisite.remedy}")
-        elif ref in leaving and not holds_data(ref):
+        elif ref in leaving and not stores_data(ref):
             remedy = "give it with -f again, or annotate it helm.sh/resource-policy=keep to have it left in place"
             yield Blocker(None, f"{ref} has left the input and would be deleted, but the release needs it; {remedy}")
     for remedy, names in missing_crds.items():  # They come by the dozen, from one file.

@@ -3,36 +3,38 @@
 from collections.abc import Iterator
 
 from planner.diff.change import Comparison
+from planner.errors import Blocker
 from planner.health.budgets import deployment_budget
-from planner.health.daemonset import is_held, listed
-from planner.health.placement import Fit, can_schedule, daemon_fit, node_of
-from planner.health.selectors import selects
-from planner.model import Blocker, Manifest, Ref, counted, dig, labels_of
+from planner.health.daemonset import is_in_rollout
+from planner.kube.objects import Manifest, Ref, dig, entries, labels_of
+from planner.kube.placement import Fit, can_schedule, daemon_fit, node_of
+from planner.kube.pods import configuration_read, is_daemonset, is_rolling
+from planner.kube.retention import claims_scaled_away
+from planner.kube.selectors import selects
 from planner.plan.phases import is_a_failed_job
-from planner.plan.rollouts import changes_template, future
+from planner.plan.rollouts import changes_template, predicted
 from planner.plan.snapshot import Snapshot
 from planner.release.record import Operation
-from planner.render.keeping import claims_scaled_away
-from planner.render.pods import configuration_read, entries, is_daemonset, is_rolling
+from planner.wording import counted, listed
 
 
 def nodes_that_lose_their_pod(snapshot: Snapshot) -> Iterator[Blocker | str]:
     """The controller removes a pod from a node that no longer matches at once, under no budget."""
     for comparison in _changing(snapshot):
-        ref, scene = comparison.ref, snapshot.scenes.get(comparison.ref)
-        if not is_daemonset(ref) or scene is None or scene.nodes is None:
+        ref, related = comparison.ref, snapshot.scenes.get(comparison.ref)
+        if not is_daemonset(ref) or related is None or related.nodes is None:
             continue
-        pod_spec = dig(future(comparison), "spec", "template", "spec", default={})
-        fits = {name: daemon_fit(pod_spec, node) for name, node in scene.nodes.items()}
-        running = {node_of(pod) for pod in scene.pods} & fits.keys()
+        pod_spec = dig(predicted(comparison), "spec", "template", "spec", default={})
+        fits = {name: daemon_fit(pod_spec, node) for name, node in related.nodes.items()}
+        running = {node_of(pod) for pod in related.pods} & fits.keys()
         losing = sorted(name for name in running if fits[name] is Fit.UNWANTED)
-        in_use = sorted({attachment["spec"]["nodeName"] for attachment in scene.attachments} & set(losing))
+        in_use = sorted({attachment["spec"]["nodeName"] for attachment in related.attachments} & set(losing))
         remedy = "Check its node selector, affinity and tolerations"
         if losing and len(losing) == len(running):
             message = f"{ref} would no longer match any of the {counted(len(losing), 'node')} that it runs on"
             yield Blocker(f"vacate:{ref.id}", f"{message}, and all its pods would stop at once. {remedy}")
         elif in_use:
-            message = f"{ref} would leave {listed(in_use)}, where volumes of {scene.driver} are attached"
+            message = f"{ref} would leave {listed(in_use)}, where volumes of {related.driver} are attached"
             yield Blocker(f"vacate:{ref.id}", f"{message}. {remedy}")
         elif losing:
             yield f"{ref} no longer matches {listed(losing)}; its pods there stop at once"
@@ -42,11 +44,11 @@ def nodes_that_lose_their_pod(snapshot: Snapshot) -> Iterator[Blocker | str]:
 
 def replicas_that_cannot_be_placed(snapshot: Snapshot) -> Iterator[str]:
     for comparison in _changing(snapshot):
-        workload, scene = future(comparison), snapshot.scenes.get(comparison.ref)
-        if comparison.ref.kind != "Deployment" or scene is None or scene.nodes is None:
+        workload, related = predicted(comparison), snapshot.scenes.get(comparison.ref)
+        if comparison.ref.kind != "Deployment" or related is None or related.nodes is None:
             continue
         template, replicas = dig(workload, "spec", "template", default={}), dig(workload, "spec", "replicas", default=1)
-        nodes = sum(can_schedule(template.get("spec") or {}, node) for node in scene.nodes.values())
+        nodes = sum(can_schedule(template.get("spec") or {}, node) for node in related.nodes.values())
         if replicas and not nodes:
             yield f"{comparison.ref} fits no node that is here now, so it will wait for one"
         elif _is_one_per_node(template) and replicas > nodes:
@@ -60,7 +62,7 @@ def replicas_that_cannot_be_placed(snapshot: Snapshot) -> Iterator[str]:
 
 def claims_lost_by_scaling(snapshot: Snapshot) -> Iterator[Blocker]:
     for comparison in _changing(snapshot):
-        workload = future(comparison)
+        workload = predicted(comparison)
         replicas = dig(workload, "spec", "replicas", default=1)
         for claim in claims_scaled_away(comparison.live, workload, replicas) if comparison.live else ():
             message = f"scaling {comparison.ref} to {replicas} would delete {claim} (whenScaled: Delete)"
@@ -80,7 +82,7 @@ def stale_configuration(snapshot: Snapshot) -> Iterator[str]:
 
 def held_rollouts(snapshot: Snapshot) -> Iterator[str]:
     for comparison in snapshot.comparisons:
-        if comparison.live and is_held(comparison.live):
+        if comparison.live and is_in_rollout(comparison.live):
             yield (
                 f"{comparison.ref} is in the middle of a rollout, which planner holds with OnDelete. "
                 "An apply goes on with it, and then puts the declared strategy back"
@@ -120,7 +122,7 @@ def drivers_in_use(snapshot: Snapshot) -> Iterator[Blocker]:
 def changes_data(comparison: Comparison) -> bool:
     if comparison.live is None:
         return True
-    return any(comparison.live.get(key) != future(comparison).get(key) for key in ("data", "binaryData"))
+    return any(comparison.live.get(key) != predicted(comparison).get(key) for key in ("data", "binaryData"))
 
 
 def _changing(snapshot: Snapshot) -> Iterator[Comparison]:
@@ -128,7 +130,7 @@ def _changing(snapshot: Snapshot) -> Iterator[Comparison]:
 
 
 def _must_surge(comparison: Comparison, replicas: int) -> bool:
-    return replicas > 0 and changes_template(comparison) and not deployment_budget(future(comparison), replicas)
+    return replicas > 0 and changes_template(comparison) and not deployment_budget(predicted(comparison), replicas)
 
 
 def _is_one_per_node(template: Manifest) -> bool:

@@ -1,0 +1,79 @@
+"""A plan's phases in words, folded so that a thousand objects or nodes still fit on a screen."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+
+from planner.cli.output.review import restart_text, step_action
+from planner.kube.objects import Ref
+from planner.plan.plan import Mode, Phase, Plan, Rollout, Step
+from planner.wording import counted
+
+_NAMES_SHOWN = 6
+_WAVES_SHOWN = 8
+
+
+def phase_rows(phase: Phase, plan: Plan, *, full: bool) -> Iterator[tuple[str, str, str]]:
+    """A verb and its text; or, for a detail of the row before, no verb, a label and its text."""
+    for action, steps in _grouped(phase.steps, step_action).items():
+        yield "wait for" if action == "wait" else action, "", _subjects(steps)
+    for step in phase.steps:
+        if step.rollout:
+            yield "roll", "", _subjects([step])
+            yield from (("", label, text) for label, text in _details(step.ref, step.rollout, plan, full))
+    for gate, steps in _grouped(phase.steps, lambda step: step.gate).items():
+        yield "gate", "", f"{_subjects(steps)}: {gate}"
+
+
+def tallies(phase: Phase) -> Iterator[str]:
+    for action, steps in _grouped(phase.steps, step_action).items():
+        kinds = {step.ref.kind for step in steps}
+        yield f"{action} {_several(len(steps), kinds.pop() if len(kinds) == 1 else 'object')}"
+
+
+def _grouped(steps: Sequence[Step], key: Callable[[Step], str | None]) -> dict[str, list[Step]]:
+    groups = defaultdict(list)
+    for step in steps:
+        if name := key(step):
+            groups[name].append(step)
+    return groups
+
+
+def _details(ref: Ref, rollout: Rollout, plan: Plan, full: bool) -> Iterator[tuple[str, str]]:
+    yield "pods", restart_text(ref, rollout, plan)
+    yield "because", rollout.cause
+    if rollout.drain and rollout.mode is Mode.NODES:
+        yield "each node", "is cordoned, and the pods that use its volumes are evicted first"
+    yield from _waves(rollout, plan.soak, full)
+    if rollout.left:
+        yield "left", f"{names(rollout.left, full=full)}: the old pod stays in this run"
+
+
+def names(items: Sequence[str], *, full: bool = False) -> str:
+    if full or len(items) <= _NAMES_SHOWN:
+        return ", ".join(items)
+    return f"{', '.join(items[: _NAMES_SHOWN - 2])} and {len(items) - _NAMES_SHOWN + 2:,} more"
+
+
+def _waves(rollout: Rollout, soak: float, full: bool) -> Iterator[tuple[str, str]]:
+    waves = rollout.waves
+    folded = range(0) if full or len(waves) <= _WAVES_SHOWN else range(_WAVES_SHOWN - 3, len(waves) - 1)
+    for index, wave in enumerate(waves):
+        if index not in folded:
+            watched = f", then a soak of {soak:g}s" * (wave.label == "canary")
+            yield wave.label, names(wave.nodes, full=full) + watched
+        elif index == folded.start:
+            nodes = sum(len(waves[each].nodes) for each in folded)
+            yield "...", f"{len(folded):,} more waves, with {nodes:,} nodes; --full lists them"
+
+
+def _subjects(steps: Sequence[Step]) -> str:
+    if len(steps) <= 3:
+        return ", ".join(f"{step.ref.kind} {step.ref.name}" for step in steps)
+    kinds = Counter(step.ref.kind for step in steps)
+    return ", ".join(_several(number, kind) for kind, number in kinds.items())
+
+
+def _several(number: int, kind: str) -> str:
+    if number > 1 and kind.endswith(("ss", "cy")):
+        return f"{number} {kind}es" if kind.endswith("ss") else f"{number} {kind[:-1]}ies"
+    return counted(number, kind)

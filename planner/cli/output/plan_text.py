@@ -1,0 +1,125 @@
+"""A diff or a plan for a terminal."""
+
+import textwrap
+from collections.abc import Iterable, Iterator
+
+from planner.cli.output import phase_rows, review
+from planner.cli.output.field_rows import Row, field_rows, shared_length
+from planner.cli.output.terminal import paint, print_warning, say
+from planner.diff.change import Action, Change
+from planner.plan.plan import Plan
+from planner.wording import counted
+
+_MARKS = {
+    Action.CREATE: ("+", "green"),
+    Action.UPDATE: ("~", "yellow"),
+    Action.REPLACE: ("!", "magenta"),
+    Action.DELETE: ("-", "red"),
+}
+_COLOURS = dict(_MARKS.values())
+_VERB_COLOURS = {action.value: colour for action, (_, colour) in _MARKS.items()} | {"gate": "cyan", "roll": "blue"}
+_WORTH_SHARING = 16
+_WIDTH = 110
+
+
+def print_plan(plan: Plan, *, err: bool = False, full: bool = False) -> None:
+    _print(plan, [_header(plan), _changes(plan, full), _phases(plan, full), _blockers(plan), _verdict(plan)], err)
+
+
+def print_diff(plan: Plan, *, full: bool = False) -> None:
+    _print(plan, [_header(plan), _changes(plan, full), _restarts(plan), _blockers(plan), _verdict(plan)], False)
+
+
+def _print(plan: Plan, sections: Iterable[Iterable[str]], err: bool) -> None:
+    say("\n\n".join(filter(None, map("\n".join, sections))), err=err)
+    for warning in plan.warnings:
+        print_warning(warning)
+
+
+def _inline(text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
+    """A name with a line break in it must not pass for a line of the report."""
+    text = text.replace("\n", "\\n")
+    return paint(text, colour, bold=bold, dim=dim) if text else ""
+
+
+def _header(plan: Plan) -> Iterator[str]:
+    release = plan.release
+    product = " ".join(filter(None, (release.bundle, review.version_move(plan))))
+    yield _inline(release.name, bold=True) + _inline(f": {product}" if product else "")
+    yield _inline(", ".join(map(" ".join, review.whereabouts(plan))), dim=True)
+
+
+def _changes(plan: Plan, full: bool) -> Iterator[str]:
+    footnotes = {reason: "*" * number for number, reason in enumerate(review.unchecked_groups(plan), 1)}
+    for change in plan.changes:
+        yield _title(change) + _inline(f" {footnotes[change.unchecked]}" if change.unchecked else "", dim=True)
+        if full or (change.action is not Action.CREATE and not change.hook):
+            yield from map(_row, field_rows(change.fields, full=full))
+    for mark, line in zip(footnotes.values(), review.unchecked_lines(plan), strict=True):
+        yield _inline(f"{mark} {line}", dim=True)
+
+
+def _title(change: Change) -> str:
+    sign, colour = _MARKS[change.action]
+    hook = _inline(f" ({change.hook} hook)" if change.hook else "", dim=True)
+    name = _inline(str(change.ref), bold=change.action is not Action.CREATE)
+    return f"{paint(f'{sign} {change.action:<7}', colour, bold=True)} {name}{hook}"
+
+
+def _row(row: Row) -> str:
+    colour = _COLOURS.get(row.sign)
+    text = _inline(row.text, None if row.sign == "~" else colour) + (_move(*row.move) if row.move else "")
+    note = _inline(f"  ({row.note})", "magenta") if row.text and row.note else _inline(row.note, dim=True)
+    lead = "" if row.sign == " " and not row.depth else f"{paint(row.sign, colour)} "
+    return f"    {'  ' * row.depth}{lead}{text}{note}"
+
+
+def _move(before: str, after: str) -> str:
+    """As git shows a rename: what the two share, up to a separator, stands once before the braces."""
+    shared = before[: shared_length(before, after)]
+    cut = max(map(shared.rfind, "/:@=")) + 1
+    cut = cut if _WORTH_SHARING <= cut < min(len(before), len(after)) and shared[0] not in '"{[' else 0
+    move = f"{_inline(before[cut:], 'red')} -> {_inline(after[cut:], 'green')}"
+    return f"{_inline(before[:cut])}{{{move}}}" if cut else move
+
+
+def _restarts(plan: Plan) -> Iterator[str]:
+    if rollouts := review.rollouts(plan):
+        yield paint("Restarts", bold=True)
+    for ref, rollout in rollouts:
+        yield _inline(f"  {ref}: {review.restart_text(ref, rollout, plan)}")
+        yield _inline(f"    because {rollout.cause}", dim=True)
+
+
+def _phases(plan: Plan, full: bool) -> Iterator[str]:
+    for number, phase in enumerate(plan.phases, 1):
+        yield paint(f"Phase {number}: {phase.name}", bold=True)
+        for verb, label, text in phase_rows.phase_rows(phase, plan, full=full):
+            lead = paint(verb, _VERB_COLOURS.get(verb)) if verb else f"  {paint(f'{label:<9}', dim=True)}"
+            yield f"  {lead} {_inline(text)}"
+
+
+def _blockers(plan: Plan) -> Iterator[str]:
+    if plan.blockers:
+        yield paint(f"{counted(len(plan.blockers), 'blocker')}: {review.blockers_mean(plan)}", "red", bold=True)
+    for group in review.blocker_groups(plan.blockers):
+        first, *rest = group.message.split("\n")
+        yield f"  {paint('x', 'red', bold=True)} {_inline(first)}"
+        yield from (_inline(f"    {line}") for line in rest)
+        subjects = textwrap.wrap(", ".join(group.subjects), _WIDTH, break_on_hyphens=False, break_long_words=False)
+        yield from (_inline(f"      {line}", dim=True) for line in subjects)
+        if group.waiver and not plan.snapshot.reconciler:
+            yield f"    to go on: {_inline(group.waiver, 'cyan')}"
+    if accepted := [str(blocker.id) for blocker in plan.accepted]:
+        yield _inline(f"Accepted: {phase_rows.names(list(dict.fromkeys(accepted)))}", dim=True)
+
+
+def _verdict(plan: Plan) -> Iterator[str]:
+    parts = [review.tally(plan)]
+    if same := review.unchanged(plan):
+        parts.append(f"{same:,} unchanged")
+    if unknown := len(plan.snapshot.unreadable):
+        parts.append(f"{unknown:,} unknown")
+    if plan.blockers:
+        parts.append(counted(len(plan.blockers), "blocker"))
+    yield paint("; ".join(parts) + " (an estimate)" * plan.is_estimate + ".", bold=True)

@@ -1,0 +1,140 @@
+"""A run's events: as JSON lines, as plain lines for CI, or live on a terminal."""
+
+import json
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+import click
+
+from planner.apply.events import Emit, Event, Kind
+from planner.cli.output.terminal import paint, printable, say
+from planner.health.verdict import Health
+from planner.kube.objects import Ref
+
+STATE_COLOURS = {Health.READY: "green", Health.PROGRESSING: "yellow", Health.FAILED: "red"}
+_QUIET_FOR = 1.0  # Between two lines on what one object waits for.
+_REPEAT_AFTER = 60.0  # CI takes a long silence for a hang.
+_MOST_ROWS = 12
+_BAR = 20
+
+
+@contextmanager
+def progress_printer(output: str) -> Iterator[Emit]:
+    if output == "json":
+        yield _calmed(_print_json)
+    elif sys.stderr.isatty():
+        with _live() as emit:
+            yield emit
+    else:
+        yield _calmed(_print_line)
+
+
+def _calmed(emit: Emit) -> Emit:
+    """Gates say what they wait for many times a second; a log needs each reason once."""
+    said: dict[Ref | None, tuple[str, float]] = {}
+    lock = threading.Lock()
+
+    def calm(event: Event) -> None:
+        with lock:
+            if event.kind is Kind.WAITING:
+                message, at = said.get(event.ref, ("", -_REPEAT_AFTER))
+                if time.monotonic() - at < (_REPEAT_AFTER if message == event.message else _QUIET_FOR):
+                    return
+                said[event.ref] = event.message, time.monotonic()
+            emit(event)
+
+    return calm
+
+
+def _print_json(event: Event) -> None:
+    ref = event.ref
+    optional = {
+        "object": ref and {"kind": ref.kind, "namespace": ref.namespace or None, "name": ref.name},
+        "nodes": event.nodes,
+        "progress": event.progress and {"done": event.progress[0], "total": event.progress[1]},
+        "details": event.details,
+        "cluster": event.cluster,
+    }
+    line = {
+        "state": event.state,
+        "message": f"{ref}: {event.message}" if ref else event.message,
+        "event": event.kind,
+        "time": datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+    }
+    click.echo(json.dumps(line | {key: value for key, value in optional.items() if value}))
+
+
+def _print_line(event: Event) -> None:
+    say(_line(event), err=event.kind is not Kind.RESULT)
+
+
+def _line(event: Event) -> str:
+    subject = f"{event.ref.kind} {event.ref.name}" if event.ref else ""
+    text = f"{subject}: {event.message}" if subject else event.message
+    match event.kind:
+        case Kind.RESULT:
+            head = paint(f"{event.state}:", STATE_COLOURS[event.state], bold=True)
+            return "\n".join([f"{head} {printable(text)}", *(f"  {printable(line)}" for line in event.details)])
+        case Kind.PHASE:
+            return paint(f"phase {text}", bold=True)
+        case Kind.NOTE:
+            return paint(text, "yellow")
+        case Kind.WARNING:
+            return f"  {paint('warning:', 'yellow', bold=True)} {printable(text)}"
+        case Kind.WROTE:
+            return printable(f"  {subject} {event.message}")
+        case Kind.PASSED:
+            return f"  {paint('ok', 'green')} {printable(text)}"
+    return paint(f"  {text}", dim=event.kind is Kind.WAITING)
+
+
+@contextmanager
+def _live() -> Iterator[Emit]:
+    """What is done scrolls by; what is awaited stays at the bottom and changes in place."""
+    from rich.console import Console, Group
+    from rich.live import Live
+    from rich.spinner import Spinner
+    from rich.text import Text
+
+    console = Console(stderr=True, highlight=False)
+    waits: dict[Ref | None, Spinner] = {}
+    lock = threading.Lock()
+
+    def rows() -> Group:
+        return Group(*list(waits.values())[:_MOST_ROWS])
+
+    live = Live(console=console, get_renderable=rows, transient=True, refresh_per_second=8, redirect_stdout=False)
+
+    def emit(event: Event) -> None:
+        with lock:
+            waits.pop(None, None)
+            if event.kind is Kind.WAITING:
+                live.start()
+                text = Text(_bar(event.progress), style="cyan").append(Text.from_ansi(_line(event)))
+                waits.setdefault(event.ref, Spinner("dots")).update(text=text)
+                return
+            if event.kind in (Kind.RESULT, Kind.NOTE):
+                waits.clear()
+            elif event.kind is not Kind.NODES:
+                waits.pop(event.ref, None)
+            if event.kind is Kind.RESULT:
+                live.stop()
+                _print_line(event)
+            else:
+                console.print(Text.from_ansi(_line(event)), soft_wrap=True)
+
+    try:
+        yield emit
+    finally:
+        live.stop()
+
+
+def _bar(progress: tuple[int, int] | None) -> str:
+    if not progress or not progress[1]:
+        return ""
+    filled = _BAR * progress[0] // progress[1]
+    return "█" * filled + "░" * (_BAR - filled)

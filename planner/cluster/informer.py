@@ -1,0 +1,190 @@
+"""A local copy of some objects that a watch keeps fresh."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from typing import NamedTuple, Self
+
+from planner.cluster.client import Cluster, Query
+from planner.cluster.errors import ApiError, ClusterError, Forbidden, Invalid, NotServed, Unreachable
+from planner.cluster.retry import DEFAULT_RETRY_TIMEOUT, pause_before
+from planner.cluster.watch import WatchStream
+from planner.kube.objects import Manifest
+
+STREAM_SECONDS = 30  # Short, so that a connection that died in silence is noticed soon.
+POLL_SECONDS = 1.0
+
+
+class _Held(NamedTuple):
+    key: tuple[str, str]
+    uid: str
+    version: str
+    manifest: Manifest
+
+
+class Informer:
+    """Lists, then watches on a thread of its own, and lists again whenever the watch cannot be trusted.
+
+    `live` is False from a break until the copy is fresh again: decide nothing destructive then. `error` holds a
+    refusal that waiting will not mend, until a list succeeds. `on_change(type, object)` runs after the copy is
+    updated, one call at a time. `keep` trims each object before it is stored. `resync` lists again that often.
+    """
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        api_version: str,
+        kind: str,
+        namespace: str = "",
+        *,
+        labels: str = "",
+        fields: str = "",
+        on_change: Callable[[str, Manifest], None] | None = None,
+        keep: Callable[[Manifest], Manifest] | None = None,
+        resync: float | None = None,
+    ) -> None:
+        self.live = False
+        self.error: ClusterError | None = None
+        self._cluster = cluster
+        self._selection = Query(api_version, kind, namespace, labels, fields)
+        self._on_change = on_change
+        self._keep = keep
+        self._resync = resync or math.inf
+        self._store: dict[tuple[str, str], _Held] = {}
+        self._version = ""
+        self._stream: WatchStream | None = None
+        self._lock = threading.Lock()
+        self._started = False
+        self._stopped = threading.Event()
+
+    def __enter__(self) -> Self:
+        return self.start()
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def start(self) -> Self:
+        """Returns once the first list is in, or raises why it is not. Starting again does nothing."""
+        if not self._started:
+            self._list(self._cluster)
+            self._started = True
+            threading.Thread(target=self._run, name=f"mirror of {self._selection.kind}", daemon=True).start()
+        return self
+
+    def stop(self) -> None:
+        with self._lock:
+            self._stopped.set()
+            self.live = False
+            if self._stream:
+                self._stream.interrupt()
+
+    def items(self) -> list[Manifest]:
+        with self._lock:
+            return [held.manifest for held in self._store.values()]
+
+    def get(self, namespace: str, name: str) -> Manifest | None:
+        held = self._store.get((namespace, name))
+        return held.manifest if held else None
+
+    def _run(self) -> None:
+        patient = self._cluster.with_policy(retry_timeout=DEFAULT_RETRY_TIMEOUT, on_retry=self._on_retry)
+        failures = 0
+        try:
+            while not (self._stopped.is_set() or self._cluster.closed):
+                started = time.monotonic()
+                try:
+                    if self.live:
+                        self._follow()
+                    self._list(patient)
+                except ClusterError as error:
+                    self.live = False
+                    self.error = error if _is_lasting(error) else None
+                    failures = failures + 1 if time.monotonic() - started < 1 else 1
+                    self._stopped.wait(pause_before(failures))
+        except Exception as bug:
+            self.error = ClusterError(
+                f"a bug in planner ({type(bug).__name__}) ended the watch of {self._selection.kind}"
+            )
+            raise
+        finally:
+            self.live = False
+
+    def _on_retry(self, _reason: str) -> None:
+        self.live = False
+        if self._stopped.is_set():
+            raise ClusterError("the mirror was stopped")
+
+    def _list(self, cluster: Cluster) -> None:
+        listed, version = cluster.snapshot(self._selection, convert=self._hold)
+        fresh: dict[tuple[str, str], _Held] = {held.key: held for held in listed}
+        with self._lock:
+            before, self._store, self._version = self._store, fresh, version
+            self.error = None
+            self.live = not self._stopped.is_set()
+        for key, old in before.items():
+            if key not in fresh or fresh[key].uid != old.uid:
+                self._announce("DELETED", old)
+        for key, new in fresh.items():
+            if key not in before or before[key].uid != new.uid:
+                self._announce("ADDED", new)
+            elif before[key].version != new.version:
+                self._announce("MODIFIED", new)
+
+    def _follow(self) -> None:
+        """Returns when it is time to list again, and raises when the watch breaks."""
+        due = time.monotonic() + self._resync
+        while (left := due - time.monotonic()) > 0:
+            seconds = math.ceil(min(left, STREAM_SECONDS))
+            opened = time.monotonic()
+            if not (stream := self._open(seconds)):
+                self._stopped.wait(POLL_SECONDS)
+                return
+            for change, manifest in stream:
+                self._absorb(change, manifest)
+            if self._stopped.is_set() or time.monotonic() - opened < seconds * 0.9:
+                raise ClusterError("the watch was closed early")
+
+    def _open(self, seconds: int) -> WatchStream | None:
+        """None if this kind may be listed but not watched."""
+        try:
+            stream = self._cluster.with_policy(retry_timeout=0).watch(
+                self._selection, since=self._version, seconds=seconds
+            )
+        except ApiError as error:
+            if error.status in (403, 405):
+                return None
+            raise
+        with self._lock:
+            self._stream = stream
+            if self._stopped.is_set():
+                stream.interrupt()
+        return stream
+
+    def _absorb(self, change: str, manifest: Manifest) -> None:
+        self._version = manifest["metadata"]["resourceVersion"]
+        if change == "BOOKMARK":
+            return
+        held = self._hold(manifest)
+        with self._lock:
+            if change == "DELETED":
+                self._store.pop(held.key, None)
+            else:
+                self._store[held.key] = held
+        self._announce(change, held)
+
+    def _hold(self, manifest: Manifest) -> _Held:
+        metadata = manifest["metadata"]
+        key = (metadata.get("namespace", ""), metadata["name"])
+        uid, version = metadata.get("uid", ""), metadata.get("resourceVersion", "")
+        return _Held(key, uid, version, self._keep(manifest) if self._keep else manifest)
+
+    def _announce(self, change: str, held: _Held) -> None:
+        if self._on_change and not self._stopped.is_set():
+            self._on_change(change, held.manifest)
+
+
+def _is_lasting(error: ClusterError) -> bool:
+    if isinstance(error, Unreachable):
+        return error.stage == "credentials"
+    return isinstance(error, Forbidden | Invalid | NotServed)

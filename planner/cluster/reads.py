@@ -1,0 +1,112 @@
+"""Reading in few round trips, and telling "absent" from "not allowed to know"."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Protocol, TypeVar
+
+from planner.cluster.client import Cluster, Query
+from planner.cluster.errors import Forbidden, NotFound, NotServed
+from planner.cluster.parallel import parallel_map
+from planner.kube.applyset import PART_OF
+from planner.kube.objects import Address, Manifest, Ref
+
+T = TypeVar("T")
+
+WIDTH = 24
+# Above this many objects of one kind in one namespace, a list of names is cheaper than asking for each.
+_WORTH_A_LIST = 8
+
+
+class Reader(Protocol):
+    def prepare(self, queries: Iterable[Query]) -> None:
+        """Reads these side by side, so that `items` need not wait for each in turn."""
+
+    def items(self, query: Query) -> list[Manifest] | None:
+        """None where the credentials may not list them."""
+
+
+class ListCache:
+    """A reader that asks once."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._answers: dict[Query, list[Manifest] | None] = {}
+
+    def prepare(self, queries: Iterable[Query]) -> None:
+        parallel_map(self.items, set(queries) - self._answers.keys(), width=WIDTH)
+
+    def items(self, query: Query) -> list[Manifest] | None:
+        if query not in self._answers:
+            self._answers[query] = try_list(self._cluster, query)
+        return self._answers[query]
+
+
+def try_list(cluster: Cluster, query: Query, *, metadata_only: bool = False) -> list[Manifest] | None:
+    try:
+        return cluster.list(*query[:3], labels=query.labels, fields=query.fields, metadata_only=metadata_only)
+    except Forbidden:
+        return None
+    except (NotServed, NotFound):
+        return []
+
+
+def gather(*calls: Callable[[], T]) -> list[T]:
+    return parallel_map(lambda call: call(), calls, width=WIDTH)
+
+
+def look_up(cluster: Cluster, addresses: Iterable[Address]) -> dict[Ref, Manifest | None]:
+    """None for an object that is absent. One that the credentials may not read is left out."""
+
+    def get(address: Address) -> dict[Ref, Manifest | None]:
+        try:
+            is_served = cluster.resource(address.api_version, address.kind) is not None
+            return {address.ref: cluster.get(address) if is_served else None}
+        except Forbidden:
+            return {}
+        except NotServed:
+            return {address.ref: None}
+
+    answers = parallel_map(get, dict.fromkeys(addresses), width=WIDTH)
+    return {ref: manifest for answer in answers for ref, manifest in answer.items()}
+
+
+def members_query(address: Address, applyset: str) -> Query:
+    return Query(address.api_version, address.kind, address.namespace, labels=f"{PART_OF}={applyset}")
+
+
+def find_live(cluster: Cluster, addresses: Sequence[Address], applyset: str) -> dict[Ref, Manifest | None]:
+    """As `look_up`, for a whole release: one list for each kind and namespace that it has many objects in."""
+    groups: dict[Query, list[Address]] = defaultdict(list)
+    for address in addresses:
+        groups[members_query(address, applyset)].append(address)
+    large = [query for query, wanted in groups.items() if len(wanted) > _WORTH_A_LIST]
+    single = [address for query, wanted in groups.items() if query not in large for address in wanted]
+    answers = gather(
+        lambda: look_up(cluster, single),
+        *(partial(_find_many, cluster, query, groups[query]) for query in large),
+    )
+    return {ref: manifest for answer in answers for ref, manifest in answer.items()}
+
+
+def _find_many(cluster: Cluster, query: Query, wanted: Sequence[Address]) -> dict[Ref, Manifest | None]:
+    if cluster.resource(query.api_version, query.kind) is None:
+        return dict.fromkeys(address.ref for address in wanted)
+    ours = {Ref.of(manifest): manifest for manifest in try_list(cluster, query) or ()}
+    found: dict[Ref, Manifest | None] = {a.ref: ours[a.ref] for a in wanted if a.ref in ours}
+    rest = [address for address in wanted if address.ref not in found]
+    # Other people's Secrets and pods are never listed: there may be very many, and they are none of our business.
+    if len(rest) > _WORTH_A_LIST and query.kind not in ("Secret", "Pod"):
+        others = try_list(cluster, query._replace(labels=""))
+        if others is not None:
+            present = {Ref.of(manifest): manifest for manifest in others}
+            return found | {address.ref: present.get(address.ref) for address in rest}
+    return found | look_up(cluster, rest)
+
+
+def served_address(cluster: Cluster, address: Address) -> Address:
+    """The same object at a version that is served, since a recorded one may have been retired."""
+    if cluster.resource(address.api_version, address.kind):
+        return address
+    resource = cluster.preferred(address.ref.group, address.kind)
+    return address._replace(api_version=resource.api_version) if resource else address

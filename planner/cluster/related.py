@@ -1,0 +1,173 @@
+"""Gathers what surrounds a release's objects, with a few queries for all of them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from planner.cluster.client import Cluster, Query
+from planner.cluster.reads import Reader
+from planner.health.csi import driver_of, registered_drivers, registration_path
+from planner.health.custom import SUBSCRIPTION
+from planner.health.related import RelatedObjects
+from planner.kube.objects import Manifest, Ref, dig, entries, labels_of, name_of, uid_of
+from planner.kube.pods import is_daemonset, is_rolling
+from planner.kube.scope import is_built_in
+from planner.kube.selectors import selector_text, selects
+
+NODES = Query("v1", "Node")
+CSI_NODES = Query("storage.k8s.io/v1", "CSINode")
+ATTACHMENTS = Query("storage.k8s.io/v1", "VolumeAttachment")
+_CSI_DRIVERS = Query("storage.k8s.io/v1", "CSIDriver")
+_STORAGE_CLASSES = Query("storage.k8s.io/v1", "StorageClass")
+_REVISION_KINDS = {"DaemonSet": "ControllerRevision", "Deployment": "ReplicaSet"}
+_VALUES_PER_QUERY = 100  # Keeps the URL short.
+
+
+def shipped_drivers(refs: Iterable[Ref]) -> list[str]:
+    return [ref.name for ref in refs if (ref.group, ref.kind) == ("storage.k8s.io", "CSIDriver")]
+
+
+class RelatedObjectsReader:
+    def __init__(self, cluster: Cluster, reader: Reader, objects: Sequence[Manifest], shipped: Sequence[str]) -> None:
+        self._cluster, self._reader, self._shipped = cluster, reader, shipped
+        self._pod_queries = _pod_queries(objects)
+        self._drivers: dict[Ref, str] = {}
+        self._indexes: dict[Query, tuple[list[Manifest], dict[str, list[Manifest]]]] = {}
+        self._names: dict[Query, tuple[list[Manifest], dict[str, Manifest]]] = {}
+        reader.prepare({query for manifest in objects for query in self._queries(manifest)})
+
+    def read(self, manifest: Manifest, live: Manifest | None = None) -> RelatedObjects:
+        """`live` is needed only where the manifest is a future state of it."""
+        ref, now = Ref.of(manifest), self._cluster.now()
+        if ref[:2] == SUBSCRIPTION and (name := dig(manifest, "status", "installedCSV")):
+            installed = Query(
+                manifest["apiVersion"], "ClusterServiceVersion", ref.namespace, fields=f"metadata.name={name}"
+            )
+            return RelatedObjects(now=now, operators=self._reader.items(installed))
+        if not is_built_in(ref.group):
+            return RelatedObjects(now=now, definition=next(iter(self._items(self._definition_query(ref))), None))
+        if ref.kind == "PersistentVolumeClaim":
+            return RelatedObjects(now=now, storage_classes=self._items(_STORAGE_CLASSES))
+        if ref not in self._pod_queries:
+            return RelatedObjects(now=now)
+
+        owner = dig(live or manifest, "metadata", "uid", default="")
+        revisions = self._owned(self._revision_query(ref), [owner])
+        pods = self._owned(self._pod_queries[ref], [owner, *map(uid_of, revisions)])
+        nodes = self._reader.items(NODES) if is_rolling(ref) else None
+        driver = self._driver(manifest) if is_daemonset(ref) else None
+        budgets = self._budgets(manifest) if is_daemonset(ref) else []
+        return RelatedObjects(
+            now=now,
+            pods=pods,
+            revisions=revisions,
+            nodes=None if nodes is None else self._by_name(NODES),
+            driver=driver,
+            csi_nodes=self._by_name(CSI_NODES) if driver else {},
+            attachments=[a for a in self._items(ATTACHMENTS if driver else None) if a["spec"]["attacher"] == driver],
+            disruption_budgets=budgets,
+            neighbours=self._neighbours(budgets, pods) if budgets else [],
+        )
+
+    def is_blind_to(self, ref: Ref) -> bool:
+        """Whether the credentials may not list the workload's pods or revisions."""
+        queries = (self._pod_queries.get(ref), self._revision_query(ref))
+        return any(query and self._reader.items(query) is None for query in queries)
+
+    def _queries(self, manifest: Manifest) -> Iterator[Query]:
+        ref = Ref.of(manifest)
+        optional = (self._pod_queries.get(ref), self._revision_query(ref), self._definition_query(ref))
+        yield from (query for query in optional if query)
+        if is_rolling(ref):
+            yield NODES
+        if is_daemonset(ref):
+            yield _budget_query(ref)
+            if registration_path(manifest):
+                yield from (CSI_NODES, _CSI_DRIVERS, ATTACHMENTS)
+        if ref.kind == "PersistentVolumeClaim":
+            yield _STORAGE_CLASSES
+
+    def _revision_query(self, ref: Ref) -> Query | None:
+        """Revisions carry their pods' labels."""
+        if ref not in self._pod_queries or ref.kind not in _REVISION_KINDS:
+            return None
+        return self._pod_queries[ref]._replace(api_version="apps/v1", kind=_REVISION_KINDS[ref.kind])
+
+    def _definition_query(self, ref: Ref) -> Query | None:
+        resource = None if is_built_in(ref.group) else self._cluster.preferred(ref.group, ref.kind)
+        if resource is None:
+            return None
+        return Query(*resource.definition[:2], fields=f"metadata.name={resource.definition.name}")
+
+    def _items(self, query: Query | None) -> list[Manifest]:
+        return (self._reader.items(query) if query else None) or []
+
+    def _by_name(self, query: Query) -> dict[str, Manifest]:
+        items = self._items(query)
+        if query not in self._names or self._names[query][0] is not items:
+            self._names[query] = items, {name_of(item): item for item in items}
+        return self._names[query][1]
+
+    def _owned(self, query: Query | None, owners: Sequence[str]) -> list[Manifest]:
+        if query is None:
+            return []
+        items = self._items(query)
+        # A reader gives the same list until something changes, so many workloads share one pass over it.
+        if query not in self._indexes or self._indexes[query][0] is not items:
+            index = defaultdict(list)
+            for item in items:
+                for reference in entries(item, "metadata", "ownerReferences"):
+                    index[reference["uid"]].append(item)
+            self._indexes[query] = items, index
+        return [item for owner in owners for item in self._indexes[query][1].get(owner, ())]
+
+    def _driver(self, daemonset: Manifest) -> str | None:
+        ref = Ref.of(daemonset)
+        if ref not in self._drivers and registration_path(daemonset):
+            known = {name for node in self._items(CSI_NODES) for name in registered_drivers(node)}
+            known.update(map(name_of, self._items(_CSI_DRIVERS)))
+            if driver := driver_of(daemonset, known=known, shipped=self._shipped):
+                self._drivers[ref] = driver
+        return self._drivers.get(ref)
+
+    def _budgets(self, daemonset: Manifest) -> list[Manifest]:
+        labels = labels_of(dig(daemonset, "spec", "template"))
+        budgets = self._items(_budget_query(Ref.of(daemonset)))
+        return [budget for budget in budgets if selects(dig(budget, "spec", "selector"), labels)]
+
+    def _neighbours(self, budgets: Sequence[Manifest], own: Sequence[Manifest]) -> list[Manifest]:
+        queries = {Query("v1", "Pod", Ref.of(b).namespace, selector_text(b["spec"]["selector"])) for b in budgets}
+        # Our own pods are told by their owner: the two lists are not of the same moment.
+        ours = {reference["uid"] for pod in own for reference in entries(pod, "metadata", "ownerReferences")}
+        others = {
+            uid_of(pod): pod
+            for query in queries
+            for pod in self._items(query)
+            if dig(pod, "status", "phase") not in ("Succeeded", "Failed")
+            and not any(reference["uid"] in ours for reference in entries(pod, "metadata", "ownerReferences"))
+        }
+        return list(others.values())
+
+
+def _budget_query(ref: Ref) -> Query:
+    return Query("policy/v1", "PodDisruptionBudget", ref.namespace)
+
+
+def _pod_queries(objects: Iterable[Manifest]) -> dict[Ref, Query]:
+    """Workloads that select by the same label share one query, as `app in (a,b,c)`."""
+    queries, groups = {}, defaultdict(list)
+    for manifest in objects:
+        ref = Ref.of(manifest)
+        if not is_rolling(ref) and (ref.group, ref.kind) != ("batch", "Job"):
+            continue
+        selector = dig(manifest, "spec", "selector", default={})
+        labels = selector.get("matchLabels") or ({"job-name": ref.name} if not selector else {})
+        if labels:
+            groups[ref.namespace, min(labels)].append((ref, labels[min(labels)]))
+        else:
+            queries[ref] = Query("v1", "Pod", ref.namespace, selector_text(selector))
+    for (namespace, key), pairs in groups.items():
+        for start in range(0, len(pairs), _VALUES_PER_QUERY):
+            chunk = pairs[start : start + _VALUES_PER_QUERY]
+            query = Query("v1", "Pod", namespace, f"{key} in ({','.join(sorted({value for _, value in chunk}))})")
+            queries.update({ref: query for ref, _ in chunk})
+    return queries

@@ -1,0 +1,1 @@
+"""The Kubernetes vocabulary that every layer shares: identities, pods, scope, hooks, order and quantities. Pure."""

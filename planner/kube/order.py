@@ -1,0 +1,159 @@
+"""The order in which a release's objects are applied."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+from planner.kube.hooks import whole_number
+from planner.kube.objects import Manifest, Ref, annotations_of, dig, entries, labels_of
+from planner.kube.pods import configuration_read, is_workload, pod_template
+from planner.kube.scope import definitions, is_built_in
+
+
+class Tier(IntEnum):
+    FOUNDATION = 0  # Namespaces and CRDs.
+    IDENTITY = 1
+    CONFIGURATION = 2
+    WORKLOADS = 3
+    WEBHOOKS = 4
+    RESOURCES = 5  # Custom resources that the release's own webhooks or API servers must admit.
+
+
+WEBHOOK_KINDS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
+
+_TIERS = {
+    "Namespace": Tier.FOUNDATION,
+    "CustomResourceDefinition": Tier.FOUNDATION,
+    "ServiceAccount": Tier.IDENTITY,
+    "ClusterRole": Tier.IDENTITY,
+    "Role": Tier.IDENTITY,
+    "ClusterRoleBinding": Tier.IDENTITY,
+    "RoleBinding": Tier.IDENTITY,
+    "APIService": Tier.WEBHOOKS,
+    **dict.fromkeys(WEBHOOK_KINDS, Tier.WEBHOOKS),
+}
+_SECURITY_CONSTRAINTS = ("security.openshift.io", "SecurityContextConstraints")
+# A chain of webhooks that need each other's resources is short; a longer one is a cycle.
+_MOST_ROUNDS = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Stage:
+    name: str  # Depends only on the stage's own place, so it holds as other stages come and go.
+    tier: Tier
+    objects: tuple[Manifest, ...]
+
+
+def stages(objects: Iterable[Manifest], waves: Mapping[Ref, int]) -> list[Stage]:
+    """The objects, grouped so that nothing waits on what a later stage provides."""
+    by_ref = {Ref.of(manifest): manifest for manifest in objects}
+    tiers = {ref: _tier(ref) for ref in by_ref}
+    needs = _needs(by_ref, tiers)
+    tiers |= {ref: Tier.RESOURCES for ref in needs if tiers[ref] is Tier.CONFIGURATION}
+    rounds = _rounds(needs, tiers)
+
+    grouped: dict[tuple[int, Tier, int], list[Manifest]] = defaultdict(list)
+    for ref in sorted(by_ref, key=is_binding):
+        wave = _wave(ref, by_ref[ref], waves) if tiers[ref] is Tier.WORKLOADS else 0
+        grouped[rounds.get(ref, 0), tiers[ref], wave].append(by_ref[ref])
+    return [Stage(_name(*place), place[1], tuple(members)) for place, members in sorted(grouped.items())]
+
+
+def is_binding(ref: Ref) -> bool:
+    """A binding follows its role: only someone who may bind any role can refer to a missing one."""
+    return ref.group == "rbac.authorization.k8s.io" and ref.kind.endswith("Binding")
+
+
+def _tier(ref: Ref) -> Tier:
+    if is_workload(ref):
+        return Tier.WORKLOADS
+    if (ref.group, ref.kind) == _SECURITY_CONSTRAINTS:
+        return Tier.IDENTITY
+    return _TIERS.get(ref.kind, Tier.CONFIGURATION) if is_built_in(ref.group) else Tier.CONFIGURATION
+
+
+def _wave(ref: Ref, manifest: Manifest, waves: Mapping[Ref, int]) -> int:
+    declared = annotations_of(manifest).get("argocd.argoproj.io/sync-wave")
+    return waves.get(ref, 0) if declared is None else whole_number(declared)
+
+
+def _name(round_: int, tier: Tier, wave: int) -> str:
+    wave_part = f"-wave-{wave}".replace("--", "-minus-") if wave else ""
+    return f"{tier.name.lower()}{wave_part}" + (f"-round-{round_ + 1}" if round_ else "")
+
+
+def _needs(objects: Mapping[Ref, Manifest], tiers: Mapping[Ref, Tier]) -> dict[Ref, list[Ref]]:
+    """For each object that cannot work until others of the release do: those others."""
+    workloads = [ref for ref in objects if tiers[ref] is Tier.WORKLOADS]
+    gatekeepers = [ref for ref in objects if tiers[ref] is Tier.WEBHOOKS]
+    crds = definitions(objects.values())
+    needs = {ref: list(_backends(_services(objects[ref]), objects, workloads)) for ref in gatekeepers}
+
+    for ref, manifest in objects.items():
+        if tiers[ref] is not Tier.CONFIGURATION or is_built_in(ref.group):
+            continue
+        crd = crds.get((ref.group, ref.kind))
+        plural = dig(crd, "spec", "names", "plural")
+        converters = [dig(crd, "spec", "conversion", "webhook", "clientConfig", "service")]
+        needed = [keeper for keeper in gatekeepers if _handles(objects[keeper], manifest, plural)]
+        if needed := needed + list(_backends(converters, objects, workloads)):
+            needs[ref] = needed
+
+    # A resource such as a Certificate names the Secret that its controller will write.
+    issuers = {
+        Ref("", "Secret", ref.namespace, secret): ref
+        for ref in needs
+        if isinstance(secret := dig(objects[ref], "spec", "secretName"), str)
+    }
+    for ref in workloads if issuers else ():
+        needs[ref] = [issuers[read] for read in configuration_read(objects[ref]) if read in issuers]
+    return needs
+
+
+def _rounds(needs: Mapping[Ref, Sequence[Ref]], tiers: Mapping[Ref, Tier]) -> dict[Ref, int]:
+    """An object that needs one of a later tier goes into a further round of workloads, webhooks and resources."""
+    rounds: dict[Ref, int] = {}
+    for _ in range(3 * _MOST_ROUNDS):
+        settled = {
+            ref: max((rounds.get(other, 0) + (tiers[other] > tiers[ref]) for other in others), default=0)
+            for ref, others in needs.items()
+        }
+        if settled == rounds:
+            return rounds
+        rounds = settled
+    return {}
+
+
+def _services(gatekeeper: Manifest) -> list[object]:
+    hooks = [dig(hook, "clientConfig", "service") for hook in entries(gatekeeper, "webhooks")]
+    return [*hooks, dig(gatekeeper, "spec", "service")]
+
+
+def _backends(services: Iterable[object], objects: Mapping[Ref, Manifest], workloads: Sequence[Ref]) -> Iterator[Ref]:
+    for service in services:
+        namespace = str(dig(service, "namespace"))
+        selector = dig(objects.get(Ref("", "Service", namespace, str(dig(service, "name")))), "spec", "selector")
+        if isinstance(selector, dict) and selector:
+            for ref in workloads:
+                labels = labels_of(pod_template(objects[ref]))
+                if ref.namespace == namespace and all(labels.get(key) == value for key, value in selector.items()):
+                    yield ref
+
+
+def _handles(gatekeeper: Manifest, resource: Manifest, plural: str | None) -> bool:
+    group = Ref.of(resource).group
+    if gatekeeper["kind"] == "APIService":
+        return bool(dig(gatekeeper, "spec", "group") == group)
+    rules = [rule for hook in entries(gatekeeper, "webhooks") for rule in entries(hook, "rules")]
+    # Without its CRD a kind's plural is unknown, but it starts as the kind does.
+    stem = plural or resource["kind"].lower().removesuffix("y")
+    return any(
+        any(name in ("*", group) for name in _texts(rule, "apiGroups"))
+        and any(name.startswith(("*", stem)) for name in _texts(rule, "resources"))
+        for rule in rules
+    )
+
+
+def _texts(rule: Manifest, key: str) -> list[str]:
+    return [str(item) for item in rule[key]] if isinstance(rule.get(key), list) else []

@@ -1,0 +1,107 @@
+"""Which nodes a pod may run on, by the DaemonSet controller's rules."""
+
+from enum import Enum, auto
+
+from planner.kube.conditions import conditions, is_true
+from planner.kube.objects import Manifest, dig, entries, labels_of, name_of
+from planner.kube.selectors import meets
+
+# The controller adds these to every DaemonSet pod.
+_DAEMON_TOLERATIONS = [
+    {"key": f"node.kubernetes.io/{key}", "operator": "Exists", "effect": effect}
+    for effect, keys in {
+        "NoExecute": ("not-ready", "unreachable"),
+        "NoSchedule": ("disk-pressure", "memory-pressure", "pid-pressure", "unschedulable"),
+    }.items()
+    for key in keys
+]
+_HOST_NETWORK_TOLERATION = {
+    "key": "node.kubernetes.io/network-unavailable",
+    "operator": "Exists",
+    "effect": "NoSchedule",
+}
+
+
+class Fit(Enum):
+    WANTED = auto()
+    TOLERATED = auto()  # A pod that is there may stay, but no new one will come.
+    UNWANTED = auto()
+
+
+def is_alive(node: Manifest) -> bool:
+    return is_true(conditions(node).get("Ready"))
+
+
+def zone_of(node: Manifest) -> str:
+    return labels_of(node).get("topology.kubernetes.io/zone", "")
+
+
+def daemon_fit(pod_spec: Manifest, node: Manifest) -> Fit:
+    if not matches_node(pod_spec, node):
+        return Fit.UNWANTED
+    implied = [*_DAEMON_TOLERATIONS, *([_HOST_NETWORK_TOLERATION] if pod_spec.get("hostNetwork") else [])]
+    effects = untolerated_effects([*entries(pod_spec, "tolerations"), *implied], node)
+    if "NoExecute" in effects:
+        return Fit.UNWANTED
+    return Fit.TOLERATED if "NoSchedule" in effects else Fit.WANTED
+
+
+def can_schedule(pod_spec: Manifest, node: Manifest) -> bool:
+    """Whether an ordinary pod may go to the node, room aside."""
+    effects = untolerated_effects(entries(pod_spec, "tolerations"), node)
+    is_open = is_alive(node) and not dig(node, "spec", "unschedulable")
+    return is_open and matches_node(pod_spec, node) and not effects & {"NoSchedule", "NoExecute"}
+
+
+def matches_node(pod_spec: Manifest, node: Manifest) -> bool:
+    labels = labels_of(node)
+    if pod_spec.get("nodeName") not in (None, "", name_of(node)):
+        return False
+    if any(labels.get(key) != value for key, value in (pod_spec.get("nodeSelector") or {}).items()):
+        return False
+    required = _required_affinity(pod_spec)
+    return required is None or any(_term_matches(term, node) for term in entries(required, "nodeSelectorTerms"))
+
+
+def untolerated_effects(tolerations: list[Manifest], node: Manifest) -> set[str]:
+    return {
+        taint["effect"]
+        for taint in entries(node, "spec", "taints")
+        if not any(_tolerates(toleration, taint) for toleration in tolerations)
+    }
+
+
+def node_of(pod: Manifest) -> str:
+    """A DaemonSet's pod names its node in its affinity until the scheduler binds it."""
+    if bound := dig(pod, "spec", "nodeName"):
+        return str(bound)
+    for term in entries(_required_affinity(pod.get("spec", {})), "nodeSelectorTerms"):
+        for requirement in entries(term, "matchFields"):
+            if requirement.get("operator") == "In" and len(requirement.get("values", [])) == 1:
+                return str(requirement["values"][0])
+    return ""
+
+
+def _required_affinity(pod_spec: Manifest) -> object:
+    return dig(pod_spec, "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
+
+
+def _term_matches(term: Manifest, node: Manifest) -> bool:
+    results = [meets(requirement, labels_of(node)) for requirement in entries(term, "matchExpressions")]
+    results += [meets(requirement, {"metadata.name": name_of(node)}) for requirement in entries(term, "matchFields")]
+    return bool(results) and all(results)
+
+
+def _tolerates(toleration: Manifest, taint: Manifest) -> bool:
+    if toleration.get("effect") not in (None, "", taint["effect"]):
+        return False
+    if toleration.get("key") not in (None, "", taint["key"]):
+        return False
+    if toleration.get("operator") in ("Gt", "Lt"):
+        comparison = {
+            "key": taint["key"],
+            "operator": toleration["operator"],
+            "values": [toleration.get("value") or ""],
+        }
+        return meets(comparison, {taint["key"]: taint.get("value") or ""})
+    return toleration.get("operator") == "Exists" or (toleration.get("value") or "") == (taint.get("value") or "")

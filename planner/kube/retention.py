@@ -1,0 +1,60 @@
+"""What must outlive its place in the input."""
+
+from planner.kube.objects import Manifest, Ref, annotations_of, dig, entries, labels_of
+from planner.kube.scope import CRD
+
+_HOLD_DATA = {
+    CRD,
+    ("", "Namespace"),
+    ("", "PersistentVolume"),
+    ("", "PersistentVolumeClaim"),
+    ("groupsnapshot.storage.k8s.io", "VolumeGroupSnapshot"),
+    ("groupsnapshot.storage.k8s.io", "VolumeGroupSnapshotContent"),
+    ("snapshot.storage.k8s.io", "VolumeSnapshot"),
+    ("snapshot.storage.k8s.io", "VolumeSnapshotContent"),
+}
+
+_ARGOCD_OPTIONS = "argocd.argoproj.io/sync-options"
+_FLUX_PRUNE = "kustomize.toolkit.fluxcd.io/prune"
+
+
+def stores_data(ref: Ref) -> bool:
+    """Whether deleting the object can destroy data: its own, or that of the objects it contains."""
+    return (ref.group, ref.kind) in _HOLD_DATA
+
+
+def deletes_its_claims(manifest: Manifest | None) -> bool:
+    """A StatefulSet can own its pods' PersistentVolumeClaims, which then go with it."""
+    policy = dig(manifest, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")
+    return policy == "Delete" and bool(dig(manifest, "spec", "volumeClaimTemplates"))
+
+
+def claims_scaled_away(live: Manifest, wanted: Manifest, replicas: object) -> list[Ref]:
+    """The PersistentVolumeClaims that a StatefulSet's controller deletes with the replicas that go."""
+    ref, policy = Ref.of(live), dig(wanted, "spec", "persistentVolumeClaimRetentionPolicy", "whenScaled")
+    if ref[:2] != ("apps", "StatefulSet") or policy != "Delete":
+        return []
+    had, staying = _ordinals(live, dig(live, "spec", "replicas", default=1)), _ordinals(wanted, replicas)
+    return [
+        Ref("", "PersistentVolumeClaim", ref.namespace, f"{dig(template, 'metadata', 'name')}-{ref.name}-{ordinal}")
+        for template in entries(wanted, "spec", "volumeClaimTemplates")
+        for ordinal in had
+        if ordinal not in staying
+    ]
+
+
+def _ordinals(statefulset: Manifest, count: object) -> range:
+    start = dig(statefulset, "spec", "ordinals", "start", default=0)
+    return range(start, start + count) if isinstance(start, int) and isinstance(count, int) else range(0)
+
+
+def keep_mark(manifest: Manifest, *, uninstalling: bool = False) -> str | None:
+    """The Helm, Argo CD or Flux mark that asks for the object to be kept, as the user wrote it."""
+    annotations = annotations_of(manifest)
+    if annotations.get("helm.sh/resource-policy", "").strip().lower() == "keep":
+        return "helm.sh/resource-policy: keep"
+    if "disabled" in (annotations.get(_FLUX_PRUNE, "").lower(), labels_of(manifest).get(_FLUX_PRUNE, "").lower()):
+        return f"{_FLUX_PRUNE}: disabled"
+    options = {option.strip() for option in annotations.get(_ARGOCD_OPTIONS, "").split(",")}
+    keeping = ["Prune=false", "Prune=confirm", *(["Delete=false", "Delete=confirm"] if uninstalling else [])]
+    return next((f"{_ARGOCD_OPTIONS}: {option}" for option in keeping if option in options), None)

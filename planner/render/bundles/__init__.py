@@ -1,0 +1,1 @@
+"""Bundles: a vendor's operator as data, and the templates that render it."""

@@ -1,0 +1,127 @@
+"""The part of a release that its bundle gives: objects, rules, prerequisites and notices."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from planner.documents.document import Document
+from planner.documents.objects import faults
+from planner.errors import Blocker, InputError, Location, PlannerError, Problem
+from planner.health.rules import HealthRule
+from planner.kube.objects import Address, Manifest, Ref
+from planner.kube.scope import declared_scopes, place
+from planner.render.bundles.custom_resource import BundleInput, check_output
+from planner.render.bundles.template_context import installed_for, situation, upgrade_path_for
+from planner.render.bundles.versions import objection
+from planner.render.facts import Facts
+from planner.render.release import BundleRules, Prerequisite, RenderedRelease, TargetCluster
+from planner.render.request import RenderRequest, identity
+
+_MARKS = "planner"  # The key on a template's object that holds its own rules.
+
+
+def render_bundle(
+    request: RenderRequest, bundle_input: BundleInput, facts: Facts, cluster: str | None
+) -> RenderedRelease:
+    variables = situation(request, bundle_input, facts, cluster)
+    objects, marks = _objects(bundle_input, variables)
+    rules = bundle_input.ask("rules", **variables) or {}
+    targets = tuple(
+        TargetCluster(
+            id=entry["id"], secret=Address("v1", "Secret", entry["namespace"], entry["secret"]), key=entry["key"]
+        )
+        for entry in rules.get("targets", ())
+    )
+    return RenderedRelease(
+        name=request.name,
+        namespace=request.namespace,
+        objects=objects,
+        bundle=bundle_input.bundle.name,
+        version=bundle_input.version.name,
+        resource=bundle_input.address,
+        rules=_rules(rules, marks),
+        prerequisites=tuple(dict.fromkeys(map(_prerequisite, rules.get("prerequisites", ())))),
+        blockers=(
+            *_upgrade_blockers(bundle_input, facts),
+            *(Blocker(entry.get("id"), entry["message"]) for entry in rules.get("blockers", ())),
+        ),
+        warnings=tuple(rules.get("warnings", ())),
+        one_way=upgrade_path_for(bundle_input, facts).one_way,
+        takeover=bundle_input.bundle.takeover,
+        targets=targets,
+    )
+
+
+def _objects(bundle_input: BundleInput, variables: dict[str, Any]) -> tuple[tuple[Manifest, ...], dict[Ref, Manifest]]:
+    given = [
+        (item, origin)
+        for value, origin in bundle_input.evaluate(bundle_input.bundle.templates, **variables)
+        for item in (value if isinstance(value, list) else [value])
+    ]
+    problems = [
+        Problem(origin, f"in what this gives, {fault.message}", fault.remedy)
+        for item, origin in given
+        for fault in faults(Document(item, origin.file))
+    ]
+    if problems:
+        raise InputError(problems)
+    if not given:
+        remedy = "check the resource; `planner uninstall` removes a release"
+        raise PlannerError(
+            f"the bundle {bundle_input.bundle.name} gives no objects for {bundle_input.address.ref}", remedy=remedy
+        )
+
+    declared = declared_scopes(item for item, _ in given)
+    objects, marks = [], {}
+    origins: dict[Ref, Location] = {}
+    for item, origin in given:
+        manifest = place(
+            {key: part for key, part in item.items() if key != _MARKS}, bundle_input.address.namespace, declared
+        )
+        ref = identity(manifest, declared)
+        if ref in origins:
+            problems.append(Problem(origin, f"{ref} is also rendered at {origins[ref]}", "give one another name"))
+        origins[ref] = origin
+        if _MARKS in item:
+            check_output(item[_MARKS], "marks", origin)
+            marks[ref] = item[_MARKS]
+        objects.append(manifest)
+    if problems:
+        raise InputError(problems)
+    return tuple(objects), marks
+
+
+def _rules(rules: Manifest, marks: dict[Ref, Manifest]) -> BundleRules:
+    return BundleRules(
+        waves={ref: mark["wave"] for ref, mark in marks.items() if "wave" in mark},
+        drain=frozenset(ref for ref, mark in marks.items() if mark.get("drain")),
+        create_only=frozenset(ref for ref, mark in marks.items() if mark.get("createOnly")),
+        health=tuple(
+            HealthRule(
+                group=entry["group"],
+                kind=entry["kind"],
+                path=tuple(entry["path"].split(".")),
+                ready=tuple(entry["ready"]),
+                failed=tuple(entry.get("failed", ())),
+            )
+            for entry in rules.get("health", ())
+        ),
+        soak=rules.get("soak"),
+        secret_env=frozenset(rules.get("secretEnv", ())),
+        targets=tuple(entry["id"] for entry in rules.get("targets", ())),
+    )
+
+
+def _prerequisite(entry: Manifest) -> Prerequisite:
+    address = Address(entry["apiVersion"], entry["kind"], entry.get("namespace", ""), entry["name"])
+    return Prerequisite(address=address, keys=tuple(entry.get("keys", ())), remedy=entry["fix"])
+
+
+def _upgrade_blockers(bundle_input: BundleInput, facts: Facts) -> Iterator[Blocker]:
+    installed = installed_for(bundle_input, facts)
+    if installed and installed.unreadable:
+        names = ", ".join(installed.unreadable)
+        yield Blocker(None, f"these credentials cannot read {names}, so what is installed could not be checked")
+    if message := objection(
+        upgrade_path_for(bundle_input, facts), bundle_input.version, may_skip=bundle_input.bundle.may_skip
+    ):
+        yield Blocker(None, message)

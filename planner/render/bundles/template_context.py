@@ -1,0 +1,72 @@
+"""What a bundle's templates are told about the cluster and the move, beside the custom resource."""
+
+from typing import Any
+
+from planner.kube.objects import Ref
+from planner.render.bundles.custom_resource import BundleInput, is_secret_lookup
+from planner.render.bundles.templates import Unknown
+from planner.render.bundles.versions import UpgradePath, upgrade_path
+from planner.render.cluster_settings import API_SERVER, PROXY
+from planner.render.facts import Facts, Installed, secret_data
+from planner.render.request import RenderRequest
+
+
+def installed_for(bundle_input: BundleInput, facts: Facts) -> Installed | None:
+    """Facts that were taken for another resource, or for none, say nothing about this one."""
+    return facts.installed if facts.installed and facts.installed.resource == str(bundle_input.address.ref) else None
+
+
+def upgrade_path_for(bundle_input: BundleInput, facts: Facts) -> UpgradePath:
+    installed = installed_for(bundle_input, facts)
+    recorded = facts.recorded_version if installed is facts.installed else None
+    return upgrade_path(
+        bundle_input.bundle.versions, bundle_input.version, installed.versions if installed else (), recorded
+    )
+
+
+def situation(
+    request: RenderRequest, bundle_input: BundleInput, facts: Facts, cluster: str | None = None
+) -> dict[str, Any]:
+    installed = installed_for(bundle_input, facts)
+    seen = installed if installed and not installed.unreadable else None
+    move = upgrade_path_for(bundle_input, facts)
+    return {
+        "facts": _cluster(facts),
+        "observed": seen.values if seen else None,
+        "move": {
+            "firstInstall": bool(seen and not seen.versions and not facts.recorded_version),
+            "from": None if move.down else move.start,
+            "hops": [] if move.down else list(move.hops),
+        },
+        "secrets": _secrets(request, bundle_input, facts),
+        "cluster": cluster,
+        "resolved": dict(request.resolve),
+        "imagesOnly": request.images_only,
+        "hostAliases": list(request.overrides.host_aliases),
+    }
+
+
+def _cluster(facts: Facts) -> dict[str, Any]:
+    tls = facts.tls and {"minVersion": facts.tls.min_version, "ciphers": list(facts.tls.ciphers)}
+    known = {
+        "kubernetesVersion": facts.kubernetes_version,
+        "apiVersions": sorted(facts.api_versions),
+        "openshift": facts.openshift,
+        "clusterId": facts.cluster_id,
+        "tls": tls,
+        "proxy": dict(facts.proxy),
+    }
+    unknown = {
+        name: Unknown(f"the bundle needs {source.ref}, which these credentials cannot read", "grant them get on it")
+        for name, source in (("tls", API_SERVER), ("proxy", PROXY))
+        if name in facts.unreadable
+    }
+    return known | unknown
+
+
+def _secrets(request: RenderRequest, bundle_input: BundleInput, facts: Facts) -> dict[str, dict[str, str]]:
+    """A Secret given with -f is about to replace the live one."""
+    wanted = {address.ref: name for name, address in bundle_input.lookups.items() if is_secret_lookup(address)}
+    found = {name: dict(facts.secrets[name]) for name in wanted.values() if name in facts.secrets}
+    given = (document.content for document in request.documents if wanted)
+    return found | {wanted[Ref.of(secret)]: secret_data(secret) for secret in given if Ref.of(secret) in wanted}

@@ -1,0 +1,173 @@
+"""Runs a bundle's templates: data in, data out."""
+
+import traceback
+from collections.abc import Callable, Mapping, MutableMapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NoReturn
+
+from jinja2 import BaseLoader, Environment, StrictUndefined, Template, TemplateNotFound, TemplateSyntaxError
+from jinja2.exceptions import SecurityError, TemplateError, UndefinedError
+from jinja2.runtime import Context, Macro
+from jinja2.sandbox import ImmutableSandboxedEnvironment, safe_range
+from jinja2.utils import Namespace, pass_context
+
+from planner.documents.limits import refusal
+from planner.documents.package_data import shipped
+from planner.errors import InputError, Location, PlannerError, Problem
+from planner.render.bundles.bundle import Bundle
+from planner.render.bundles.compiler import AS_DATA, compiled
+from planner.render.bundles.filters import FILTERS, TESTS
+from planner.render.bundles.placeholders import Slots
+
+
+@dataclass(frozen=True, slots=True)
+class Unknown:
+    """Stands for a fact that could not be read. A template that asks for it fails, rather than take it for absent."""
+
+    problem: str
+    remedy: str
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    """A template's own verdict on the custom resource."""
+
+    message: str
+    fix: str
+    at: str
+
+
+class _RefusedError(Exception):
+    pass
+
+
+Documents = list[tuple[Any, Location]]
+
+
+def evaluate(bundle: Bundle, templates: Sequence[str], variables: Mapping[str, Any]) -> Documents | Refusal:
+    """The templates' documents, in order. Call it through `Bundle.run`."""
+    sandbox = _Sandbox(bundle, variables)
+    documents: Documents = []
+    for name in templates:
+        try:
+            documents += sandbox.slots.documents(sandbox.get_template(name).render(), bundle.path(name))
+        except _RefusedError as refused:
+            return Refusal(*map(str, refused.args))
+        except PlannerError:
+            raise
+        except Exception as error:
+            raise _blamed(error, sandbox, bundle.path(name), discreet=bool(variables.get("secrets"))) from None
+    return documents
+
+
+def check_syntax(bundle: Bundle) -> None:
+    """Compiles every template, those that no example reaches included."""
+    sandbox = _Sandbox(bundle, {})
+    problems: list[Problem] = []
+    for name in (name for name in bundle.files if name.endswith(".j2")):
+        try:
+            sandbox.get_template(name)
+        except Exception as error:
+            problems += _blamed(error, sandbox, bundle.path(name), discreet=False).problems
+    if problems:
+        raise InputError(problems)
+
+
+@cache
+def _shared_macros() -> dict[str, str]:
+    return {f"macros/{path.name}": path.read_text("utf-8") for path in (shipped("templates") / "macros").glob("*.j2")}
+
+
+class _Loader(BaseLoader):
+    def __init__(self, bundle: Bundle) -> None:
+        self.bundle = bundle
+        self.loaded: set[str] = set()
+
+    def load(self, environment: Environment, name: str, globals: MutableMapping[str, Any] | None = None) -> Template:
+        own = name in self.bundle.files
+        source = (self.bundle.files if own else _shared_macros()).get(name)
+        if source is None:
+            raise TemplateNotFound(name, f"{name} is neither in the bundle nor one of planner's macros")
+        path = self.bundle.path(name)
+        if own:  # A fault in one of planner's macros is blamed on the line that calls it.
+            self.loaded.add(path)
+        code = compiled(environment, path, source, built_in=self.bundle.built_in or not own)
+        return environment.template_class.from_code(environment, code, globals or {})
+
+
+class _Missing(StrictUndefined):
+    """Lets `a.b.c | default(...)` pass over a missing `b`. Any other use is still an error."""
+
+    __slots__ = ()
+
+    def __getattr__(self, name: str) -> "_Missing":
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return self
+
+    def __getitem__(self, key: object) -> "_Missing":  # type: ignore[override]
+        return self
+
+
+def _refuse(message: str, fix: str, at: str = "") -> NoReturn:
+    raise _RefusedError(message, fix, at)
+
+
+class _Sandbox(ImmutableSandboxedEnvironment):
+    def __init__(self, bundle: Bundle, variables: Mapping[str, Any]) -> None:
+        self.slots = Slots()
+        self.sources = _Loader(bundle)
+        super().__init__(
+            loader=self.sources,
+            undefined=_Missing,
+            # Needing the context stops Jinja from writing constants straight into the text.
+            finalize=pass_context(lambda _, value: self.slots.take(value)),
+            trim_blocks=True,
+            lstrip_blocks=True,
+            keep_trailing_newline=True,
+            optimized=False,
+            auto_reload=False,
+        )
+        self.globals = {"box": Namespace, "dict": dict, "range": safe_range, "refuse": _refuse, **variables}
+        del self.filters["random"]
+        as_data: Callable[..., Any] = pass_context(lambda context, text: self._as_data(text, context))
+        self.filters |= {**FILTERS, AS_DATA: as_data}
+        self.tests |= TESTS
+
+    def _as_data(self, text: str, context: Context) -> Any:
+        values = [value for value, _ in self.slots.documents(text, str(context.name))]
+        return values if len(values) > 1 else values[0] if values else None
+
+    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        result = super().call(context, function, *args, **kwargs)
+        return self._as_data(result, context) if isinstance(function, Macro) else result
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        # Keys come before methods, or `selector.values` and `list.items` could not be read.
+        return self.getitem(obj, attribute) if isinstance(obj, dict) else super().getattr(obj, attribute)
+
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        value: Any = super().getitem(obj, argument)
+        if isinstance(value, Unknown):
+            raise PlannerError(value.problem, remedy=value.remedy)
+        return value
+
+
+def _blamed(error: Exception, sandbox: _Sandbox, template: str, *, discreet: bool) -> InputError:
+    """`discreet`: the exception's own text may quote a Secret."""
+    from planner.render.bundles.worker import LIMITS, OutOfTimeError
+
+    if isinstance(error, TemplateSyntaxError):
+        return refusal(Location(error.filename or template, error.lineno), str(error.message), "correct the template")
+    frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    location = next((Location(*at) for at in reversed(frames) if at[0] in sandbox.sources.loaded), Location(template))
+    if isinstance(error, OutOfTimeError | MemoryError | RecursionError):
+        return refusal(location, "this needs too much time or memory", f"do less: {LIMITS}")
+    if isinstance(error, SecurityError):
+        return refusal(location, str(error), "use filters and macros: a template cannot change values or reach Python")
+    said = f"the template failed ({type(error).__name__})" if discreet else str(error)[:500] or type(error).__name__
+    if isinstance(error, UndefinedError):
+        return refusal(location, said, "check the spelling, or add '| default(...)'")
+    prefix = "" if discreet or isinstance(error, TemplateError | ValueError) else f"{type(error).__name__}: "
+    return refusal(location, prefix + said, "correct the template")

@@ -1,0 +1,122 @@
+"""A bundle's versions, and which moves between them are allowed."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from planner.kube.objects import Manifest
+
+_VERSION = re.compile(r"v?([0-9]{1,9}(?:\.[0-9]{1,9}){0,3})(-[0-9A-Za-z.]+)?")
+
+
+def is_version(text: str) -> bool:
+    return _VERSION.fullmatch(text) is not None
+
+
+def rank(version: str) -> tuple[int, ...]:
+    """Sorts versions. `2.9`, `2.9.0` and `v2.9.0` are equal, and a pre-release comes just before them."""
+    match = _VERSION.fullmatch(version)
+    if not match:
+        raise ValueError(f"{version!r} is not a version")
+    numbers = [*map(int, match[1].split(".")), 0, 0, 0]
+    return (*numbers[:4], 0 if match[2] else 1)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Version:
+    name: str
+    data: Manifest = field(default_factory=dict)
+    upgrade_from: str | None = None
+    downgrade_to: str | None = None
+    one_way: bool = False
+    track: str = ""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class UpgradePath:
+    start: str | None = None  # None if this is no new move: nothing is installed, or the move has begun already.
+    hops: tuple[str, ...] = ()  # Allowed steps, ending at the target. Empty if there is no such way.
+    down: bool = False
+    one_way: bool = False
+
+
+def upgrade_path(
+    versions: Sequence[Version], target: Version, running: Sequence[str], recorded: str | None
+) -> UpgradePath:
+    """`running` has each live workload's version. They differ while an upgrade is half done."""
+    line = [version for version in versions if version.track == target.track]
+    known = [
+        name for name in (*running, recorded) if name and is_version(name) and _shares_track(versions, name, target)
+    ]
+    current = [name for name in running if name in known] or ([recorded] if recorded in known else [])
+    if not current:
+        return UpgradePath()
+    oldest, newest = min(current, key=rank), max(current, key=rank)
+    goal = rank(target.name)
+    one_way = _crosses_one_way(line, min(known, key=rank), target.name)
+    if goal == rank(newest):
+        return UpgradePath(one_way=one_way)
+    if goal > rank(newest):
+        return UpgradePath(start=oldest, hops=_hops_up(line, oldest, target), one_way=one_way)
+    if _crosses_one_way(line, target.name, newest):
+        return UpgradePath(start=newest, down=True)
+    if goal == rank(min(known, key=rank)):
+        return UpgradePath()  # Giving up an upgrade that never finished, or was never recorded.
+    return UpgradePath(start=newest, hops=_hops_down(line, newest, target), down=True)
+
+
+def _nearest(versions: Sequence[Version], name: str) -> Version | None:
+    """What stands for a version that the bundle may not list, such as a patch release."""
+    older = [version for version in versions if rank(version.name) <= rank(name)]
+    return max(older, key=lambda version: rank(version.name), default=None)
+
+
+def _shares_track(versions: Sequence[Version], name: str, target: Version) -> bool:
+    return (_nearest(versions, name) or target).track == target.track
+
+
+def _crosses_one_way(line: Sequence[Version], old: str, new: str) -> bool:
+    return any(version.one_way and rank(old) < rank(version.name) <= rank(new) for version in line)
+
+
+def _hops_up(line: Sequence[Version], start: str, target: Version) -> tuple[str, ...]:
+    reachable = [
+        version.name
+        for version in line
+        if rank(start) < rank(version.name) <= rank(target.name) and rank(start) >= rank(version.upgrade_from or start)
+    ]
+    if not reachable:
+        return ()
+    step = max(reachable, key=rank)
+    if step == target.name:
+        return (step,)
+    rest = _hops_up(line, step, target)
+    return (step, *rest) if rest else ()
+
+
+def _hops_down(line: Sequence[Version], start: str, target: Version) -> tuple[str, ...]:
+    version = _nearest(line, start)
+    # A patch release shares its line's rule. Of another line that the bundle does not list, nothing is known.
+    if not version or not version.downgrade_to or rank(version.name)[:2] != rank(start)[:2]:
+        return ()
+    floor = max(rank(version.downgrade_to), rank(target.name))
+    step = min((other.name for other in line if floor <= rank(other.name) < rank(start)), key=rank, default=None)
+    if step is None or step == target.name:
+        return (step,) if step else ()
+    rest = _hops_down(line, step, target)
+    return (step, *rest) if rest else ()
+
+
+def objection(move: UpgradePath, target: Version, *, may_skip: bool) -> str | None:
+    """Why the move may not be made in one step."""
+    if move.start is None or len(move.hops) == 1 or (may_skip and not move.down):
+        return None
+    problem = f"{move.start} is installed, and cannot be {'downgraded' if move.down else 'upgraded'}"
+    if move.hops:
+        return f"{problem} straight to {target.name}: go {' -> '.join((move.start, *move.hops))}"
+    if move.down:
+        return f"{problem} to {target.name}: keep {move.start}, or choose a later version"
+    return (
+        f"{problem} to {target.name}, which needs {target.upgrade_from} or later: "
+        "the bundle lacks the releases in between, so take those steps with the vendor's own tools"
+    )

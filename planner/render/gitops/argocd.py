@@ -1,0 +1,87 @@
+"""Sync waves and sync options."""
+
+import json
+from collections.abc import Iterator
+
+from planner.kube.hooks import hook_of, whole_number
+from planner.kube.objects import Manifest, Ref, annotations_of, dig
+from planner.kube.order import Stage, Tier
+from planner.kube.scope import definitions
+from planner.render.gitops.marks import ARGOCD_HOOK, marked, must_be_kept, signed
+from planner.render.gitops.phases import waitable_stages
+from planner.render.release import RenderedRelease
+
+SYNC_WAVE = "argocd.argoproj.io/sync-wave"
+SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
+CREATE_ONLY_LABEL = "planner.dev/create-only"
+
+_WAVES_PER_TIER = 100
+# A client-side apply stores a copy of the object in an annotation, and annotations may hold 256 KiB in all.
+_LARGEST_CLIENT_SIDE = 240 * 1024
+
+
+def argocd_objects(release: RenderedRelease) -> list[Manifest]:
+    """Hooks stay as they are: Argo CD runs them in phases of their own, and a wave would override their weight."""
+    ordinary = [manifest for manifest in release.objects if not _is_hook(manifest)]
+    new_groups = {group for group, _ in definitions(ordinary)}
+    new_groups |= {str(dig(manifest, "spec", "group")) for manifest in ordinary if manifest["kind"] == "APIService"}
+    annotated = [
+        _annotated(manifest, wave, release, is_new_kind=Ref.of(manifest).group in new_groups)
+        for wave, stage in _waves(waitable_stages(ordinary, release), release)
+        for manifest in stage.objects
+    ]
+    return annotated + [manifest for manifest in release.objects if _is_hook(manifest)]
+
+
+def argocd_warnings(release: RenderedRelease) -> Iterator[str]:
+    declared = {Ref.of(manifest): annotations_of(manifest).get(SYNC_WAVE) for manifest in release.objects}
+    for manifest in argocd_objects(release) if any(declared.values()) else ():
+        ref, wave = Ref.of(manifest), annotations_of(manifest).get(SYNC_WAVE)
+        if declared[ref] not in (None, wave):
+            yield f"{ref}: its sync wave {declared[ref]} becomes {wave}, which is its place in the plan"
+    for ref in sorted(release.rules.create_only):
+        yield (
+            f"{ref} is yours to fill in, so Argo CD is told to skip it. Create it once: "
+            f"planner render --for argocd -f ... | kubectl create -l {CREATE_ONLY_LABEL} -f -"
+        )
+
+
+def _is_hook(manifest: Manifest) -> bool:
+    return hook_of(manifest) is not None or ARGOCD_HOOK in annotations_of(manifest)
+
+
+def _waves(stages: list[Stage], release: RenderedRelease) -> Iterator[tuple[int, Stage]]:
+    """Workloads keep their own wave, 0 by default. Other tiers lie far apart, so one coming or going renumbers none."""
+    previous = None
+    for stage in stages:
+        wave = (stage.tier - Tier.WORKLOADS) * _WAVES_PER_TIER
+        if stage.tier is Tier.WORKLOADS:
+            workload = stage.objects[-1]  # Whatever joined the stage comes before its workloads.
+            own = release.rules.waves.get(Ref.of(workload), 0)
+            wave = whole_number(annotations_of(workload).get(SYNC_WAVE, str(own)))
+        previous = wave if previous is None else max(wave, previous + 1)
+        yield previous, stage
+
+
+def _annotated(manifest: Manifest, wave: int, release: RenderedRelease, *, is_new_kind: bool) -> Manifest:
+    # Left to itself, Argo CD prunes between waves, while the old pods may still need what it removes.
+    ours = ["Prune=false", "Delete=false"] if must_be_kept(manifest, release) else ["PruneLast=true"]
+    if _is_too_large_for_client_side(manifest):
+        ours.append("ServerSideApply=true")
+    if is_new_kind:
+        ours.append("SkipDryRunOnMissingResource=true")
+    given = [option.strip() for option in annotations_of(manifest).get(SYNC_OPTIONS, "").split(",") if option.strip()]
+    decided = {option.partition("=")[0] for option in given}
+    options = given + [option for option in ours if option.partition("=")[0] not in decided]
+    manifest = marked(signed(manifest, release), {SYNC_WAVE: str(wave), SYNC_OPTIONS: ",".join(options)})
+    if Ref.of(manifest) in release.rules.create_only:
+        # No annotation means "create, but never update" to Argo CD. Skip at least never overwrites.
+        return marked(marked(manifest, {ARGOCD_HOOK: "Skip"}), {CREATE_ONLY_LABEL: "true"}, "labels")
+    return manifest
+
+
+def _is_too_large_for_client_side(manifest: Manifest) -> bool:
+    text = json.dumps(manifest, separators=(",", ":"))
+    escapes = 5 * sum(map(text.count, "<>&"))  # Go writes each as \u00XX.
+    annotations = sum(len(f"{key}{value}".encode()) for key, value in annotations_of(manifest).items())
+    return len(text) + escapes + annotations > _LARGEST_CLIENT_SIDE

@@ -1,0 +1,93 @@
+"""Reads the environment that Argo CD gives a Config Management Plugin."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from planner.documents.document import Document
+from planner.documents.parse import parse
+from planner.documents.validate import validate
+from planner.errors import InputError, PlannerError
+from planner.kube.objects import dig
+from planner.render.cluster_settings import OPENSHIFT_CONFIG
+from planner.render.facts import Facts, read_facts
+from planner.render.gitops.call import Call
+from planner.render.request import RenderOptions
+from planner.render.sources.files import read_paths
+
+PARAMETERS: dict[str, dict[str, Any]] = {
+    "files": {"type": "array", "items": {"type": "string"}, "x-remedy": "give it as `array`"},
+    **{
+        name: {"type": "string", "x-remedy": "give it as `string`"}
+        for name in ("release", "version", "bundle", "facts", "for-cluster")
+    },
+}
+
+
+def read_call(environment: Mapping[str, str]) -> Call:
+    given = _parameters(environment.get("ARGOCD_APP_PARAMETERS", ""))
+    repository = _repository(environment.get("ARGOCD_APP_SOURCE_PATH", ""))
+    files = [_inside(repository, path) for path in given.get("files") or ["."]]
+    return Call(
+        documents=read_paths(["./-" if file == Path("-") else str(file) for file in files]),
+        options=RenderOptions(
+            release=given.get("release") or None,
+            namespace=environment.get("ARGOCD_APP_NAMESPACE") or None,
+            version=given.get("version") or None,
+            bundle=_inside(repository, given["bundle"]) if given.get("bundle") else None,
+        ),
+        # An Application outside Argo CD's own namespace is called NAMESPACE_NAME.
+        caller=environment.get("ARGOCD_APP_NAME", "").rpartition("_")[2] or None,
+        facts=_facts(read_facts(_inside(repository, given["facts"])) if given.get("facts") else Facts(), environment),
+        for_cluster=given.get("for-cluster") or None,
+        tool="argocd",
+    )
+
+
+def _parameters(text: str) -> dict[str, Any]:
+    source = "the Application's plugin parameters"
+    documents = parse(text, source)
+    listed: Any = documents[0].content if documents else []
+    if not isinstance(listed, list):
+        raise PlannerError("ARGOCD_APP_PARAMETERS is not a JSON list", remedy="let Argo CD set it")
+    given = {
+        str(dig(entry, "name")): dig(entry, "string", default=dig(entry, "array", default=dig(entry, "map")))
+        for entry in listed
+    }
+    given = {name: value for name, value in given.items() if value is not None}
+    if problems := validate(Document(given, source), {"properties": PARAMETERS, "additionalProperties": False}):
+        raise InputError(problems)
+    return given
+
+
+def _repository(source_path: str) -> Path:
+    """The command runs in the Application's folder, which lies this deep in the checkout."""
+    root = Path.cwd()
+    for _ in PurePosixPath(source_path.lstrip("/")).parts:
+        root = root.parent
+    return root
+
+
+def _inside(repository: Path, path: str) -> Path:
+    """One sidecar serves many repositories, and an Application must read only its own."""
+    if "\0" in path:
+        raise PlannerError(f"{path!r} is not a path", remedy="remove the NUL character")
+    if not Path(path).resolve().is_relative_to(repository):
+        raise PlannerError(f"{path} is outside the repository", remedy="give a path from the Application's folder")
+    return Path(path)
+
+
+def _facts(from_file: Facts, environment: Mapping[str, str]) -> Facts:
+    """What Argo CD says of the cluster is newer than the file."""
+    version = re.match(r"v?([0-9]+\.[0-9]+(\.[0-9]+)?)", environment.get("KUBE_VERSION", ""))
+    # Argo CD lists each kind as well, as in apps/v1/Deployment.
+    listed = environment.get("KUBE_API_VERSIONS", "").split(",")
+    api_versions = frozenset(entry for entry in listed if re.fullmatch(r"([^/]+/)?[a-z][^/]*", entry))
+    return replace(
+        from_file,
+        kubernetes_version=version[1] if version else from_file.kubernetes_version,
+        api_versions=api_versions or from_file.api_versions,
+        openshift=from_file.openshift or bool(api_versions & {OPENSHIFT_CONFIG, "route.openshift.io/v1"}),
+    )

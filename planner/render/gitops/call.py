@@ -1,0 +1,29 @@
+"""A render that another program asks for, in terms that no longer depend on which."""
+
+from dataclasses import dataclass, replace
+
+from planner.documents.document import Document
+from planner.render.bundles.bundle import available_bundles
+from planner.render.facts import Facts
+from planner.render.gitops.annotate import Tool
+from planner.render.release import RenderedRelease
+from planner.render.render import render
+from planner.render.request import RenderOptions, read_request
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Call:
+    documents: list[Document]
+    options: RenderOptions
+    caller: str | None  # Names the release if neither the options nor a custom resource do.
+    facts: Facts
+    for_cluster: str | None
+    tool: Tool | None
+
+
+def answer(call: Call) -> RenderedRelease:
+    options = call.options
+    bundles = available_bundles(options.bundle)
+    if not options.release and not any(bundle.claims(given.content) for bundle in bundles for given in call.documents):
+        options = replace(options, release=call.caller)
+    return render(read_request(call.documents, options), call.facts, for_cluster=call.for_cluster)

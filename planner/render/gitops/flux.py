@@ -1,0 +1,48 @@
+"""The phases that Flux applies, and the annotations that guide it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from planner.kube.hooks import hook_of
+from planner.kube.objects import Manifest, Ref, annotations_of
+from planner.kube.order import Stage
+from planner.render.gitops.marks import ARGOCD_HOOK, marked, must_be_kept, signed
+from planner.render.gitops.phases import waitable_stages, with_hooks
+from planner.render.release import RenderedRelease
+
+_PREFIX = "kustomize.toolkit.fluxcd.io/"
+_KEEP = {f"{_PREFIX}prune": "disabled"}
+_CREATE_ONLY = {f"{_PREFIX}ssa": "IfNotPresent", **_KEEP}
+
+
+def flux_stages(release: RenderedRelease) -> list[Stage]:
+    """Flux knows no hooks, and would apply one that belongs to a test or a removal. Those are left out."""
+    objects = [manifest for manifest in release.objects if ARGOCD_HOOK not in annotations_of(manifest)]
+    ordinary = waitable_stages([manifest for manifest in objects if not hook_of(manifest)], release)
+    return [
+        replace(stage, objects=tuple(_annotated(manifest, release) for manifest in stage.objects))
+        for stage in with_hooks(ordinary, objects)
+    ]
+
+
+def flux_warnings(release: RenderedRelease) -> Iterator[str]:
+    hooks = [manifest for manifest in release.objects if hook_of(manifest) or ARGOCD_HOOK in annotations_of(manifest)]
+    given = {Ref.of(manifest) for stage in flux_stages(release) for manifest in stage.objects} if hooks else set()
+    for ref in map(Ref.of, hooks):
+        if ref not in given:
+            yield f"{ref} is left out: it is a hook for a moment that Flux does not have"
+
+
+def _annotated(manifest: Manifest, release: RenderedRelease) -> Manifest:
+    ref, hook = Ref.of(manifest), hook_of(manifest)
+    marks = dict(_KEEP) if must_be_kept(manifest, release) else {}
+    if ref in release.rules.create_only:
+        marks |= _CREATE_ONLY
+    if hook and (ref.group, ref.kind) in (("batch", "Job"), ("", "Pod")):
+        # These are immutable: replacing one when it changes is what runs it again on an upgrade.
+        marks |= {f"{_PREFIX}force": "enabled"} if hook.events & {"pre-upgrade", "post-upgrade"} else _CREATE_ONLY
+        if isinstance(spec := manifest.get("spec"), dict):
+            # Flux would bring back a Job that has expired, and so run it for ever.
+            manifest = {**manifest, "spec": {key: spec[key] for key in spec if key != "ttlSecondsAfterFinished"}}
+    given = annotations_of(manifest)
+    return marked(signed(manifest, release), {key: value for key, value in marks.items() if key not in given})

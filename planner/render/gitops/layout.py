@@ -1,0 +1,63 @@
+"""Objects as a folder that kustomize builds: one file each, and a kustomization.yaml."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Sequence
+
+from planner.documents.write import to_yaml
+from planner.kube.objects import Manifest, Ref, entries
+from planner.kube.pods import containers
+from planner.kube.scope import is_built_in
+from planner.render.gitops.folder import File
+from planner.render.release import RenderedRelease
+
+KUSTOMIZATION = "kustomization.yaml"
+
+_LONGEST_FILE_NAME = 120
+
+
+def object_files(objects: Sequence[Manifest], release: RenderedRelease) -> dict[str, File]:
+    files = {
+        file_name(Ref.of(manifest), release): File(to_yaml(manifest), holds_secret(manifest, release))
+        for manifest in objects
+    }
+    return files | {KUSTOMIZATION: kustomization(files)}
+
+
+def kustomization(resources: Iterable[str]) -> File:
+    return File(
+        to_yaml(
+            {
+                "apiVersion": "kustomize.config.k8s.io/v1beta1",
+                "kind": "Kustomization",
+                "sortOptions": {"order": "fifo"},
+                "resources": list(resources),
+            }
+        )
+    )
+
+
+def file_name(ref: Ref, release: RenderedRelease) -> str:
+    """Depends on no other object, and is distinct even where a file system ignores case."""
+    kind = ref.kind.lower() if is_built_in(ref.group) else f"{ref.kind.lower()}.{ref.group}"
+    parts = (kind, ref.name) if ref.namespace in ("", release.namespace) else (kind, ref.namespace, ref.name)
+    return safe_name(parts, "_", _LONGEST_FILE_NAME) + ".yaml"
+
+
+def safe_name(parts: Sequence[str], separator: str, longest: int) -> str:
+    """The parts joined. If they had to be cut or respelt, a hash of the original keeps the name distinct."""
+    exact = separator.join(parts)
+    safe = separator.join(re.sub(r"[^a-z0-9.-]", "-", part.lower()) for part in parts)
+    if safe == exact and len(safe) <= longest:
+        return safe
+    return f"{safe[: longest - 9].strip('.-')}-{hashlib.sha256(exact.encode()).hexdigest()[:8]}"
+
+
+def holds_secret(manifest: Manifest, release: RenderedRelease) -> bool:
+    ref = Ref.of(manifest)
+    if (ref.group, ref.kind) == ("", "Secret"):
+        return "sops" not in manifest  # SOPS has encrypted its values.
+    variables = (variable for container in containers(manifest) for variable in entries(container, "env"))
+    return any(
+        variable.get("value") and str(variable.get("name")) in release.rules.secret_env for variable in variables
+    )

@@ -1,0 +1,76 @@
+"""The plan's order, for tools that wait for everything in one phase before they start the next."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from planner.kube.hooks import hook_of, hooks_for
+from planner.kube.objects import Manifest, Ref, dig, entries
+from planner.kube.order import Stage, Tier, stages
+from planner.kube.pods import pod_template
+from planner.kube.scope import definitions
+from planner.render.release import RenderedRelease
+
+
+def in_apply_order(release: RenderedRelease) -> list[Manifest]:
+    """Every object, with the hooks of an install where they run and all other hooks last."""
+    ordinary = stages((manifest for manifest in release.objects if not hook_of(manifest)), release.rules.waves)
+    ordered = [manifest for stage in with_hooks(ordinary, release.objects) for manifest in stage.objects]
+    placed = set(map(Ref.of, ordered))
+    return ordered + [manifest for manifest in release.objects if Ref.of(manifest) not in placed]
+
+
+def with_hooks(ordinary: Sequence[Stage], objects: Sequence[Manifest]) -> list[Stage]:
+    """Adds a stage for Helm's pre-install hooks, which need their namespace, and a last one for its post hooks."""
+    before = hooks_for("pre-install", objects)
+    early = set(map(Ref.of, before))
+    after = {Ref.of(hook): hook for event in ("post-install", "post-upgrade") for hook in hooks_for(event, objects)}
+    ordered = [
+        *(stage for stage in ordinary if stage.tier is Tier.FOUNDATION),
+        Stage("pre-hooks", Tier.FOUNDATION, tuple(before)),
+        *(stage for stage in ordinary if stage.tier is not Tier.FOUNDATION),
+        Stage("post-hooks", Tier.RESOURCES, tuple(hook for ref, hook in after.items() if ref not in early)),
+    ]
+    return [stage for stage in ordered if stage.objects]
+
+
+def waitable_stages(objects: Sequence[Manifest], release: RenderedRelease) -> list[Stage]:
+    """`stages`, but what turns healthy only once a workload runs joins that workload, or the tool would stall."""
+    planned = stages(objects, release.rules.waves)
+    workloads = [stage for stage in planned if stage.tier is Tier.WORKLOADS]
+    if not workloads:
+        return planned
+    homes = _homes(workloads)
+    crds = definitions(objects)
+    members: dict[str, list[Manifest]] = {stage.name: [] for stage in planned}
+    for stage in planned:
+        for manifest in stage.objects:
+            home, ref = stage.name, Ref.of(manifest)
+            if stage.tier is Tier.CONFIGURATION:
+                default = workloads[0] if _reports_status(crds.get((ref.group, ref.kind))) else stage
+                home = homes.get(_scaled_by(manifest) or ref, default.name)
+            members[home].append(manifest)
+    return [replace(stage, objects=tuple(members[stage.name])) for stage in planned if members[stage.name]]
+
+
+def _homes(workloads: Iterable[Stage]) -> dict[Ref, str]:
+    """The stage of each workload, and the first to mount each claim: a claim may bind only when a pod wants it."""
+    homes: dict[Ref, str] = {}
+    for stage in workloads:
+        for manifest in stage.objects:
+            ref = Ref.of(manifest)
+            homes[ref] = stage.name
+            for volume in entries(pod_template(manifest), "spec", "volumes"):
+                if bundle_input := dig(volume, "persistentVolumeClaim", "claimName"):
+                    homes.setdefault(Ref("", "PersistentVolumeClaim", ref.namespace, str(bundle_input)), stage.name)
+    return homes
+
+
+def _scaled_by(manifest: Manifest) -> Ref | None:
+    """An autoscaler is unhealthy until its target exists."""
+    target = dig(manifest, "spec", "scaleTargetRef")
+    return target and Ref("apps", str(dig(target, "kind")), Ref.of(manifest).namespace, str(dig(target, "name")))
+
+
+def _reports_status(crd: Manifest | None) -> bool:
+    """Whether a controller, which comes with the CRD, is expected to answer for its resources."""
+    return any(dig(version, "subresources", "status") is not None for version in entries(crd, "spec", "versions"))

@@ -1,0 +1,1 @@
+"""Replaces a DaemonSet's pods under a policy. It knows nothing of releases."""
