@@ -7,7 +7,7 @@ import click
 
 from planner.cli.inputs import bundle_option
 from planner.cli.output.bundles import bundles_document, bundles_text
-from planner.cli.output.terminal import print_warning, printable, say
+from planner.cli.output.terminal import print_result, print_warning, printable, say
 from planner.documents.write import to_json
 from planner.render.bundles.bundle import available_bundles
 from planner.wording import counted
@@ -29,9 +29,9 @@ def command(context: click.Context, bundle: Path | None, output: str) -> None:
         return
     document = bundles_document(available_bundles(bundle))
     if output == "json":
-        click.echo(to_json(document), nl=False)
+        print_result(to_json(document).encode())
     else:
-        say("\n".join(bundles_text(document)))
+        print_result("\n".join(bundles_text(document)))
 
 
 @command.command()
@@ -66,4 +66,4 @@ def check(folder: Path) -> None:
     for version, reason in checked.untried.items():
         print_warning(f"no example suits {version}: {reason}")
     for version, objects in checked.objects.items():
-        say(printable(f"{checked.bundle} {version}: {counted(objects, 'object')}"))
+        print_result(printable(f"{checked.bundle} {version}: {counted(objects, 'object')}"))

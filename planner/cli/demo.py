@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from planner.cli.main import run
-from planner.cli.output.terminal import paint, say
+from planner.cli.output.terminal import paint, print_result
 from planner.errors import PlannerError
 from planner.sandbox.tour import Stop, prepare, stops
 from planner.wording import counted
@@ -26,20 +26,22 @@ def command(nodes: int) -> None:
     """
     from planner.sandbox.sandbox import Sandbox
 
-    say(paint(f"Starting a real control plane with {counted(nodes, 'simulated node')}. No container runs.", bold=True))
+    print_result(
+        paint(f"Starting a real control plane with {counted(nodes, 'simulated node')}. No container runs.", bold=True)
+    )
     with Sandbox(nodes) as sandbox, tempfile.TemporaryDirectory() as folder, chdir(folder):
         prepare(Path(folder))
         for number, stop in enumerate(stops(), 1):
-            say(paint(f"\n{number}. {stop.title}", "cyan", bold=True))
+            print_result(paint(f"\n{number}. {stop.title}", "cyan", bold=True))
             before = len(sandbox.writes())
             _visit(stop, ("--kubeconfig", str(sandbox.kubeconfig)))
             writes = counted(len(sandbox.writes()) - before, "write")
-            say(paint(f"The API server's audit log shows {writes} for this step.", dim=True))
-    say(paint("\nThe sandbox is stopped. For one of your own: planner sandbox up", bold=True))
+            print_result(paint(f"The API server's audit log shows {writes} for this step.", dim=True))
+    print_result(paint("\nThe sandbox is stopped. For one of your own: planner sandbox up", bold=True))
 
 
 def _visit(stop: Stop, connection: Sequence[str]) -> None:
     for arguments, expected in stop.commands:
-        say(paint(f"\n$ planner {shlex.join(arguments)}", bold=True))
+        print_result(paint(f"\n$ planner {shlex.join(arguments)}", bold=True))
         if (code := run([*arguments, *connection])) != expected:
             raise PlannerError(f"the tour ends here: that command exited {code}, where {expected} was expected")

@@ -5,7 +5,7 @@ from dataclasses import replace
 import click
 
 from planner.cli.connection import Connection, cluster_options
-from planner.cli.output.terminal import print_warning, say
+from planner.cli.output.terminal import print_result, print_warning
 
 
 @click.command("doctor")
@@ -35,6 +35,6 @@ def command(connection: Connection, namespace: str, drivers: tuple[str, ...], ou
     for note in snapshot.unchecked:
         print_warning(note)
     if output == "json":
-        click.echo(to_json(doctor_document(snapshot, findings)), nl=False)
+        print_result(to_json(doctor_document(snapshot, findings)).encode())
     else:
-        say("\n".join(doctor_text(snapshot, findings)))
+        print_result("\n".join(doctor_text(snapshot, findings)))

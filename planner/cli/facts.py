@@ -6,6 +6,7 @@ import click
 
 from planner.cli.connection import Connection, cluster_options
 from planner.cli.inputs import Inputs, input_options
+from planner.cli.output.terminal import print_result
 from planner.documents.write import to_json, to_yaml
 from planner.render.facts import facts_document
 from planner.render.request import read_request
@@ -32,4 +33,4 @@ def command(*, inputs: Inputs, connection: Connection, output: str) -> None:
         options = replace(inputs.options, default_namespace=cluster.default_namespace)
         facts = read_cluster_facts(cluster, None if documents is None else read_request(documents, options))
     document = facts_document(facts)
-    click.echo((to_json(document) if output == "json" else to_yaml(document)).encode(), nl=False)
+    print_result((to_json(document) if output == "json" else to_yaml(document)).encode())

@@ -5,7 +5,7 @@ import json
 import click
 
 from planner.cli.connection import Connection, cluster_options
-from planner.cli.output.terminal import say
+from planner.cli.output.terminal import print_result
 from planner.cli.running import namespace_option, output_option
 
 
@@ -31,6 +31,6 @@ def command(*, release: str, namespace: str | None, connection: Connection, outp
             raise no_such_release(cluster, release, namespace)
         history = read_history(cluster, record)
     if output == "json":
-        click.echo(json.dumps(history_json(record, history), indent=2))
+        print_result(json.dumps(history_json(record, history), indent=2))
     else:
-        say("\n".join(history_lines(record, history)))
+        print_result("\n".join(history_lines(record, history)))

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from planner.cli.inputs import Inputs, facts_option, input_options, render_offline
-from planner.cli.output.terminal import printable, say
+from planner.cli.output.terminal import print_result, printable
 from planner.render.render import images
 
 
@@ -20,4 +20,4 @@ def command(inputs: Inputs, facts_file: Path | None) -> None:
       planner images -f driver.yaml --version 2.10.0
     """
     for image in images(render_offline(inputs, facts_file, images_only=True)):
-        say(printable(image))
+        print_result(printable(image))

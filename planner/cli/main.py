@@ -9,10 +9,10 @@ from typing import NoReturn
 import click
 
 from planner import __version__
-from planner.cli.output.terminal import print_error
+from planner.cli.output.terminal import OutputError, guard_streams, print_error
 from planner.errors import BugWhileWritingError, PlannerError
 
-# Each is the function `command` of the module with its name, imported only when it is asked for.
+# Each command is the function `command` in the module of that name, which is imported only when it is needed.
 COMMANDS = (
     "render",
     "diff",
@@ -43,14 +43,6 @@ class _Commands(click.Group):
         command: click.Command = importlib.import_module(f"planner.cli.{cmd_name}").command
         return command
 
-    def invoke(self, ctx: click.Context) -> object:
-        try:
-            return super().invoke(ctx)
-        except BrokenPipeError:
-            # The reader left, as `head` does. click would exit 1, which means "found changes".
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            ctx.exit(2)
-
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__, prog_name="planner")
@@ -65,21 +57,26 @@ def planner() -> None:
 
 
 def main() -> NoReturn:
-    # Modules and manifests are many, live to the end and hold few cycles: searching them often costs a fifth of a run.
+    guard_streams()
+    # At its default thresholds the garbage collector takes a fifth of a run, and finds little: modules and manifests
+    # are many, form few cycles and live until the end.
     gc.set_threshold(100_000, 5, 5)
     code = run(sys.argv[1:])
-    gc.freeze()  # Nor need they be searched at exit.
+    gc.freeze()  # This skips the collection that Python would run at exit.
     sys.exit(code)
 
 
 def run(arguments: list[str]) -> int:
-    """Runs one command line and returns its exit code. No error gives 1, which is an answer, not a fault."""
+    """Runs one command line and returns its exit code. An error never gives 1, which is kept for answers."""
     try:
         return int(planner.main(arguments, prog_name="planner", standalone_mode=False) or 0)
     except click.ClickException as error:
         error.show()
     except click.Abort:
         print_error("interrupted")
+    except OutputError as error:
+        if not error.reader_left:  # A reader that stops early, as `head` does, does so on purpose.
+            print_error(str(error))
     except PlannerError as error:
         print_error(str(error))
     except Exception as error:

@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from planner.cli.output.terminal import print_warning
+from planner.cli.output.terminal import print_result, print_warning
 from planner.documents.limits import MAX_INPUT_BYTES
 from planner.documents.write import to_yaml, to_yaml_stream
 from planner.kube.objects import Manifest
@@ -32,7 +32,7 @@ def argocd() -> None:
     Example:
       ARGOCD_APP_PARAMETERS='[{"name": "files", "array": ["driver.yaml"]}]' planner plugin argocd
     """
-    click.echo(to_yaml_stream(_objects(argocd_plugin.read_call(os.environ))).encode(), nl=False)
+    print_result(to_yaml_stream(_objects(argocd_plugin.read_call(os.environ))).encode())
 
 
 @command.command()
@@ -44,7 +44,7 @@ def kustomize() -> None:
       planner plugin kustomize < resource-list.yaml
     """
     resource_list = krm.read_resource_list(sys.stdin.buffer.read(MAX_INPUT_BYTES + 1))
-    click.echo(to_yaml(krm.reply(resource_list, _objects(krm.read_call(resource_list)))).encode(), nl=False)
+    print_result(to_yaml(krm.reply(resource_list, _objects(krm.read_call(resource_list)))).encode())
 
 
 def _objects(call: Call) -> list[Manifest]:

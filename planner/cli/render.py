@@ -9,7 +9,7 @@ from click.core import ParameterSource
 
 from planner.cli.connection import resolve_option
 from planner.cli.inputs import Inputs, facts_option, input_options, render_offline
-from planner.cli.output.terminal import print_warning, printable, say
+from planner.cli.output.terminal import print_result, print_warning, printable, say
 from planner.documents.write import to_json, to_yaml_stream
 from planner.render.gitops.annotate import TOOLS, Tool, for_tool, tool_warnings
 from planner.render.gitops.flux_layout import SOURCE_KINDS, FluxSettings
@@ -94,13 +94,13 @@ def command(
         objects = for_tool(release, tool)
         as_list = {"apiVersion": "v1", "kind": "List", "items": objects}
         # As bytes, so that no locale changes them.
-        click.echo((to_json(as_list) if output == "json" else to_yaml_stream(objects)).encode(), nl=False)
+        print_result((to_json(as_list) if output == "json" else to_yaml_stream(objects)).encode())
         return 0
     kind, name = flux_source
     flux = FluxSettings(namespace=flux_namespace, source_kind=kind, source_name=name, path=flux_path)
     lines = update(out_dir, release, tool, flux, write=not check, warn=print_warning, inputs=paths)
     for line in lines:
-        say(printable(line))
+        (print_result if check else say)(printable(line))
     if check and lines:
         say(printable(f"{out_dir} is out of date: run this command without --check, and commit the result"), err=True)
         return 1

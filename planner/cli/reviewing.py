@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from planner.cli.output.terminal import say
+from planner.cli.output.terminal import print_result
 from planner.documents.write import to_json
 
 if TYPE_CHECKING:
@@ -39,11 +39,11 @@ def show(plans: "Plans", layout: Layout, *, with_phases: bool) -> None:
 
     if layout.output == "json":
         document = plan_json.plan_document(plans) if with_phases else plan_json.diff_document(plans)
-        click.echo(to_json(document).encode(), nl=False)
+        print_result(to_json(document).encode())
     elif layout.output == "markdown":
-        click.echo(plan_markdown.to_markdown(plans, with_phases=with_phases, full=layout.full).encode(), nl=False)
+        print_result(plan_markdown.to_markdown(plans, with_phases=with_phases, full=layout.full).encode())
     else:
         for index, (_, plan) in enumerate(plans):
             if index:
-                say("")
+                print_result("")
             (plan_text.print_plan if with_phases else plan_text.print_diff)(plan, full=layout.full)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from planner.cli.connection import Connection
+from planner.cli.output.terminal import confirm, print_warning
 from planner.errors import PlannerError
 from planner.plan.settings import Settings
 from planner.wording import counted
@@ -47,7 +48,6 @@ def carry_out(sites: Sequence["Site"], manner: Manner, verify: Callable[["Site"]
     from planner.apply.interrupts import deferring_interrupts
     from planner.cli.output.plan_text import print_plan
     from planner.cli.output.progress import progress_printer
-    from planner.cli.output.terminal import print_warning
 
     for site in sites:
         if verify:
@@ -89,7 +89,7 @@ def run_on_release(
 def _ask() -> None:
     if not sys.stdin.isatty():
         raise PlannerError("there is no terminal to ask on; nothing was written", remedy="pass --yes")
-    if not click.confirm("Go ahead?", err=True):
+    if not confirm("Go ahead?"):
         raise PlannerError("not confirmed; nothing was written")
 
 

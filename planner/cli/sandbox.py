@@ -1,10 +1,11 @@
 """`planner sandbox up` and `planner sandbox down`."""
 
+import os
 import shlex
 
 import click
 
-from planner.cli.output.terminal import printable, say
+from planner.cli.output.terminal import print_result, printable, say
 from planner.sandbox import background
 from planner.sandbox.programs import DEFAULT_KUBERNETES
 from planner.wording import counted
@@ -55,7 +56,7 @@ def up(nodes: int, kubernetes: str, labels: dict[str, str]) -> None:
     kubeconfig = background.start(nodes, kubernetes, labels)
     summary = f"Kubernetes {kubernetes} is up with {counted(nodes, 'simulated node')}."
     say(printable(f"{summary} Stop it with `planner sandbox down`."), err=True)
-    click.echo(f"export KUBECONFIG={shlex.quote(str(kubeconfig))}")
+    print_result(os.fsencode(f"export KUBECONFIG={shlex.quote(str(kubeconfig))}\n"))
 
 
 @command.command()

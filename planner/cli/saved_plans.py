@@ -13,6 +13,7 @@ from planner import __version__
 from planner.cli.connection import Connection
 from planner.cli.inputs import Inputs
 from planner.cli.output.plan_json import plan_document
+from planner.cli.output.terminal import printable, say
 from planner.cli.planning import plan_documents
 from planner.cli.running import Manner, carry_out
 from planner.errors import PlannerError
@@ -49,7 +50,7 @@ def save_plan(
     }
     saved.write_plan(path, content)
     has_secrets = any(saved.secret_pins(site.plan) for site in sites)
-    click.echo(f"Saved to {path}." + (f" {saved.SECRETS_NOTE}" if has_secrets else ""), err=True)
+    say(printable(f"Saved to {path}.") + (f" {saved.SECRETS_NOTE}" if has_secrets else ""), err=True)
 
 
 def apply_saved(

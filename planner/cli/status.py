@@ -6,7 +6,7 @@ import time
 import click
 
 from planner.cli.connection import Connection, cluster_options
-from planner.cli.output.terminal import print_warning, say
+from planner.cli.output.terminal import print_result, print_warning
 from planner.cli.planning import grace_option, timeout_option
 from planner.cli.running import namespace_option, output_option
 from planner.health.verdict import Health
@@ -48,9 +48,9 @@ def command(
             for target in status.targets if shown is None else ():
                 print_warning(f"this leaves out the target cluster {target}; ask again with its --context")
             if status != shown and output == "json":
-                click.echo(json.dumps(status_json(status), indent=None if watch else 2))
+                print_result(json.dumps(status_json(status), indent=None if watch else 2))
             elif status != shown:
-                say("\n".join(status_lines(status)))
+                print_result("\n".join(status_lines(status)))
             if not watch or status.state is not Health.PROGRESSING:
                 return 0 if status.state is Health.READY else 1
             shown = status

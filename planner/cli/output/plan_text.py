@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from planner.cli.output import phase_rows, review
 from planner.cli.output.field_rows import Row, field_rows, shared_length
-from planner.cli.output.terminal import paint, print_warning, say
+from planner.cli.output.terminal import paint, print_result, print_warning, say
 from planner.diff.change import Action, Change
 from planner.plan.plan import Plan
 from planner.wording import counted
@@ -31,7 +31,11 @@ def print_diff(plan: Plan, *, full: bool = False) -> None:
 
 
 def _print(plan: Plan, sections: Iterable[Iterable[str]], err: bool) -> None:
-    say("\n\n".join(filter(None, map("\n".join, sections))), err=err)
+    text = "\n\n".join(filter(None, map("\n".join, sections)))
+    if err:
+        say(text, err=True)
+    else:
+        print_result(text)
     for warning in plan.warnings:
         print_warning(warning)
 

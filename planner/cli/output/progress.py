@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
-import click
-
 from planner.apply.events import Emit, Event, Kind
 from planner.cli.output.terminal import paint, printable, say
 from planner.health.verdict import Health
@@ -65,7 +63,7 @@ def _print_json(event: Event) -> None:
         "event": event.kind,
         "time": datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
     }
-    click.echo(json.dumps(line | {key: value for key, value in optional.items() if value}))
+    say(json.dumps(line | {key: value for key, value in optional.items() if value}))
 
 
 def _print_line(event: Event) -> None:
