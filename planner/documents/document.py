@@ -11,42 +11,43 @@ from planner.kube.objects import Manifest
 KeyPath = Sequence[str | int]
 
 
-class Node(NamedTuple):
-    """A value as it was typed. In a mapping, its line is that of its key."""
+class Outline(NamedTuple):
+    """The line and spelling of a value, and of every value inside it. A mapping's entry has the line of its key."""
 
     line: int
-    text: str | None  # Only a scalar has one.
-    children: "dict[str | int, Node]"
+    text: str | None  # A scalar as it was typed. None for a mapping or a list.
+    children: "dict[str | int, Outline]"
 
 
 @dataclass(frozen=True, slots=True)
 class Document:
+    """A parsed value, with the file and line that it came from."""
+
     content: Manifest  # From `parse` it may also be a list or a scalar.
     file: str
     line: int | None = None
-    # Parses the text again. Positions cost time and memory, and good input rarely needs them.
-    outline: Callable[[], Node] | None = field(default=None, repr=False, compare=False)
+    # Parses the text again to find lines. That costs time and memory, and valid input rarely needs it.
+    outline: Callable[[], Outline] | None = field(default=None, repr=False, compare=False)
 
     @property
     def location(self) -> Location:
         return self.locate(()) if self.line is None else Location(self.file, self.line)
 
     def locate(self, path: KeyPath) -> Location:
-        """The line of the value at the path or, if there is none, of the nearest value that would hold it."""
+        """Returns the location of the value at the path or, if that is absent, of its nearest parent."""
         if self.outline is None:
             return Location(self.file, self.line)
         return Location(self.file, _descend(self.outline(), path).line)
 
     def written(self, path: KeyPath) -> str | None:
-        """A scalar's text before it was given a type: `2.10`, not 2.1. None if the path leads to no scalar."""
+        """Returns the scalar at the path as it was typed: `2.10`, not 2.1. None if there is no scalar there."""
         value = self.at(path, missing=[])
         if isinstance(value, dict | list):
             return None
         if isinstance(value, str):
             return value
-        if self.outline is None:
-            return json.dumps(value)
-        return _descend(self.outline(), path).text
+        text = _descend(self.outline(), path).text if self.outline else None
+        return json.dumps(value) if text is None else text
 
     def at(self, path: KeyPath, *, missing: Any = None) -> Any:
         value: Any = self.content
@@ -59,12 +60,12 @@ class Document:
         return value
 
     def part(self, path: KeyPath) -> "Document":
-        """The value at the path as a document of its own, with the lines that it has in this one."""
+        """Returns the value at the path as a document of its own, which keeps its line numbers."""
         outline = self.outline
         return Document(self.at(path), self.file, outline=(lambda: _descend(outline(), path)) if outline else None)
 
 
-def _descend(node: Node, path: KeyPath) -> Node:
+def _descend(node: Outline, path: KeyPath) -> Outline:
     for step in path:
         if step not in node.children:
             break
@@ -73,4 +74,5 @@ def _descend(node: Node, path: KeyPath) -> Node:
 
 
 def path_text(path: KeyPath) -> str:
+    """Returns the path as messages show it: `spec.containers[0].name`."""
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")

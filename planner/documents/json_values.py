@@ -1,50 +1,53 @@
-"""Reads JSON as kubectl does: one value, or several in a row as `jq` prints them."""
+"""Reads JSON as kubectl does: one value, or several in a row as `jq` prints them.
+
+The json module reports no positions. JSON is also YAML, so the YAML reader finds a value's line when one is needed.
+"""
 
 import json
 import math
 import re
-from collections.abc import Iterator
 from functools import cache, partial
 from typing import Any
 
-from planner.documents.document import Document, Node
-from planner.documents.limits import MAX_DEPTH, check_object_count, too_deep
+from planner.documents.document import Document, Outline
+from planner.documents.limits import MAX_DEPTH, InputBudget, check_object_count, refusal
 from planner.documents.scalars import as_json_number
-from planner.documents.yaml_values import duplicate_key
-from planner.errors import Location
+from planner.documents.yaml_events import DocumentText
+from planner.documents.yaml_values import load_yaml, outline_yaml
+from planner.errors import InputError, Location
 
-_CONTENT = re.compile(r"[^ \t\n]")
-_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\[\]{}\n]|[^\s,:\[\]{}"]+')
-_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+_NOT_BLANK = re.compile(r"[^ \t\n]")
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
-
-
-class _DuplicateKeyError(Exception):
-    pass
+# What a JSON string may contain, but YAML refuses or counts as a line break.
+_NOT_YAML = re.compile(f"{_SURROGATE_ESCAPE.pattern}|[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
+_SYNTAX_REMEDY = "check the commas, quotes and brackets on this line and the one before; for YAML, start with '---'"
 
 
 def load_json(text: str, file: str) -> list[Document]:
-    """Raises ValueError if the text is not JSON."""
+    """Returns a document for each value in the text. Raises InputError at the first bad one."""
     decoder = json.JSONDecoder(
         object_pairs_hook=_mapping, parse_float=_number, parse_int=_integer, parse_constant=_number
     )
     documents: list[Document] = []
-    line, counted, end = 1, 0, 0
-    while content := _CONTENT.search(text, end):
-        start = content.start()
-        line, counted = line + text.count("\n", counted, start), start
-        outline = cache(partial(_outline, text, start, Location(file, line)))
+    line, start, end = 1, 0, 0
+    while found := _NOT_BLANK.search(text, end):
+        line, start = line + text.count("\n", start, found.start()), found.start()
         try:
             value, end = decoder.raw_decode(text, start)
-        except (_DuplicateKeyError, RecursionError):
-            outline()  # Meets the same fault, and knows its line.
-            raise
-        if _is_too_deep(value):
-            outline()
+            _check_depth(value)
+        except json.JSONDecodeError as error:
+            message = f"invalid JSON: {error.msg.removesuffix(' at')}"
+            raise refusal(Location(file, error.lineno), message, _SYNTAX_REMEDY) from None
+        except (ValueError, RecursionError) as error:
+            # The YAML reader refuses a duplicate key and deep nesting too, and names the line.
+            load_yaml(_as_yaml(text[start:], file, line), InputBudget())
+            raise refusal(Location(file, line), f"invalid JSON: {error}", "put that value in quotes") from None
         if _SURROGATE_ESCAPE.search(text, start, end):
+            # Half of a surrogate pair cannot be written as UTF-8. kubectl replaces it in the same way.
             value = json.loads(_LONE_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
         if value is not None:
-            documents.append(Document(value, file, line, outline))
+            documents.append(Document(value, file, line, cache(partial(_outline, text[start:end], file, line))))
         check_object_count(len(documents), file)
     return documents
 
@@ -52,13 +55,13 @@ def load_json(text: str, file: str) -> list[Document]:
 def _mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     mapping = dict(pairs)
     if len(mapping) < len(pairs):
-        raise _DuplicateKeyError
+        raise ValueError("a key is given twice")
     return mapping
 
 
 def _number(text: str) -> int | float:
     if not math.isfinite(number := float(text)):
-        raise ValueError("a number is out of range")
+        raise ValueError("a number in this object is infinite or undefined")
     return as_json_number(number)
 
 
@@ -66,7 +69,7 @@ def _integer(text: str) -> int | float:
     return as_json_number(int(text)) if len(text) <= 20 else _number(text)
 
 
-def _is_too_deep(value: Any) -> bool:
+def _check_depth(value: Any) -> None:
     level: list[Any] = [[value]]
     for _ in range(MAX_DEPTH + 1):
         level = [
@@ -76,36 +79,17 @@ def _is_too_deep(value: Any) -> bool:
             if type(child) is dict or type(child) is list
         ]
         if not level:
-            return False
-    return True
+            return
+    raise ValueError("values are nested too deep")
 
 
-def _outline(text: str, start: int, location: Location) -> Node:
-    tokens = _tokens(text, start, location.line or 1)
-
-    def node(token: str, line: int, depth: int) -> Node:
-        if token not in "[{":
-            return Node(line, token, {})
-        if depth >= MAX_DEPTH:
-            raise too_deep(Location(location.file, line))
-        children: dict[str | int, Node] = {}
-        for item, item_line in tokens:
-            if item in "]}":
-                break
-            if token == "[":
-                children[len(children)] = node(item, item_line, depth + 1)
-                continue
-            if (key := json.loads(item)) in children:
-                raise duplicate_key(key, Location(location.file, item_line))
-            children[key] = node(next(tokens)[0], item_line, depth + 1)
-        return Node(line, None, children)
-
-    return node(*next(tokens), 0)
+def _as_yaml(text: str, file: str, line: int) -> DocumentText:
+    return DocumentText(_NOT_YAML.sub(r"\\ufffd", text), file, line)
 
 
-def _tokens(text: str, start: int, line: int) -> Iterator[tuple[str, int]]:
-    for match in _TOKEN.finditer(text, start):
-        if match[0] == "\n":
-            line += 1
-        else:
-            yield match[0], line
+def _outline(text: str, file: str, line: int) -> Outline:
+    try:
+        return outline_yaml(_as_yaml(text, file, line))
+    except InputError:
+        # YAML cannot read a key of over 1,024 characters, or one whose colon is on the next line.
+        return Outline(line, None, {})

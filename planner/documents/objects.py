@@ -13,7 +13,7 @@ from planner.kube.objects import Manifest, dig
 KUSTOMIZE_REMEDY = "build it first: kustomize build DIR | planner ... -f -"
 
 _KIND = re.compile("[A-Za-z][A-Za-z0-9-]*")
-# Misspelt, one would stop being an override and the other would stop being masked.
+# With a misspelt kind, a ConfigMap would not be read as an override, and a Secret's values would not be masked.
 _KINDS_READ_BY_PLANNER = {"configmap": "ConfigMap", "secret": "Secret"}
 
 _SERVER_METADATA = frozenset(
@@ -38,8 +38,8 @@ _SERVER_ANNOTATIONS = frozenset(
 _JOB_UID_LABELS = ("batch.kubernetes.io/controller-uid", "controller-uid")
 
 
-def unpack(document: Document) -> Iterator[Document]:
-    """The items of a `List` or a typed list such as `PodList`; any other document as it is."""
+def unpack_lists(document: Document) -> Iterator[Document]:
+    """Yields the items of a `List` or of a typed list such as `PodList`, and any other document as it is."""
     kind = dig(document.content, "kind")
     items = document.at(("items",), missing=False)
     if not (isinstance(kind, str) and kind.endswith("List") and (items is None or isinstance(items, list))):
@@ -51,11 +51,11 @@ def unpack(document: Document) -> Iterator[Document]:
             # The API server leaves these out of a typed list's items.
             items[index] = {"apiVersion": document.content.get("apiVersion"), "kind": kind.removesuffix("List"), **item}
         if item is not None:
-            yield from unpack(document.part(("items", index)))
+            yield from unpack_lists(document.part(("items", index)))
 
 
-def faults(document: Document) -> list[Problem]:
-    """Why the document is not an object that kubectl would send."""
+def validate_object(document: Document) -> list[Problem]:
+    """Returns the problems with the document's apiVersion, kind, name, namespace, labels and annotations."""
     content: Any = document.content
     if not isinstance(content, dict) or not content.keys() & {"apiVersion", "kind"}:
         remedy = "give it apiVersion, kind and metadata.name, or leave the file out"
@@ -95,13 +95,13 @@ def _not_text(document: Document, path: KeyPath) -> Problem:
     return Problem(document.locate(path), f"{path_text(path)} must be text", "quote it")
 
 
-def cleaned(document: Document) -> Document:
-    """The object as a person would have written it. The original is left as it is."""
+def without_server_fields(document: Document) -> Document:
+    """Returns a copy of the object without what an API server adds, so that an export reads like its source file."""
     manifest = {key: value for key, value in document.content.items() if key != "status"}
     given = manifest["metadata"]
     metadata = {key: value for key, value in given.items() if key not in _SERVER_METADATA and value is not None}
     if "uid" in given:
-        # An export's owners are named by UID. Where those are gone, the garbage collector would delete the object.
+        # An export names its owners by UID. In a cluster without those, the garbage collector would delete the object.
         metadata.pop("ownerReferences", None)
     for field in metadata.keys() & {"labels", "annotations"}:
         metadata[field] = {key: value or "" for key, value in given[field].items() if key not in _SERVER_ANNOTATIONS}
@@ -117,7 +117,7 @@ def cleaned(document: Document) -> Document:
 
 
 def _without_generated_selector(job: Manifest) -> Manifest:
-    """It holds the exported Job's UID, and the server refuses it in any other."""
+    """Returns an exported Job without the selector and labels that contain its UID, which a new Job may not have."""
     job = copy.deepcopy(job)
     if job["apiVersion"] == "batch/v1" and isinstance(job.get("spec"), dict):
         job["spec"].pop("selector", None)

@@ -1,11 +1,10 @@
-"""Finds the data that comes with planner."""
+"""Finds the templates and schemas that come with planner."""
 
+from importlib.resources import files
 from pathlib import Path
+from typing import Literal
 
-_PACKAGE = Path(__file__).resolve().parent.parent
 
-
-def shipped(folder: str) -> Path:
-    """`templates` or `schemas`: inside the package when installed, beside it in a checkout."""
-    installed = _PACKAGE / folder
-    return installed if installed.is_dir() else _PACKAGE.parent / folder
+def package_folder(name: Literal["templates", "schemas"]) -> Path:
+    """Returns a data folder of the package. In a checkout, that is a link to the top-level folder of the same name."""
+    return Path(str(files("planner") / name)).resolve()

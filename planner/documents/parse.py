@@ -1,65 +1,68 @@
-"""Text to documents, for any YAML or JSON. Nothing here knows what a Kubernetes object is."""
+"""Turns YAML or JSON text into documents. Nothing here knows what a Kubernetes object is."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 
 from planner.documents.document import Document
-from planner.documents.encoding import normalised
+from planner.documents.encoding import decode, normalize_lines
 from planner.documents.json_values import load_json
-from planner.documents.limits import Allowance, refusal
-from planner.documents.yaml_events import Source
+from planner.documents.limits import InputBudget
+from planner.documents.yaml_events import DocumentText
 from planner.documents.yaml_values import load_yaml, outline_yaml
-from planner.errors import InputError, Location, Problem
+from planner.errors import InputError, Problem
 
-LOOKS_LIKE_JSON = re.compile(rb"\s*[{\[]")
-_NEXT_DOCUMENT = re.compile(rb"\n(?=(?:%YAML [^\n]*\n)?---\s)")
+Parsed = tuple[list[Document], list[Problem]]  # The good documents, and the first problem of each bad one.
+
+_JSON_OBJECT = re.compile(r'\s*\{\s*["}]')
+_NEXT_DOCUMENT = re.compile(r"\n(?=(?:%YAML [^\n]*\n)?---[ \t\n])")
 
 
 def parse(data: bytes | str, file: str) -> list[Document]:
-    """Every document that is not empty. Raises InputError, with the first fault of each bad document."""
-    allowance = Allowance()
-    documents, problems = parse_admitted(admit(data, file, allowance), file, allowance)
+    """Returns the documents of a YAML or JSON file, less the empty ones. Raises one InputError for all bad ones."""
+    return _parse_all(read_documents, data, file)
+
+
+def parse_yaml(text: str, file: str) -> list[Document]:
+    """Returns the documents of a text that is YAML even if it starts like JSON, such as a template's output."""
+    return _parse_all(_read_yaml, text, file)
+
+
+def check_size(data: bytes | str, file: str, budget: InputBudget) -> str:
+    """Returns the data as normalized text, if it is within the limits that can be checked without parsing."""
+    budget.count_bytes(len(data), file)
+    text = normalize_lines(data if isinstance(data, str) else decode(data, file))
+    budget.count_text(text, file)
+    return text
+
+
+def read_documents(text: str, file: str, budget: InputBudget) -> Parsed:
+    """Parses a text from `check_size`: as JSON if it starts with `{"` and has no `---` line, and otherwise as YAML."""
+    if not _JSON_OBJECT.match(text) or "\n---" in text:
+        return _read_yaml(text, file, budget)
+    try:
+        return load_json(text, file), []
+    except InputError as error:
+        return [], list(error.problems)
+
+
+def _parse_all(read: Callable[[str, str, InputBudget], Parsed], data: bytes | str, file: str) -> list[Document]:
+    budget = InputBudget()
+    documents, problems = read(check_size(data, file, budget), file, budget)
     if problems:
         raise InputError(problems)
     return documents
 
 
-def admit(data: bytes | str, file: str, allowance: Allowance) -> bytes:
-    """The text in its normal form, if it is within the limits that can be checked without parsing."""
-    allowance.take_bytes(len(data), file)
-    text = normalised(data, file)
-    allowance.take_text(text, file)
-    return text
-
-
-def parse_admitted(text: bytes, file: str, allowance: Allowance) -> tuple[list[Document], list[Problem]]:
-    """The good documents, and what is wrong with the others."""
-    if not LOOKS_LIKE_JSON.match(text):
-        return _parse_yaml(text, file, allowance)
-    try:
-        return load_json(text.decode(), file), []
-    except InputError as error:
-        return [], list(error.problems)
-    except ValueError as error:
-        line, reason = getattr(error, "lineno", None), getattr(error, "msg", "").removesuffix(" at")
-    # YAML may start with a bracket too.
-    documents, problems = _parse_yaml(text, file, allowance)
-    if problems and line and file.lower().endswith(".json"):
-        remedy = "check the commas, quotes and brackets on this line and the one before"
-        return [], list(refusal(Location(file, line), f"invalid JSON: {reason}", remedy).problems)
-    return documents, problems
-
-
-def _parse_yaml(text: bytes, file: str, allowance: Allowance) -> tuple[list[Document], list[Problem]]:
+def _read_yaml(text: str, file: str, budget: InputBudget) -> Parsed:
     documents: list[Document] = []
     problems: list[Problem] = []
-    for source in split(text, file):
+    for source in _split(text, file):
         try:
-            value, line = load_yaml(source, allowance)
+            value, line = load_yaml(source, budget)
         except InputError as error:
             problems += error.problems
-            if allowance.exceeded:
+            if budget.exceeded:
                 break
             continue
         if value is not None:
@@ -67,13 +70,13 @@ def _parse_yaml(text: bytes, file: str, allowance: Allowance) -> tuple[list[Docu
     return documents, problems
 
 
-def split(text: bytes, file: str, border: re.Pattern[bytes] = _NEXT_DOCUMENT) -> Iterator[Source]:
-    """Cuts at `---` before parsing, as kubectl does. One bad document then hides nothing about the next."""
+def _split(text: str, file: str) -> Iterator[DocumentText]:
+    """Cuts the text at each `---` line, as kubectl does, so that an error in one document does not hide the next."""
     start, line = 0, 1
-    for end in (*(match.end() for match in border.finditer(text)), len(text)):
+    for end in (*(match.end() for match in _NEXT_DOCUMENT.finditer(text)), len(text)):
         piece = text[start:end]
-        lines = piece.count(b"\n")
-        if lines == 1 and piece.startswith(b"%YAML "):
-            continue  # The directive belongs to the next piece.
-        yield Source(piece, file, line)
+        lines = piece.count("\n")
+        if lines == 1 and piece.startswith("%YAML "):
+            continue  # The directive belongs to the next document.
+        yield DocumentText(piece, file, line)
         start, line = end, line + lines

@@ -1,9 +1,14 @@
-"""What unquoted text means to kubectl, whose YAML is neither 1.1 nor 1.2 but go-yaml v2 turned into JSON."""
+"""Gives an unquoted YAML scalar the value that kubectl gives it.
 
+kubectl reads with go-yaml v2 and converts the result to JSON, which matches neither YAML 1.1 nor 1.2. ruamel.yaml's own
+rules would read the file mode `0644` as 644 or, for YAML 1.1, `12:30` as 750.
+"""
+
+import json
 import math
 import re
-import struct
 from decimal import Decimal
+from functools import lru_cache
 
 Scalar = str | int | float | bool | None
 
@@ -29,7 +34,7 @@ _INT64 = range(-(2**63), 2**63)
 
 
 def resolve(text: str) -> Scalar:
-    """The value of an unquoted scalar. It may be infinite or NaN, which JSON cannot hold."""
+    """Returns the value of an unquoted scalar. It may be infinite or NaN, which JSON cannot express."""
     if text in _WORDS:
         return _WORDS[text]
     if text[0] not in _NUMBER_STARTS:
@@ -39,7 +44,7 @@ def resolve(text: str) -> Scalar:
 
 
 def as_json_number(number: int | float) -> int | float:
-    """What is left of a number after a trip through Go's JSON: 1.0 is 1, and an integer has 64 bits."""
+    """Returns the number as Go's JSON would read it back: 1.0 is 1, and an integer beyond 64 bits is a float."""
     if isinstance(number, int):
         return number if number in _INT64 else float(number)
     if number.is_integer() and (whole := int(Decimal(repr(number)))) in _INT64:
@@ -47,15 +52,13 @@ def as_json_number(number: int | float) -> int | float:
     return number
 
 
+@lru_cache(maxsize=4096)  # Manifests repeat the same few keys.
 def key_text(text: str) -> str | None:
-    """The JSON key that an unquoted key becomes, or None if it cannot be one."""
+    """Returns the JSON key that an unquoted key becomes: `true` for `yes`. None for null, which cannot be a key."""
     value = resolve(text)
     if value is None or isinstance(value, str):
         return value
-    if isinstance(value, bool):
-        return str(value).lower()
-    number = _number(text)
-    return str(number) if isinstance(number, int) else _float_key(value if number is None else number)
+    return json.dumps(value) if math.isfinite(value) else text
 
 
 def _number(text: str) -> int | float | None:
@@ -71,22 +74,3 @@ def _number(text: str) -> int | float | None:
     if _FLOAT.fullmatch(digits) and math.isfinite(number := float(digits)):
         return number
     return None
-
-
-def _float_key(number: float) -> str:
-    """Go's shortest spelling of the nearest 32-bit float."""
-    if math.isnan(number):
-        return ".nan"
-    single = _single(number)
-    if math.isinf(single):
-        return ".inf" if single > 0 else "-.inf"
-    digits = next(count for count in range(1, 10) if _single(float(f"{single:.{count}g}")) == single)
-    shortest = f"{single:.{digits - 1}e}"
-    return f"{Decimal(shortest):f}" if -4 <= int(shortest.partition("e")[2]) < 6 else shortest
-
-
-def _single(number: float) -> float:
-    try:
-        return float(struct.unpack("<f", struct.pack("<f", number))[0])
-    except OverflowError:
-        return math.copysign(math.inf, number)

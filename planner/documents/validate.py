@@ -8,7 +8,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from planner.documents.document import Document, KeyPath, path_text
-from planner.documents.package_data import shipped
+from planner.documents.package_data import package_folder
 from planner.documents.parse import parse
 from planner.errors import Problem
 
@@ -26,7 +26,7 @@ _TYPES = {
     "array": "a list",
     "null": "empty",
 }
-_DEMANDS = {
+_REQUIREMENTS = {
     "minimum": "be at least {}",
     "maximum": "be at most {}",
     "exclusiveMinimum": "be more than {}",
@@ -46,21 +46,24 @@ _MOST_CHOICES_LISTED = 12
 
 @cache
 def load_schema(name: str) -> dict[str, Any]:
-    """The schema in the file `schemas/<name>`. Callers share it, so they must not change it."""
-    path = shipped("schemas") / name
+    """Returns planner's own schema `schemas/<name>`. Callers share the value, so they must not change it."""
+    path = package_folder("schemas") / name
     data = path.read_bytes()
     return dict(json.loads(data) if path.suffix == ".json" else parse(data, str(path))[0].content)
 
 
 def nearest(word: str, choices: Iterable[str]) -> str | None:
-    """The choice that the word is most likely a typo of."""
+    """Returns the choice that the word is most likely a typo of, or None if none is close."""
     by_lower_case = {choice.lower(): choice for choice in choices}
     matches = difflib.get_close_matches(word[:200].lower(), by_lower_case, n=1, cutoff=0.7)
     return by_lower_case[matches[0]] if matches else None
 
 
 def validate(document: Document, schema: Schema, *, path: KeyPath = ()) -> list[Problem]:
-    """Every way in which the value at `path` breaks the schema, by line. A schema's `x-remedy` replaces our remedy."""
+    """Returns every way in which the value at `path` breaks the schema, sorted by line.
+
+    A subschema's `x-remedy` replaces the remedy that planner would give.
+    """
     from jsonschema.validators import Draft202012Validator, validator_for
     from referencing import Registry
 
@@ -82,26 +85,26 @@ def _explain(error: "ValidationError", base: KeyPath) -> Iterator[tuple[KeyPath,
         yield from _unknown_keys(error.instance, schema, path)
     elif error.validator == "required":
         yield from _missing_keys(error.instance, schema, path)
-    elif not own_remedy and (causes := _errors_of_meant_branch(error)):
+    elif not own_remedy and (causes := _errors_of_closest_branch(error)):
         for cause in causes:
             yield from _explain(cause, base)
     else:
-        demand, remedy = _demand(error)
+        requirement, remedy = _requirement(error)
         if "propertyNames" in error.absolute_schema_path and isinstance(error.instance, str):
             path = (*path, error.instance)
-            yield path, f"the key {path_text(path)} must {demand}", own_remedy or remedy
+            yield path, f"the key {path_text(path)} must {requirement}", own_remedy or remedy
         else:
-            yield path, f"{path_text(path) or 'the document'} must {demand}", own_remedy or remedy
+            yield path, f"{path_text(path) or 'the document'} must {requirement}", own_remedy or remedy
 
 
-def _strangers(mapping: Any, schema: Schema) -> list[str]:
+def _undeclared_keys(mapping: Any, schema: Schema) -> list[str]:
     known, patterns = schema.get("properties", {}), schema.get("patternProperties", {})
     return [key for key in mapping if key not in known and not any(re.search(pattern, key) for pattern in patterns)]
 
 
 def _unknown_keys(mapping: Any, schema: Schema, path: KeyPath) -> Iterator[tuple[KeyPath, str, str]]:
     known = schema.get("properties", {})
-    for key in _strangers(mapping, schema):
+    for key in _undeclared_keys(mapping, schema):
         if meant := nearest(key, known):
             remedy = f"remove it: {meant!r} is already set" if meant in mapping else f"rename it to {meant!r}"
         elif 0 < len(known) <= _MOST_CHOICES_LISTED:
@@ -114,16 +117,16 @@ def _unknown_keys(mapping: Any, schema: Schema, path: KeyPath) -> Iterator[tuple
 def _missing_keys(mapping: Any, schema: Schema, path: KeyPath) -> Iterator[tuple[KeyPath, str, str]]:
     known = schema.get("properties", {})
     closed = schema.get("additionalProperties") is False
-    # A misspelt key is one mistake, and is reported as unknown.
-    misspelt = {nearest(key, known) for key in _strangers(mapping, schema)} if closed else set()
+    # A misspelt key is already reported as unknown, so it is not also reported as missing.
+    misspelt = {nearest(key, known) for key in _undeclared_keys(mapping, schema)} if closed else set()
     for key in schema["required"]:
         if key not in mapping and key not in misspelt:
             remedy = known[key].get("x-remedy") if isinstance(known.get(key), dict) else None
             yield path, f"{path_text((*path, key))} is missing", remedy or schema.get("x-remedy") or f"add {key!r}"
 
 
-def _errors_of_meant_branch(error: "ValidationError") -> "list[ValidationError]":
-    """For anyOf and oneOf: what is wrong by the alternative that the value comes closest to."""
+def _errors_of_closest_branch(error: "ValidationError") -> "list[ValidationError]":
+    """Returns the errors of the anyOf or oneOf alternative that the value comes closest to."""
     branches: dict[object, list[ValidationError]] = {}
     for cause in error.context or ():
         branches.setdefault(cause.relative_schema_path[0] if cause.relative_schema_path else None, []).append(cause)
@@ -135,8 +138,8 @@ def _is_of_wrong_type(error: "ValidationError") -> bool:
     return error.validator == "type" and not error.relative_path
 
 
-def _demand(error: "ValidationError") -> tuple[str, str]:
-    """What the value must do, and how to get there."""
+def _requirement(error: "ValidationError") -> tuple[str, str]:
+    """Returns the words that follow "must" in the message, and the remedy."""
     keyword, wanted = str(error.validator), error.validator_value
     if keyword == "type" or error.context:
         causes = [error] if keyword == "type" else filter(_is_of_wrong_type, error.context or ())
@@ -144,8 +147,8 @@ def _demand(error: "ValidationError") -> tuple[str, str]:
         return "be " + " or ".join(_TYPES[name] for name in types), _type_remedy(error.instance, types)
     if keyword in ("enum", "const"):
         return _choice(error.instance, _as_list(wanted) if keyword == "enum" else [wanted])
-    if keyword in _DEMANDS:
-        return _DEMANDS[keyword].format(wanted), "change it to fit"
+    if keyword in _REQUIREMENTS:
+        return _REQUIREMENTS[keyword].format(wanted), "change it to fit"
     if keyword in ("not", "None"):
         return "not be set like this", "remove it"
     return f"meet the schema's rule {keyword!r}", "compare it with the schema"
@@ -153,11 +156,11 @@ def _demand(error: "ValidationError") -> tuple[str, str]:
 
 def _choice(value: object, choices: list[Any]) -> tuple[str, str]:
     spelt = [choice if isinstance(choice, str) and choice else json.dumps(choice) for choice in choices]
-    demand = f"be {spelt[0]}" if len(spelt) == 1 else f"be one of {', '.join(spelt)}"
+    requirement = f"be {spelt[0]}" if len(spelt) == 1 else f"be one of {', '.join(spelt)}"
     if isinstance(value, int | float) and all(isinstance(choice, str) for choice in choices):
-        return demand, "use one of these, and quote it"
+        return requirement, "use one of these, and quote it"
     meant = nearest(value, spelt) if isinstance(value, str) else None
-    return demand, f"change it to {meant!r}" if meant else "use one of these"
+    return requirement, f"change it to {meant!r}" if meant else "use one of these"
 
 
 def _type_remedy(value: object, types: list[str]) -> str:

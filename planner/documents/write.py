@@ -1,6 +1,7 @@
 """Writes values so that people, kubectl and planner all read the same thing.
 
-A general YAML emitter leaves `yes` and `0644` unquoted by its own rules, not kubectl's, and is ten times slower.
+The YAML emitter is planner's own. ruamel.yaml's quotes by its own rules rather than kubectl's, is ten times slower, and
+would change the bytes of every folder that users have rendered and committed.
 """
 
 import json
@@ -25,7 +26,7 @@ _LONGEST_SIMPLE_KEY = 250  # Parsers look 1,024 bytes ahead for a key's colon.
 
 
 def to_yaml(value: Any) -> str:
-    """One document in block style, with keys in their given order."""
+    """Returns one document in block style, with keys in their given order."""
     if not _is_block(value):
         return _inline(value) + "\n"
     out: list[str] = []
@@ -34,12 +35,12 @@ def to_yaml(value: Any) -> str:
 
 
 def to_yaml_stream(values: Iterable[Any]) -> str:
-    """Each document after a `---` line, so that streams can be joined."""
+    """Returns the documents, each after a `---` line, so that streams can be joined."""
     return "".join(f"---\n{to_yaml(value)}" for value in values)
 
 
 def to_json(value: Any) -> str:
-    """Indented, and ending in a newline."""
+    """Returns indented JSON that ends in a newline, with invisible characters escaped."""
     return _escaped(json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False)) + "\n"
 
 
@@ -48,7 +49,7 @@ def _is_block(value: Any) -> bool:
 
 
 def _write_block(value: Any, lead: str, indent: str, out: list[str]) -> None:
-    """`lead` stands before the first entry, and `indent` before the others."""
+    """Appends a mapping or a list to `out`. `lead` is written before its first entry, and `indent` before the rest."""
     deeper = indent + "  "
     if isinstance(value, list | tuple):
         for item in value:
@@ -72,15 +73,15 @@ def _write_block(value: Any, lead: str, indent: str, out: list[str]) -> None:
 
 
 def _leaf(value: Any, indent: str) -> str:
-    if not isinstance(value, str) or "\n" not in value or not _suits_literal(value):
+    if not isinstance(value, str) or "\n" not in value or not _fits_literal_block(value):
         return _inline(value) + "\n"
     chomping = "+" if value.endswith("\n\n") else "" if value.endswith("\n") else "-"
     lines = value.removesuffix("\n").split("\n")
     return f"|{chomping}\n" + "".join(f"{indent}{line}\n" if line else "\n" for line in lines)
 
 
-def _suits_literal(text: str) -> bool:
-    """The first line with text sets a block's indentation, so it cannot start with a blank."""
+def _fits_literal_block(text: str) -> bool:
+    """Returns whether a `|` block can keep the text. A blank at its start would be read as indentation."""
     return text.lstrip("\n")[:1] not in ("", " ", "\t") and not _NEEDS_ESCAPE.search(text)
 
 

@@ -13,10 +13,10 @@ from ruamel.yaml.events import (
     StreamEndEvent,
 )
 
-from planner.documents.document import Node
-from planner.documents.limits import MAX_DEPTH, Allowance, refusal, too_deep
+from planner.documents.document import Outline
+from planner.documents.limits import MAX_DEPTH, InputBudget, refusal, too_deep
 from planner.documents.scalars import Scalar, key_text, resolve
-from planner.documents.yaml_events import QUOTE_IT, NextEvent, Source, consume
+from planner.documents.yaml_events import QUOTE_IT, DocumentText, NextEvent, read_events
 from planner.errors import InputError, Location
 
 _STANDARD_TAG = "tag:yaml.org,2002:"
@@ -24,28 +24,28 @@ _TAG_TYPES: dict[str, tuple[type, ...]] = {"int": (int,), "float": (int, float),
 _CHARACTERS_PER_VALUE = 32
 
 
-def load_yaml(source: Source, allowance: Allowance) -> tuple[Any, int]:
-    """The document's value, which is None if it is empty, and the line where that starts."""
+def load_yaml(source: DocumentText, budget: InputBudget) -> tuple[Any, int]:
+    """Returns the document's value, or None if it is empty, and the line where the value starts."""
 
     def read(next_event: NextEvent) -> tuple[Any, int]:
         first = _first_event(next_event)
         if first is None:
             return None, source.first_line
-        value = _Builder(source, next_event, allowance).value(first, 0)
-        next_event()
+        value = _Builder(source, next_event, budget).value(first, 0)
+        next_event()  # The end of the document.
         if type(following := next_event()) is not StreamEndEvent:
             raise refusal(source.locate(following), "a second document starts here", "put '---' on a line of its own")
         return value, source.line_of(first)
 
-    return consume(source, read)
+    return read_events(source, read)
 
 
-def outline_yaml(source: Source) -> Node:
-    """For a source that `load_yaml` has accepted."""
-    return consume(source, lambda next_event: _Outliner(source, next_event).node(_first_event(next_event)))
+def outline_yaml(source: DocumentText) -> Outline:
+    """Returns the line and spelling of every value in a document that has been loaded without an error."""
+    return read_events(source, lambda next_event: _Outliner(source, next_event).node(_first_event(next_event)))
 
 
-def duplicate_key(key: str, location: Location) -> InputError:
+def _duplicate_key(key: str, location: Location) -> InputError:
     remedy = "keep one of the two"
     if key in ("apiVersion", "kind"):
         remedy += ", or put '---' between two objects"
@@ -53,6 +53,7 @@ def duplicate_key(key: str, location: Location) -> InputError:
 
 
 def _first_event(next_event: NextEvent) -> Any:
+    """Skips the starts of the stream and the document. Returns None if there is no document."""
     next_event()
     return None if type(next_event()) is StreamEndEvent else next_event()
 
@@ -62,14 +63,16 @@ def _is_merge(event: Any) -> bool:
 
 
 def _key(event: Any) -> str | None:
-    return str(event.value) if event.style or event.ctag else key_text(event.value)
+    return str(event.value) if event.style or event.tag else key_text(event.value)
 
 
 class _Builder:
-    def __init__(self, source: Source, next_event: NextEvent, allowance: Allowance) -> None:
+    """Builds one document's value as kubectl would, within the limits on nesting and aliases."""
+
+    def __init__(self, source: DocumentText, next_event: NextEvent, budget: InputBudget) -> None:
         self._source = source
         self._next = next_event
-        self._allowance = allowance
+        self._budget = budget
         self._anchors: dict[str, Any] = {}
 
     def value(self, event: Any, depth: int) -> Any:
@@ -90,15 +93,18 @@ class _Builder:
         return value
 
     def _scalar(self, event: Any) -> Scalar:
-        if event.ctag is None and event.style:
+        if event.tag is not None:
+            value = self._tagged(event)
+        elif event.style:  # In quotes, or a block.
             return str(event.value)
-        value = resolve(event.value) if event.ctag is None else self._tagged(event)
+        else:
+            value = resolve(event.value)
         if type(value) is float and not math.isfinite(value):
             raise refusal(self._source.locate(event), "Kubernetes has no infinite or undefined numbers", QUOTE_IT)
         return value
 
     def _tagged(self, event: Any) -> Scalar:
-        tag = str(event.ctag).removeprefix(_STANDARD_TAG)
+        tag = str(event.tag).removeprefix(_STANDARD_TAG)
         if tag in ("str", "timestamp", "!"):
             return str(event.value)
         if tag == "binary":
@@ -108,7 +114,7 @@ class _Builder:
                 raise refusal(self._source.locate(event), "a !!binary value is not base64", "encode it") from None
         if type(value := resolve(event.value)) in _TAG_TYPES.get(tag, ()):
             return value
-        # kubectl drops an unknown tag, and with it the first word of a text such as `!secret`.
+        # kubectl ignores an unknown tag, and so silently reads a password such as `!secret` as empty.
         message = "a value starts with '!', which YAML reads as a tag, and the tag is unknown or does not fit"
         raise refusal(self._source.locate(event), message, f"remove the tag, or {QUOTE_IT}")
 
@@ -120,15 +126,15 @@ class _Builder:
 
     def _mapping(self, depth: int) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
-        typed = set()
+        own_keys = set()
         while type(event := self._next()) is not MappingEndEvent:
             if _is_merge(event):
                 self._merge(mapping, self.value(self._next(), depth), event)
                 continue
             key = self._key(event)
-            if key in typed:
-                raise duplicate_key(key, self._source.locate(event))
-            typed.add(key)
+            if key in own_keys:
+                raise _duplicate_key(key, self._source.locate(event))
+            own_keys.add(key)
             mapping[key] = self.value(self._next(), depth)
         return mapping
 
@@ -147,36 +153,38 @@ class _Builder:
         return key
 
     def _merge(self, mapping: dict[str, Any], merged: Any, event: Any) -> None:
-        """As in kubectl, and unlike the YAML specification, a merge overrides the keys above it."""
+        """Applies a `<<` key. As in kubectl, and unlike the YAML specification, it overrides the keys above it."""
         for other in reversed(merged) if isinstance(merged, list) else [merged]:
             if not isinstance(other, dict):
                 raise refusal(self._source.locate(event), "'<<' can only merge mappings", "give it a mapping's alias")
             mapping.update(other)
 
     def _copy(self, value: Any, depth: int, location: Location) -> Any:
-        """Each alias gets a value of its own, so that a later edit to one leaves the others alone."""
+        """Returns a deep copy of an anchor's value, so that a later edit through one alias leaves the others alone."""
         if not isinstance(value, dict | list):
-            self._allowance.take_aliased(1 + len(str(value)) // _CHARACTERS_PER_VALUE, location)
+            self._budget.count_aliased(1 + len(str(value)) // _CHARACTERS_PER_VALUE, location)
             return value
         if depth >= MAX_DEPTH:
             raise too_deep(location)
-        self._allowance.take_aliased(1, location)
+        self._budget.count_aliased(1, location)
         if isinstance(value, list):
             return [self._copy(item, depth + 1, location) for item in value]
         return {self._copy(key, depth, location): self._copy(item, depth + 1, location) for key, item in value.items()}
 
 
 class _Outliner:
-    def __init__(self, source: Source, next_event: NextEvent) -> None:
+    """Builds one document's outline, with the same keys as `_Builder` gives its value."""
+
+    def __init__(self, source: DocumentText, next_event: NextEvent) -> None:
         self._source = source
         self._next = next_event
-        self._anchors: dict[str, Node] = {}
+        self._anchors: dict[str, Outline] = {}
 
-    def node(self, event: Any) -> Node:
+    def node(self, event: Any) -> Outline:
         kind, line = type(event), self._source.line_of(event)
         if kind is AliasEvent:
             return self._anchors[event.anchor]._replace(line=line)
-        node = Node(line, event.value if kind is ScalarEvent else None, {})
+        node = Outline(line, event.value if kind is ScalarEvent else None, {})
         if kind is MappingStartEvent:
             self._fill_mapping(node)
         elif kind is not ScalarEvent:
@@ -186,7 +194,7 @@ class _Outliner:
             self._anchors[event.anchor] = node
         return node
 
-    def _fill_mapping(self, mapping: Node) -> None:
+    def _fill_mapping(self, mapping: Outline) -> None:
         while type(event := self._next()) is not MappingEndEvent:
             key, value = self.node(event), self.node(self._next())
             if _is_merge(event):
@@ -194,4 +202,4 @@ class _Outliner:
                     mapping.children.update(other.children)
             else:
                 name = _key(event) if type(event) is ScalarEvent else key.text
-                mapping.children[name or ""] = Node(key.line, value.text, value.children)
+                mapping.children[name or ""] = Outline(key.line, value.text, value.children)

@@ -8,8 +8,8 @@ from typing import Any
 
 from planner.documents.document import Document
 from planner.documents.limits import refusal
-from planner.documents.objects import faults
-from planner.documents.parse import parse
+from planner.documents.objects import validate_object
+from planner.documents.parse import parse_yaml
 from planner.documents.validate import load_schema, nearest, validate
 from planner.errors import InputError, Location, Problem
 from planner.kube.objects import Manifest, Ref, dig
@@ -50,7 +50,7 @@ def _parsed(text: str, location: Location) -> Any:
     """A patch written as text, which is how kustomize has it."""
     schema = dig(load_schema("planner.overrides.json"), "properties", "patches", "contentSchema", "items", "properties")
     try:
-        documents = parse(text, location.file)
+        documents = parse_yaml(text, location.file)
     except InputError as error:
         raise InputError(Problem(location, each.message, each.remedy) for each in error.problems) from None
     if len(documents) != 1 or validate(documents[0], {**schema["patch"], "type": ["object", "array"]}):
@@ -96,7 +96,7 @@ def _patched(manifest: Manifest, patch: Patch) -> Manifest | None:
             result = merge(manifest, patch.change)
         except MergeError as error:
             raise refusal(patch.location, f"for {ref}, {error}", "compare it with `planner render`") from None
-    if broken := faults(Document(result, patch.location.file)):
+    if broken := validate_object(Document(result, patch.location.file)):
         raise refusal(patch.location, f"after this patch to {ref}, {broken[0].message}", broken[0].remedy)
     if Ref.of(result) != ref:
         raise refusal(patch.location, f"this patch would turn {ref} into another object", "leave its kind and names")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from planner.documents.document import Document
-from planner.documents.parse import parse
+from planner.documents.parse import parse_yaml
 from planner.documents.validate import Schema, nearest, validate
 from planner.errors import InputError, Location, Problem
 from planner.kube.quantity import parse_quantity
@@ -55,7 +55,7 @@ def embedded(document: Document, key: str) -> Document:
         return part if text is not None else replace(part, content=None)  # type: ignore[arg-type]
     line = document.locate(("data", key)).line
     padding = "\n" * (line - ("\n" not in text)) if line else ""
-    documents = parse(padding + text, document.file if line else f"{document.file} ({key})")
+    documents = parse_yaml(padding + text, document.file if line else f"{document.file} ({key})")
     if len(documents) > 1:
         raise InputError([Problem(documents[1].location, f"{key} holds a second document", "remove the '---'")])
     return documents[0] if documents else Document(None, document.file, line)  # type: ignore[arg-type]

@@ -4,7 +4,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from planner.documents.package_data import shipped
+from planner.documents.package_data import package_folder
 from planner.documents.write import to_yaml
 
 _BUNDLE = "ibm-spectrum-scale"
@@ -19,7 +19,7 @@ class Stop:
 
 
 def prepare(folder: Path) -> None:
-    shutil.copytree(shipped("templates") / _BUNDLE / "examples", folder, dirs_exist_ok=True)
+    shutil.copytree(package_folder("templates") / _BUNDLE / "examples", folder, dirs_exist_ok=True)
     patch = {"spec": {"template": {"spec": {"containers": [{"name": _RELEASE, "image": _BAD_IMAGE}]}}}}
     patches = [{"target": {"kind": "DaemonSet", "name": _RELEASE}, "patch": patch}]
     overrides = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": f"{_RELEASE}-planner"}}

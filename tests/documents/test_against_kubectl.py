@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import subprocess
 
 import pytest
@@ -30,7 +31,7 @@ def as_kubectl_reads(kubectl, text):
 
 
 def typed(value):
-    """Python holds that True == 1."""
+    """Returns the value in a form in which True does not equal 1."""
     if isinstance(value, dict):
         return {key: typed(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -54,10 +55,14 @@ def test_unquoted_values(kubectl):
 
 
 def test_unquoted_keys(kubectl):
+    """kubectl rounds a key that is a float to 32 bits and may give it an exponent. planner does neither."""
     keys = [key for key in SPELLINGS if key.lower() != "null" and key != "9223372036854775808"]
     text = HEADER + "value:\n" + "".join(f"- {key}: 1\n" for key in keys)
     ours, theirs = parse(text, "f")[0].content["value"], as_kubectl_reads(kubectl, text)
-    assert [case for case in zip(keys, ours, theirs, strict=True) if case[1] != case[2]] == []
+    for key, (our_key,), (their_key,) in zip(keys, ours, theirs, strict=True):
+        if our_key != their_key:
+            assert re.search("[.e]", key) or abs(int(key)) > 2**63, key
+            assert float(our_key) > 1e38 or float(our_key) == pytest.approx(float(their_key), rel=1e-6), key
 
 
 def test_structure(kubectl):

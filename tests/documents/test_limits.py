@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from planner.documents.limits import MAX_DEPTH, MAX_ENTRIES, MAX_INPUT_BYTES, MAX_OBJECTS, MIB
+from planner.documents.limits import MAX_DEPTH, MAX_ENTRIES, MAX_INPUT_BYTES, MAX_OBJECT_SIZE, MAX_OBJECTS, MIB
 from planner.documents.parse import parse
-from planner.documents.screen import screen
+from planner.documents.write import to_json, to_yaml, to_yaml_stream
 from planner.errors import InputError
 from planner.render.sources.files import read_bytes, read_paths
 
@@ -37,14 +37,14 @@ def test_too_much_is_refused(make, words):
         read_bytes(make(), "f")
 
 
-@pytest.mark.parametrize("core", [b"1", b"yaml"])
-def test_the_depth_limit_is_exact(core):
-    assert len(parse(nested(MAX_DEPTH, core), "f")) == 1
+@pytest.mark.parametrize("mapping", [b'{"json": %s}', b"yaml: %s", b"yaml: %s\ncolon: [a:1]"])
+def test_the_depth_limit_is_exact(mapping):
+    assert len(parse(mapping % nested(MAX_DEPTH - 1), "f")) == 1
     with pytest.raises(InputError, match="nested"):
-        parse(nested(MAX_DEPTH + 1, core), "f")
+        parse(mapping % nested(MAX_DEPTH), "f")
 
 
-def test_files_share_one_allowance(tmp_path):
+def test_files_share_one_budget(tmp_path):
     for name in "abc":
         (tmp_path / f"{name}.yaml").write_bytes(b"---\n" * (MAX_OBJECTS // 2 + 2))
     with pytest.raises(InputError, match=r"b\.yaml: the input has more than") as caught:
@@ -53,23 +53,29 @@ def test_files_share_one_allowance(tmp_path):
 
 
 FILLER = b"x" * MIB
-LATE_FAULTS = {
-    "JSON": b'{"a": "%s \\\\", "b": "\\" ]]]",\n"c": %s}' % (FILLER, nested(MAX_DEPTH)),
-    "flow": b"a: %s\n---\nb: %s" % (FILLER, nested(MAX_DEPTH)),
-    "block": b"a: %s\n---\n%s" % (FILLER, b"".join(b" " * n + b"a:\n" for n in range(MAX_DEPTH + 1))),
-    "aliases in a List": b"items:\n- a: %s\n- apiVersion: v1\n  %s" % (FILLER, LAUGHS.replace(b"\n", b"\n  ")),
-    "items of a List": b'{"kind": "List", "items": [%s{}]}' % (b'{"metadata": {"a": 1}},' * (MAX_OBJECTS + 1)),
+LAYOUTS = {
+    "YAML": to_yaml_stream,
+    "YAML List": lambda items: to_yaml({"kind": "List", "items": items}),
+    "JSON": lambda items: "".join(map(to_json, items)),
+    "JSON List": lambda items: to_json({"kind": "List", "items": items}),
 }
 
 
-@pytest.mark.parametrize("text", LATE_FAULTS.values(), ids=LATE_FAULTS)
-def test_looking_ahead_finds_what_parsing_would(text, monkeypatch):
-    with pytest.raises(InputError) as ahead:
-        screen([(text, "f")])
-    monkeypatch.setattr("planner.render.sources.files.screen", lambda _: None)
-    with pytest.raises(InputError) as parsed:
-        read_bytes(text, "f")
-    assert ahead.value.problems[0] in parsed.value.problems
+@pytest.mark.parametrize("write", LAYOUTS.values(), ids=LAYOUTS)
+def test_the_size_limit_is_for_each_object(write):
+    def sized(name, size):
+        return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": {"a": "x" * size}}
+
+    large = [sized(name, MAX_OBJECT_SIZE // 2) for name in "abc"]
+    assert len(read_bytes(write(large).encode(), "f")) == 3
+    text = write([sized("a", 1), sized("huge", MAX_OBJECT_SIZE), sized("c", 1)])
+    with pytest.raises(InputError, match="larger than 8 MiB") as caught:
+        read_bytes(text.encode(), "f")
+    assert "huge" in text.splitlines()[caught.value.problems[0].location.line]
+
+
+def test_a_document_that_is_no_manifest_may_be_larger_than_an_object():
+    assert len(parse(b"plan: " + b"x" * MAX_OBJECT_SIZE, "f")[0].content["plan"]) == MAX_OBJECT_SIZE
 
 
 def test_brackets_in_a_large_text_are_not_nesting():

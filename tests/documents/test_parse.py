@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from planner.documents.parse import parse
+from planner.documents.parse import parse, parse_yaml
 from planner.errors import InputError, Location
 from planner.render.sources.files import read_bytes
 
@@ -28,6 +28,7 @@ SAVED_AS = {
     "joined with cat": b"# first\n---\n" + CLEAN.encode("utf-8-sig"),
     "JSON": json.dumps(VALUE).encode(),
     "JSON with tabs": json.dumps(VALUE, indent="\t").encode("utf-16"),
+    "JSON before a separator": f"{json.dumps(VALUE)}\n---\n".encode(),
     "flow style": '{name: café, items: [{size: 1.0, note: "a\\nb\\n"}]}'.encode(),
     "merge key": '<<: {name: café}\nitems:\n- <<: [{size: 1}, {size: 2}]\n  note: "a\\nb\\n"\n'.encode(),
 }
@@ -38,7 +39,7 @@ def test_a_file_means_the_same_however_it_was_saved(data):
     assert [document.content for document in parse(data, "f.yaml")] == [VALUE]
 
 
-FAULTS = {
+ERRORS = {
     "duplicate key": (b"a: hunter2\nb: 1\na: hunter2\n", 3, "duplicate key 'a'"),
     "keys that become equal": (b"1: hunter2\n'1': x\n", 2, "duplicate key '1'"),
     "missing separator": (b"kind: A\nkind: B\n", 2, "put '---' between"),
@@ -67,12 +68,17 @@ FAULTS = {
     "control character": (b"a: 1\n---\nb: hunter2\x1b\n", 3, "control character"),
     "infinity": (b"a: .inf\n", 1, "infinite"),
     "null key": (b"a: 1\n~: hunter2\n", 2, "key is not text"),
+    "trailing comma in JSON": (b'{"a": "hunter2",\n"b": 2,}', 2, "invalid JSON"),
+    "infinity in JSON": (b'{"a": 1}\n{"hunter2": 1e999}', 2, "infinite"),
+    "half a UTF-16 character": ("a: 1\nb: hunter2".encode("utf-16")[:-1], 2, "UTF-16"),
+    "escape beyond Unicode": (b'a: [a:1, "hunter2\\UFFFFFFFF"]\n', 1, "not Unicode"),
+    "tab beside a colon in brackets": (b"a: [a:1]\nb: hunter2\t\n", 2, "replace the tab"),
     "broken JSON": (b'{"a": "hunter2"\n "b": 2}', 2, "invalid JSON"),
 }
 
 
-@pytest.mark.parametrize(("data", "line", "words"), FAULTS.values(), ids=FAULTS)
-def test_a_fault_is_named_with_its_line_and_no_value(data, line, words):
+@pytest.mark.parametrize(("data", "line", "words"), ERRORS.values(), ids=ERRORS)
+def test_an_error_is_named_with_its_line_and_no_value(data, line, words):
     with pytest.raises(InputError) as caught:
         parse(data, "f.json")
     assert [problem.location for problem in caught.value.problems] == [Location("f.json", line)]
@@ -107,6 +113,21 @@ def test_json_values_in_a_row_keep_their_positions():
     assert (second.location.line, second.locate(["b", 1]).line, second.written(["b", 1])) == (2, 4, "2.10")
 
 
+def test_json_that_is_not_yaml_is_read_with_the_lines_that_can_be_found():
+    odd_text, odd_key = parse('{"a": "\x7f\u2028\\\\ud800",\n"b": 1}\n{\n"a"\n: 2}', "f")
+    assert (odd_text.content["a"], odd_text.locate(["b"]).line) == ("\x7f\u2028\\ud800", 2)
+    assert (odd_key.content, odd_key.locate(["a"]).line, odd_key.written(["a"])) == ({"a": 2}, 3, "2")
+
+
+def test_a_colon_in_brackets_is_part_of_the_text():
+    (document,) = parse("args: [--address=unix:///csi.sock, {image: a:1}]\nmode: 0644\n", "f")
+    assert document.content == {"args": ["--address=unix:///csi.sock", {"image": "a:1"}], "mode": 420}
+
+
+def test_embedded_yaml_may_start_like_json():
+    assert parse_yaml('{"a": yes, b: 1,}', "f")[0].content == {"a": True, "b": 1}
+
+
 def test_aliases_do_not_share_their_value():
     content = parse("a: &x {b: [1]}\nc: *x\n", "f")[0].content
     content["a"]["b"].append(2)
@@ -116,6 +137,7 @@ def test_aliases_do_not_share_their_value():
 PIECES = [
     *("apiVersion: v1\n", "kind: List\n", "kind: A\n", "metadata:\n", "  name: a\n", "  labels:", "items:", "spec:"),
     *("---\n", "...\n", "%YAML 1.1\n", "%TAG ", "\n", "  ", "- ", "? ", ": ", ":", ",", "<<: ", "&a ", "*a ", "|", ">"),
+    *("a: [a:1]\n", '{"a":'),
     *("!!int ", "!!binary ", "!", "!<", "%ff", '"a"', "1", "0x", "1e9", "~", "\\u", "\\ud800", "\u2028", "\x85", "\0"),
     *"[]{}\"'#\t\r\\",
 ]

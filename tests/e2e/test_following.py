@@ -10,7 +10,7 @@ import pytest
 
 from planner.cluster.informer import Informer
 from planner.diff.fields import content
-from planner.documents.package_data import shipped
+from planner.documents.package_data import package_folder
 from planner.kube.objects import Address, dig, name_of, uid_of
 from planner.render.sources.files import read_paths
 from planner.sandbox.behaviour import Behaviour
@@ -35,7 +35,7 @@ def objects(*paths):
 
 
 def example(*parts):
-    return objects(shipped("templates").joinpath(parts[0], "examples", *parts[1:]))
+    return objects(package_folder("templates").joinpath(parts[0], "examples", *parts[1:]))
 
 
 def put(cluster, *manifests):

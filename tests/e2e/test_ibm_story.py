@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from planner.documents.package_data import shipped
+from planner.documents.package_data import package_folder
 from planner.kube.objects import Address
 from tests.support.app import QUICK, checked, messages, succeeded
 from tests.support.observer import Observer
 
-EXAMPLES = shipped("templates") / "ibm-spectrum-scale" / "examples"
+EXAMPLES = package_folder("templates") / "ibm-spectrum-scale" / "examples"
 NAME, NAMESPACE = "ibm-spectrum-scale-csi", "ibm-spectrum-scale-csi-driver"
 ROOT = Path(__file__).parents[2]
 
@@ -125,7 +125,7 @@ def test_the_wheel_works_outside_the_checkout(new_sandbox, tmp_path):
         variables = {"PYTHONPATH": tmp_path / "site", "KUBECONFIG": sandbox.kubeconfig}
         return subprocess.run([sys.executable, *arguments], cwd=tmp_path, env=variables, capture_output=True, text=True)
 
-    where = installed("-c", "from planner.documents.package_data import shipped; print(shipped('templates'))")
+    where = installed("-c", "from planner.documents.package_data import package_folder as f; print(f('templates'))")
     assert where.stdout.startswith(str(tmp_path / "site"))
     assert "kind: DaemonSet" in installed("-m", "planner", "render", "-f", "driver").stdout
     applied = installed("-m", "planner", "apply", "-f", "driver", "--accept", "primary-fileset", "--yes", *QUICK)

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from planner.documents.package_data import shipped
+from planner.documents.package_data import package_folder
 from planner.render.sources.files import read_paths
 from tests.support.app import QUICK, checked, succeeded
 from tests.support.manifests import thing
 
 FOLDER = Path(__file__).parents[2] / "docs/integrations/in-cluster"
-EXAMPLES = shipped("templates") / "ibm-spectrum-scale/examples"
+EXAMPLES = package_folder("templates") / "ibm-spectrum-scale/examples"
 HOME = "ibm-spectrum-scale-csi-driver"
 
 

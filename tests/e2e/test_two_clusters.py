@@ -3,7 +3,7 @@
 import json
 import signal
 
-from planner.documents.package_data import shipped
+from planner.documents.package_data import package_folder
 from planner.documents.parse import parse
 from planner.kube.objects import Address, dig
 from tests.support.app import QUICK, checked, succeeded
@@ -25,7 +25,7 @@ def test_replication_is_installed_on_both_clusters_or_on_neither(new_sandbox, pl
         server["server"] = url
         west.cluster.apply(thing("v1", "Secret", "east", namespace=HOME, stringData={"data": json.dumps(remote)}))
 
-    given = ("-f", shipped("templates") / "dell-csm/examples/replication")
+    given = ("-f", package_folder("templates") / "dell-csm/examples/replication")
 
     def run(command, *flags):
         return planner(command, *given, "-o", "json", *RESOLVE, *flags, kubeconfig=west.kubeconfig)
@@ -71,13 +71,13 @@ def test_replication_is_installed_on_both_clusters_or_on_neither(new_sandbox, pl
 
 
 def test_render_gives_a_targets_manager_the_name_too(planner):
-    given = ("-f", shipped("templates") / "dell-csm/examples/replication")
+    given = ("-f", package_folder("templates") / "dell-csm/examples/replication")
     result = planner("render", *given, "--for-cluster", "east", "--resolve", "api.west.invalid=192.0.2.7", "-o", "json")
     aliases = [dig(item, "spec", "template", "spec", "hostAliases") for item in result.json()["items"]]
     assert list(filter(None, aliases)) == [[{"ip": "192.0.2.7", "hostnames": ["api.west.invalid"]}]]
 
 
 def test_a_target_that_leaves_the_list_is_named(planner):
-    base = shipped("templates") / "dell-csm/examples/replication/driver.yaml"
+    base = package_folder("templates") / "dell-csm/examples/replication/driver.yaml"
     alone = base.read_text().replace("value: east", "value: self")
     assert "east is no longer a target" in planner("diff", "-f", "-", "--base", base, stdin=alone).err

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from jsonschema import Draft202012Validator
 
-from planner.documents.package_data import shipped
+from planner.documents.package_data import package_folder
 from planner.documents.write import to_yaml
 from planner.errors import InputError, PlannerError
 from planner.health.rules import HealthRule
@@ -38,8 +38,8 @@ def test_built_in_bundles_keep_to_the_format(bundle):
     assert load_bundle(bundle.folder).versions == bundle.versions
 
 
-@pytest.mark.parametrize("path", sorted(shipped("schemas").glob("*.json")), ids=lambda path: path.name)
-def test_shipped_schemas_are_valid(path):
+@pytest.mark.parametrize("path", sorted(package_folder("schemas").glob("*.json")), ids=lambda path: path.name)
+def test_planners_own_schemas_are_valid(path):
     meta = Draft202012Validator(Draft202012Validator.META_SCHEMA)
     assert not list(meta.iter_errors(json.loads(path.read_text())))
 
@@ -137,7 +137,7 @@ SECRET_LOOKUP = {"lookups.yaml.j2": "token: {apiVersion: v1, kind: Secret, names
 def test_a_built_in_bundle_sees_the_secret_that_will_be_live(tmp_path, monkeypatch):
     bundle = replace(load_bundle(write_bundle(tmp_path, giving("{{ secrets.token }}"), SECRET_LOOKUP)), built_in=True)
     monkeypatch.setattr("planner.render.bundles.bundle.built_in_bundles", lambda: (bundle,))
-    monkeypatch.setattr("planner.render.bundles.compiler.shipped", lambda _: tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     live = manifest("v1", "Secret", "s", "things", data={"a": "bGl2ZQ=="})
     assert rendered_on(request_for(thing()), live).objects[0]["data"] == {"a": "live"}
     given = live | {"stringData": {"a": "given"}}

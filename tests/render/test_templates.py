@@ -7,7 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from planner.errors import InputError, PlannerError
-from planner.render.bundles import compiler
+from planner.render.bundles import templates
 from planner.render.bundles.bundle import built_in_bundles
 from planner.render.bundles.templates import Unknown, evaluate
 
@@ -124,18 +124,25 @@ def test_tls_flags():
         run(TLS, facts={"tls": Unknown("cannot read it", "ask")})
 
 
-def test_stored_code_is_reused_but_never_when_stale_or_damaged(tmp_path, monkeypatch):
-    compilations = []
-    compile_template = compiler._compile
-    monkeypatch.setattr(compiler, "shipped", lambda _: tmp_path)
-    monkeypatch.setattr(compiler, "_compile", lambda *given: compilations.append(1) or compile_template(*given))
+def evaluated(template, *, built_in=True):
+    return evaluate(replace(built_in_bundles()[0], files={"t.j2": template}, built_in=built_in), ["t.j2"], {})[0][0]
 
-    def in_a_new_run(template):
-        monkeypatch.setattr(compiler, "_compiled", {})
-        return evaluate(replace(built_in_bundles()[0], files={"t.j2": template}), ["t.j2"], {})[0][0]
 
-    assert [in_a_new_run(template) for template in ("{{ 1 }}", "{{ 1 }}", "{{ 2 }}")] == [1, 1, 2]
-    assert len(compilations) == 2
-    (stored,) = (tmp_path / "__pycache__").iterdir()
+@pytest.mark.parametrize("built_in", [True, False])
+def test_compiled_code_is_reused_until_the_template_changes(tmp_path, monkeypatch, built_in):
+    compiled, rewrite = [], templates.rewritten_tree
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(templates, "rewritten_tree", lambda *given: compiled.append(given[-1]) or rewrite(*given))
+    assert [evaluated(template, built_in=built_in) for template in ("{{ 1 }}", "{{ 1 }}", "{{ 2 }}")] == [1, 1, 2]
+    assert compiled == ["{{ 1 }}", "{{ 2 }}"]
+    assert any(tmp_path.iterdir()) == built_in
+
+
+def test_a_cache_that_is_damaged_or_cannot_be_written_fails_no_render(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    assert evaluated("{{ 1 }}") == 1
+    (stored,) = (tmp_path / "planner" / "templates").iterdir()
     stored.write_bytes(stored.read_bytes()[:30])
-    assert in_a_new_run("{{ 2 }}") == 2
+    assert evaluated("{{ 1 }}") == 1
+    monkeypatch.setenv("XDG_CACHE_HOME", str(stored))  # No folder can be made inside a file.
+    assert evaluated("{{ 1 }}") == 1

@@ -19,7 +19,7 @@ VERSIONS = {
 
 
 def test_versions_sort_by_number():
-    names = ["2.9", "v2.9.1", "2.10.0-rc.1", "2.10.0"]
+    names = ["2.9", "v2.9.1", "2.10.0-beta.3", "2.10.0-rc", "2.10.0-rc.2", "2.10.0-rc.10", "2.10.0"]
     assert all(rank(older) < rank(newer) for older, newer in pairwise(names))
 
 

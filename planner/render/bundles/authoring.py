@@ -8,7 +8,7 @@ from pathlib import Path
 
 from planner.documents.document import Document
 from planner.documents.limits import refusal
-from planner.documents.package_data import shipped
+from planner.documents.package_data import package_folder
 from planner.documents.write import to_yaml
 from planner.errors import InputError, Location, PlannerError, Problem
 from planner.health.verdict import Health
@@ -36,7 +36,7 @@ def start_bundle(folder: Path) -> list[Path]:
     try:
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise PlannerError(f"{folder} exists, and is not an empty folder", remedy="name a new one")
-        starter = shipped("templates") / "starters" / "csi-driver"
+        starter = package_folder("templates") / "starters" / "csi-driver"
         written = []
         for source in sorted(path for path in starter.rglob("*") if path.is_file()):
             written.append(folder / source.relative_to(starter))

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from planner.documents.document import Document, KeyPath
 from planner.documents.limits import MIB, refusal
-from planner.documents.package_data import shipped
+from planner.documents.package_data import package_folder
 from planner.documents.parse import parse
 from planner.documents.validate import Schema, load_schema, validate
 from planner.errors import InputError, Location, Problem
@@ -78,7 +78,7 @@ class Bundle:
 @cache
 def built_in_bundles() -> tuple[Bundle, ...]:
     """Tests hold these to the format, so that no run pays for checking them."""
-    folders = sorted(path.parent for path in shipped("templates").glob(f"*/{BUNDLE_FILE}"))
+    folders = sorted(path.parent for path in package_folder("templates").glob(f"*/{BUNDLE_FILE}"))
     return tuple(_bundle(folder, _read_files(folder), built_in=True) for folder in folders)
 
 
@@ -157,7 +157,9 @@ def _faults(document: Document, folder: Path, files: Mapping[str, str]) -> Itera
     for path in (*schemas, *(("templates", index) for index in range(len(content["templates"])))):
         name = document.at(path)
         if name not in files:
-            if path in schemas and name in (shipped_schema.name for shipped_schema in shipped("schemas").iterdir()):
+            if path in schemas and name in (
+                shipped_schema.name for shipped_schema in package_folder("schemas").iterdir()
+            ):
                 continue  # So that a copy of a built-in bundle works.
             yield Problem(document.locate(path), f"the bundle has no file {name}", "name a file inside its folder")
         elif path in schemas:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
 from typing import Any
 
-from planner.documents.parse import parse
+from planner.documents.parse import parse_yaml
 from planner.documents.write import to_yaml
 from planner.errors import InputError
 from planner.kube.objects import Manifest
@@ -38,7 +38,7 @@ def _to_json(value: object) -> str:
 
 def _from_yaml(text: str) -> object:
     try:
-        documents = parse(str(text), "")
+        documents = parse_yaml(str(text), "")
     except InputError:
         return None
     return documents[0].content if documents else None

@@ -13,7 +13,7 @@ from typing import Any
 from jinja2 import Undefined
 
 from planner.documents.limits import MAX_DEPTH, MAX_TEMPLATE_OUTPUT, MIB, refusal
-from planner.documents.parse import parse
+from planner.documents.parse import parse_yaml
 from planner.errors import InputError, Location
 
 # Characters from Unicode's private use area, which YAML takes for plain text.
@@ -57,7 +57,7 @@ class Slots:
         text = _MERGED_SLOT.sub(f"{_MERGE}\\1", _QUOTED_SLOT.sub(f"\\g<0>{_AS_TEXT}", text))
         lines = marked.split("\n")
         try:
-            parsed = parse(text, template)
+            parsed = parse_yaml(text, template)
         except InputError as error:
             problem = error.problems[0]
             raise refusal(_origin(lines, problem.location.line, template), problem.message, problem.remedy) from None

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from planner.documents.document import Document
-from planner.documents.objects import faults
+from planner.documents.objects import validate_object
 from planner.errors import Blocker, InputError, Location, PlannerError, Problem
 from planner.health.rules import HealthRule
 from planner.kube.objects import Address, Manifest, Ref
@@ -60,7 +60,7 @@ def _objects(bundle_input: BundleInput, variables: dict[str, Any]) -> tuple[tupl
     problems = [
         Problem(origin, f"in what this gives, {fault.message}", fault.remedy)
         for item, origin in given
-        for fault in faults(Document(item, origin.file))
+        for fault in validate_object(Document(item, origin.file))
     ]
     if problems:
         raise InputError(problems)

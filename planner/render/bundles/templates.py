@@ -1,22 +1,23 @@
 """Runs a bundle's templates: data in, data out."""
 
 import traceback
-from collections.abc import Callable, Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NoReturn
 
-from jinja2 import BaseLoader, Environment, StrictUndefined, Template, TemplateNotFound, TemplateSyntaxError
+from jinja2 import BaseLoader, Environment, StrictUndefined, TemplateNotFound, TemplateSyntaxError
 from jinja2.exceptions import SecurityError, TemplateError, UndefinedError
 from jinja2.runtime import Context, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment, safe_range
 from jinja2.utils import Namespace, pass_context
 
 from planner.documents.limits import refusal
-from planner.documents.package_data import shipped
+from planner.documents.package_data import package_folder
 from planner.errors import InputError, Location, PlannerError, Problem
 from planner.render.bundles.bundle import Bundle
-from planner.render.bundles.compiler import AS_DATA, compiled
+from planner.render.bundles.bytecode_cache import bytecode_cache
+from planner.render.bundles.compiler import AS_DATA, rewritten_tree
 from planner.render.bundles.filters import FILTERS, TESTS
 from planner.render.bundles.placeholders import Slots
 
@@ -42,7 +43,7 @@ class _RefusedError(Exception):
     pass
 
 
-Documents = list[tuple[Any, Location]]
+Documents = list[tuple[Any, Location]]  # Each value, with the place in a template where it starts.
 
 
 def evaluate(bundle: Bundle, templates: Sequence[str], variables: Mapping[str, Any]) -> Documents | Refusal:
@@ -76,7 +77,8 @@ def check_syntax(bundle: Bundle) -> None:
 
 @cache
 def _shared_macros() -> dict[str, str]:
-    return {f"macros/{path.name}": path.read_text("utf-8") for path in (shipped("templates") / "macros").glob("*.j2")}
+    paths = package_folder("templates").glob("macros/*.j2")
+    return {f"macros/{path.name}": path.read_text("utf-8") for path in paths}
 
 
 class _Loader(BaseLoader):
@@ -84,16 +86,15 @@ class _Loader(BaseLoader):
         self.bundle = bundle
         self.loaded: set[str] = set()
 
-    def load(self, environment: Environment, name: str, globals: MutableMapping[str, Any] | None = None) -> Template:
-        own = name in self.bundle.files
-        source = (self.bundle.files if own else _shared_macros()).get(name)
+    def get_source(self, environment: Environment, template: str) -> tuple[str, str, None]:
+        own = template in self.bundle.files
+        source = (self.bundle.files if own else _shared_macros()).get(template)
         if source is None:
-            raise TemplateNotFound(name, f"{name} is neither in the bundle nor one of planner's macros")
-        path = self.bundle.path(name)
-        if own:  # A fault in one of planner's macros is blamed on the line that calls it.
+            raise TemplateNotFound(template, f"{template} is neither in the bundle nor one of planner's macros")
+        path = self.bundle.path(template)
+        if own:  # An error in one of planner's macros is reported at the bundle's line that calls it.
             self.loaded.add(path)
-        code = compiled(environment, path, source, built_in=self.bundle.built_in or not own)
-        return environment.template_class.from_code(environment, code, globals or {})
+        return source, path, None
 
 
 class _Missing(StrictUndefined):
@@ -120,6 +121,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         self.sources = _Loader(bundle)
         super().__init__(
             loader=self.sources,
+            bytecode_cache=bytecode_cache(built_in=bundle.built_in),
             undefined=_Missing,
             # Needing the context stops Jinja from writing constants straight into the text.
             finalize=pass_context(lambda _, value: self.slots.take(value)),
@@ -134,6 +136,9 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         as_data: Callable[..., Any] = pass_context(lambda context, text: self._as_data(text, context))
         self.filters |= {**FILTERS, AS_DATA: as_data}
         self.tests |= TESTS
+
+    def compile(self, source: Any, name: Any = None, filename: Any = None, *args: Any, **kwargs: Any) -> Any:
+        return super().compile(rewritten_tree(self, filename, source), filename, filename, *args, **kwargs)
 
     def _as_data(self, text: str, context: Context) -> Any:
         values = [value for value, _ in self.slots.documents(text, str(context.name))]

@@ -13,13 +13,18 @@ def is_version(text: str) -> bool:
     return _VERSION.fullmatch(text) is not None
 
 
-def rank(version: str) -> tuple[int, ...]:
-    """Sorts versions. `2.9`, `2.9.0` and `v2.9.0` are equal, and a pre-release comes just before them."""
+def rank(version: str) -> tuple[int, int, int, int, bool, tuple[str, ...]]:
+    """Returns a key by which versions sort.
+
+    `2.9`, `2.9.0` and `v2.9.0` are equal. Pre-releases come just before them, in order of their parts: `-beta.1`,
+    `-rc.2`, `-rc.10`.
+    """
     match = _VERSION.fullmatch(version)
     if not match:
         raise ValueError(f"{version!r} is not a version")
-    numbers = [*map(int, match[1].split(".")), 0, 0, 0]
-    return (*numbers[:4], 0 if match[2] else 1)
+    major, minor, patch, build, *_ = (*map(int, match[1].split(".")), 0, 0, 0)
+    pre_release = re.sub("[0-9]+", lambda number: number[0].zfill(20), match[2] or "")
+    return major, minor, patch, build, not pre_release, tuple(pre_release.split("."))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from planner.documents.document import Document
-from planner.documents.objects import unpack
+from planner.documents.objects import unpack_lists
 from planner.documents.parse import parse
 from planner.documents.validate import validate
 from planner.errors import InputError, PlannerError
@@ -81,7 +81,7 @@ def reply(resource_list: Document, objects: list[Manifest]) -> Manifest:
 
 
 def _items(resource_list: Document) -> list[Document]:
-    items = unpack(resource_list) if "items" in resource_list.content else ()
+    items = unpack_lists(resource_list) if "items" in resource_list.content else ()
     return [replace(item, content=from_object(item.content, _SOURCE).content) for item in items]
 
 

@@ -6,10 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from planner.documents.document import Document
-from planner.documents.limits import MAX_INPUT_BYTES, Allowance, check_object_count, refusal
-from planner.documents.objects import cleaned, faults, unpack
-from planner.documents.parse import admit, parse_admitted
-from planner.documents.screen import screen
+from planner.documents.limits import MAX_INPUT_BYTES, InputBudget, refusal
+from planner.documents.manifests import manifest_text, read_objects
+from planner.documents.objects import validate_object, without_server_fields
 from planner.errors import InputError, Location, Problem
 from planner.kube.objects import Manifest
 from planner.render.sources.folders import manifest_files
@@ -18,36 +17,36 @@ STDIN = "<stdin>"
 
 
 def read_paths(paths: Sequence[str]) -> list[Document]:
-    """The objects in files, folders and `-` (standard input). Raises one InputError for all of them."""
-    allowance = Allowance()
+    """Returns the objects in files, folders and `-` (standard input). Raises one InputError for all of them."""
+    budget = InputBudget()
     problems: list[Problem] = []
     files: list[str] = []
     for path in paths:
-        with _noting(problems, path):
+        with _collecting(problems, path):
             files += map(str, manifest_files(Path(path))) if path not in ("", "-") and Path(path).is_dir() else [path]
-    # Every file is sized up before any is parsed, so that too much input is refused at once.
+    # The size of every file is checked before any is parsed, so that too much input is refused at once.
     texts = []
     for file in files:
         name = STDIN if file == "-" else file
-        with _noting(problems, name):
-            texts.append((admit(_contents(file), name, allowance), name))
-        if allowance.exceeded:
+        with _collecting(problems, name):
+            texts.append((manifest_text(_contents(file), name, budget), name))
+        if budget.exceeded:
             raise InputError(problems)
-    return _objects(texts, allowance, problems)
+    return _objects(texts, budget, problems)
 
 
 def read_bytes(data: bytes, file: str) -> list[Document]:
-    """The objects in one text. `file` names it in errors."""
-    allowance = Allowance()
-    return _objects([(admit(data, file, allowance), file)], allowance, [])
+    """Returns the objects in one text. `file` names it in errors."""
+    budget = InputBudget()
+    return _objects([(manifest_text(data, file, budget), file)], budget, [])
 
 
 def from_object(manifest: Manifest, file: str) -> Document:
-    """An object that has no text, as from a cluster: checked and cleaned like one from a file."""
+    """Returns a document for an object that has no text, as from a cluster, checked and cleaned as a file's is."""
     document = Document(manifest, file)
-    if problems := faults(document):
+    if problems := validate_object(document):
         raise InputError(problems)
-    return cleaned(document)
+    return without_server_fields(document)
 
 
 def _contents(file: str) -> bytes:
@@ -59,28 +58,16 @@ def _contents(file: str) -> bytes:
     return sys.stdin.buffer.read(MAX_INPUT_BYTES + 1)
 
 
-def _objects(texts: Sequence[tuple[bytes, str]], allowance: Allowance, problems: list[Problem]) -> list[Document]:
-    screen(texts)
-    objects: list[Document] = []
-    for text, file in texts:
-        documents, found = parse_admitted(text, file, allowance)
-        candidates = [item for document in documents for item in unpack(document)]
-        check_object_count(len(objects) + len(candidates), file)
-        for candidate in candidates:
-            if wrong := faults(candidate):
-                found += wrong
-            else:
-                objects.append(cleaned(candidate))
-        problems += sorted(found, key=lambda problem: problem.location.line or 0)
-        if allowance.exceeded:
-            break
-    if problems:
-        raise InputError(problems)
+def _objects(texts: Sequence[tuple[str, str]], budget: InputBudget, problems: list[Problem]) -> list[Document]:
+    objects, found = read_objects(texts, budget)
+    if problems or found:
+        raise InputError([*problems, *found])
     return objects
 
 
 @contextmanager
-def _noting(problems: list[Problem], path: str) -> Iterator[None]:
+def _collecting(problems: list[Problem], path: str) -> Iterator[None]:
+    """Adds an error from the block to `problems`, so that the other files are still read."""
     try:
         yield
     except InputError as error:

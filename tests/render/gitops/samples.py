@@ -5,12 +5,12 @@ import subprocess
 import sysconfig
 from pathlib import Path
 
-from planner.documents.package_data import shipped
+from planner.documents.package_data import package_folder
 from planner.documents.parse import parse
 from planner.kube.objects import Ref
 from planner.render.release import BundleRules, RenderedRelease
 
-EXAMPLES = shipped("templates") / "ibm-spectrum-scale" / "examples"
+EXAMPLES = package_folder("templates") / "ibm-spectrum-scale" / "examples"
 DRIVER, OVERRIDES, SECRET = (EXAMPLES / f"{name}.yaml" for name in ("driver", "overrides", "secret"))
 DOCS = Path(__file__).parents[3] / "docs"
 PATH_WITH_PLANNER = sysconfig.get_path("scripts") + os.pathsep + os.defpath
