@@ -1,1 +1,1 @@
-"""A custom resource, overrides and a bundle in; manifests out. Pure."""
+"""Turns manifests, a custom resource and overrides into the objects of a release, with no cluster."""

@@ -1,4 +1,4 @@
-"""The objects that hold a cluster's identity and OpenShift's cluster-wide settings, and how to read them."""
+"""The objects that give a cluster's identity and OpenShift's cluster-wide settings, and what they mean."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ API_SERVER = Address(OPENSHIFT_CONFIG, "APIServer", "", "cluster")
 PROXY = Address(OPENSHIFT_CONFIG, "Proxy", "", "cluster")
 SOURCES = (SYSTEM_NAMESPACE, CLUSTER_VERSION, API_SERVER, PROXY)
 
-# OpenSSL's names to IANA's, for the suites that Go has. Those of TLS 1.3 are absent: Go lets nobody choose them.
+# IANA's name for each OpenSSL cipher suite that Go supports. TLS 1.3 suites are absent: Go cannot configure them.
 _INTERMEDIATE = {
     "ECDHE-ECDSA-AES128-GCM-SHA256": "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256",
     "ECDHE-RSA-AES128-GCM-SHA256": "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256",
@@ -51,6 +51,7 @@ _PROFILES = {
 
 
 def tls_profile(api_server: Manifest | None) -> TlsProfile:
+    """Returns the TLS profile that OpenShift's APIServer object sets. Its default is Intermediate."""
     profile = dig(api_server, "spec", "tlsSecurityProfile")
     custom = dig(profile, "custom")
     if dig(profile, "type") != "Custom" or not custom:
@@ -61,6 +62,6 @@ def tls_profile(api_server: Manifest | None) -> TlsProfile:
 
 
 def proxy_variables(proxy: Manifest | None) -> dict[str, str]:
-    """From the status, where OpenShift has added the cluster's own networks to noProxy."""
+    """Returns the proxy env vars from the Proxy's status, where noProxy includes the cluster's own networks."""
     fields = {"HTTP_PROXY": "httpProxy", "HTTPS_PROXY": "httpsProxy", "NO_PROXY": "noProxy"}
     return {name: value for name, field in fields.items() if (value := dig(proxy, "status", field))}

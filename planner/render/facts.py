@@ -31,23 +31,25 @@ FACT_SOURCES = SOURCES
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Installed:
-    """What the live objects of one custom resource show, by its bundle's rule."""
+    """What a bundle's `observe.yaml.j2` found in the live objects of one custom resource."""
 
     resource: str
     versions: tuple[str, ...] = ()  # More than one while an upgrade is half done.
     values: Manifest = field(default_factory=dict)
-    unreadable: tuple[str, ...] = ()  # With any of these, nothing is known.
+    unreadable: tuple[str, ...] = ()  # Lookups that the credentials may not read. With any, the rest is unknown.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Facts:
+    """What templates and overrides may know about a cluster. The defaults stand for no cluster at all."""
+
     kubernetes_version: str | None = None
     api_versions: frozenset[str] = frozenset()
     openshift: bool = False
     cluster_id: str | None = None
     tls: TlsProfile | None = None
     proxy: Mapping[str, str] = field(default_factory=dict)
-    unreadable: frozenset[str] = frozenset()  # Of "tls" and "proxy".
+    unreadable: frozenset[str] = frozenset()  # Which of "tls" and "proxy" the credentials may not read.
     recorded_version: str | None = None
     installed: Installed | None = None
     # The decoded data of the Secrets that a built-in bundle looks up. Never written anywhere.
@@ -63,9 +65,9 @@ def derive_facts(
     unreadable: frozenset[Ref],
     recorded_version: str | None,
 ) -> Facts:
-    """A lookup that is neither in `found` nor in `unreadable` is absent from the cluster."""
+    """Returns the facts that live objects give. A lookup in neither `found` nor `unreadable` does not exist."""
     configured = OPENSHIFT_CONFIG in api_versions
-    # Where the API is not served, a refusal to read it hides nothing.
+    # A cluster without OpenShift's config API has none of these objects, so it does not matter if they are forbidden.
     hidden = {source for source in (CLUSTER_VERSION, API_SERVER, PROXY) if configured and source.ref in unreadable}
     cluster_id = dig(found.get(CLUSTER_VERSION.ref), "spec", "clusterID")
     if not cluster_id and CLUSTER_VERSION not in hidden:
@@ -89,7 +91,7 @@ def derive_facts(
 
 
 def secret_data(secret: Manifest) -> dict[str, str]:
-    """As text. A value that is not base64 is left for the server to reject."""
+    """Returns a Secret's values as text. One that is not base64 is skipped, and left for the server to reject."""
     decoded = {}
     encoded, plain = (found if isinstance(found := secret.get(key), dict) else {} for key in ("data", "stringData"))
     for key, value in encoded.items():
@@ -108,16 +110,18 @@ def _kubernetes_version(server: Manifest) -> str | None:
 
 
 def observe(bundle_input: BundleInput, found: Mapping[Ref, Manifest], unreadable: frozenset[Ref]) -> Installed:
+    """Runs the bundle's `observe.yaml.j2` on the live objects that it looks up, other than Secrets."""
     resource = str(bundle_input.address.ref)
     lookups = {name: address.ref for name, address in bundle_input.lookups.items() if not is_secret_lookup(address)}
     if hidden := tuple(str(ref) for ref in lookups.values() if ref in unreadable):
         return Installed(resource=resource, unreadable=hidden)
-    seen = bundle_input.ask("observe", live={name: found.get(ref) for name, ref in lookups.items()}) or {}
+    seen = bundle_input.render_step("observe", live={name: found.get(ref) for name, ref in lookups.items()}) or {}
     versions = tuple(dict.fromkeys(filter(is_version, seen.get("versions", ()))))
     return Installed(resource=resource, versions=versions, values=seen.get("values", {}))
 
 
 def facts_document(facts: Facts) -> Manifest:
+    """Returns the content of a facts file. Secrets are left out."""
     installed = facts.installed
     document = {
         "apiVersion": "planner.dev/v1",
@@ -142,12 +146,16 @@ def facts_document(facts: Facts) -> Manifest:
 
 
 def read_facts(path: Path | str) -> Facts:
-    file = str(path)
     try:
         with Path(path).open("rb") as stream:
-            documents = parse(stream.read(MAX_INPUT_BYTES + 1), file)
+            return parse_facts(stream.read(MAX_INPUT_BYTES + 1), str(path))
     except OSError as error:
-        raise refusal(Location(file), f"cannot read it: {error.strerror}", "check the path") from None
+        raise refusal(Location(str(path)), f"cannot read it: {error.strerror}", "check the path") from None
+
+
+def parse_facts(data: bytes, file: str) -> Facts:
+    """Returns the facts in a file that `planner facts` wrote."""
+    documents = parse(data, file)
     if len(documents) != 1 or dig(documents[0].content, "kind") != "Facts":
         raise refusal(Location(file), "this is not a file of facts", "make one with `planner facts`")
     if problems := validate(documents[0], load_schema("facts.json")):

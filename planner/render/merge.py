@@ -31,14 +31,14 @@ _KEYS = {
 
 
 class MergeError(ValueError):
-    """Names a place in the patch, and never a value."""
+    """A patch that cannot be merged. The message names a path in the patch, and no value, which may be secret."""
 
     def __init__(self, path: KeyPath, problem: str) -> None:
         super().__init__(f"{path_text(path) or 'the patch'} {problem}")
 
 
 def merge(base: Any, patch: Any, path: KeyPath = ()) -> Any:
-    """A new value; neither argument is changed. Null removes a key."""
+    """Returns `base` with the patch merged in, and changes neither. A null in the patch removes that key."""
     if isinstance(patch, list):
         return _merge_lists(base if isinstance(base, list) else [], patch, path)
     if not isinstance(patch, dict):
@@ -85,7 +85,10 @@ def _merge_lists(base: list[Any], patch: list[Any], path: KeyPath) -> list[Any]:
 
 
 def _list_key(base: list[Any], items: list[Any], path: KeyPath) -> str | None:
-    """A custom resource may use one of these field names for a list of another shape."""
+    """Returns the key by which a list's items are matched, or None if the patch replaces the whole list.
+
+    The items must have the key, since a custom resource may use a known field name for a list of another shape.
+    """
     if not path or not items or not all(isinstance(item, dict) for item in (*base, *items)):
         return None
     key = _KEYS.get(str(path[-1]))
@@ -101,7 +104,7 @@ def _is_same(old: Manifest, item: Manifest, key: str) -> bool:
 
 
 def _replaces(old: Manifest, item: Manifest, path: KeyPath) -> bool:
-    """An env var has one value and a volume one source, so a new one drives out the old."""
+    """Returns whether a patch's item replaces the old one, since an env var or a volume can have only one source."""
     if path[-1] == "env":
         return len(item) > 1
     return path[-1] == "volumes" and not item.keys() <= old.keys()

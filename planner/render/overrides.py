@@ -9,8 +9,8 @@ from planner.documents.validate import load_schema
 from planner.errors import InputError
 from planner.kube.objects import Manifest, Ref, dig, entries
 from planner.kube.pods import containers, is_daemonset, pod_template
+from planner.render.override_values import embedded_yaml, read_override_values
 from planner.render.patches import Patch, read_patches
-from planner.render.settings import embedded, read_settings
 
 SCHEMA = "planner.overrides.json"
 PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
@@ -18,6 +18,8 @@ PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Overrides:
+    """The keys of the ConfigMap `<release>-planner`. docs/overrides.md describes them."""
+
     max_unavailable: int | str | None = None
     image_registry: str | None = None
     host_aliases: Sequence[Manifest] = ()
@@ -33,25 +35,25 @@ def overrides_name(release: str) -> str:
 def read_overrides(document: Document | None) -> Overrides:
     if document is None:
         return Overrides()
-    settings = read_settings(document, load_schema(SCHEMA), None, lenient=False)
-    if settings.problems:
-        raise InputError(settings.problems)
-    values = settings.values
+    given = read_override_values(document, load_schema(SCHEMA), None, lenient=False)
+    if given.problems:
+        raise InputError(given.problems)
+    values = given.values
     budget = values.get("maxUnavailable", "").strip()
     return Overrides(
         max_unavailable=int(budget) if budget.isdecimal() else budget or None,
         image_registry=values.get("imageRegistry", "").strip().rstrip("/") or None,
         host_aliases=values.get("hostAliases", ()),
         cluster_proxy=values.get("clusterProxy") == "true",
-        patches=read_patches(embedded(document, "patches")) if "patches" in values else (),
-        warnings=settings.warnings,
+        patches=read_patches(embedded_yaml(document, "patches")) if "patches" in values else (),
+        warnings=given.warnings,
     )
 
 
-def adjust(
+def apply_overrides(
     objects: Sequence[Manifest], overrides: Overrides, proxy: Mapping[str, str], drivers: Sequence[str]
 ) -> tuple[list[Manifest], list[str]]:
-    """The objects with every override but the patches, and warnings. `drivers` names containers."""
+    """Returns the objects with every override but `patches` applied, and warnings. `drivers` has container names."""
     if overrides == Overrides(patches=overrides.patches):
         return list(objects), []
     adjusted = [deepcopy(manifest) if dig(pod_template(manifest), "spec") else manifest for manifest in objects]
@@ -65,12 +67,12 @@ def adjust(
             pod["hostAliases"] = _with_aliases(entries(pod, "hostAliases"), overrides.host_aliases)
         for container in containers(manifest):
             if overrides.image_registry and isinstance(container.get("image"), str):
-                container["image"] = mirrored(container["image"], overrides.image_registry)
+                container["image"] = in_mirror(container["image"], overrides.image_registry)
     return adjusted, warnings
 
 
-def mirrored(image: str, registry: str) -> str:
-    """Only the host changes, so that images from different projects cannot collide in the mirror."""
+def in_mirror(image: str, registry: str) -> str:
+    """Returns the image's name in a mirror registry. Its path is kept, so that two projects' images cannot collide."""
     if image.startswith(f"{registry}/"):
         return image
     host, slash, path = image.partition("/")
@@ -80,7 +82,7 @@ def mirrored(image: str, registry: str) -> str:
 
 
 def _with_aliases(present: Sequence[Manifest], added: Sequence[Manifest]) -> list[Manifest]:
-    """One entry for each address, as server-side apply demands. A name that is given anew leaves its old address."""
+    """Merges hostAliases into one entry for each IP, as server-side apply requires. An added name loses its old IP."""
     moved = {name for alias in added for name in alias["hostnames"]}
     names: dict[str, list[str]] = {}
     for alias in present:
@@ -107,7 +109,7 @@ def _set_budget(objects: Sequence[Manifest], budget: int | str) -> Iterator[str]
 
 
 def _set_proxy(objects: Sequence[Manifest], proxy: Mapping[str, str], drivers: Sequence[str]) -> Iterator[str]:
-    found = [(manifest, container) for manifest in objects for container in _drivers(manifest, drivers)]
+    found = [(manifest, container) for manifest in objects for container in _driver_containers(manifest, drivers)]
     if not found:
         yield "clusterProxy has no effect: the release has no CSI driver container"
     for manifest, container in found:
@@ -118,8 +120,8 @@ def _set_proxy(objects: Sequence[Manifest], proxy: Mapping[str, str], drivers: S
             container["env"] = env + [{"name": name, "value": proxy[name]} for name in PROXY_VARIABLES if name in proxy]
 
 
-def _drivers(manifest: Manifest, names: Sequence[str]) -> list[Manifest]:
-    """Where no bundle names them: the containers that share a pod with a CSI sidecar and are none themselves."""
+def _driver_containers(manifest: Manifest, names: Sequence[str]) -> list[Manifest]:
+    """Returns a workload's CSI driver containers: those in `names` or, with none, all that run beside CSI sidecars."""
     present = entries(pod_template(manifest), "spec", "containers")
     if names:
         return [container for container in present if container.get("name") in names]

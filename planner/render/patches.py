@@ -15,7 +15,7 @@ from planner.errors import InputError, Location, Problem
 from planner.kube.objects import Manifest, Ref, dig
 from planner.render.merge import DIRECTIVE, MergeError, merge
 
-_MOST_COPIES = 8  # Each may double the object.
+_MOST_COPIES = 8  # JSON Patch `copy` operations in one patch. Each can double the object's size.
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +35,7 @@ class Patch:
 
 
 def read_patches(document: Document) -> list[Patch]:
-    """For a list that its schema has passed."""
+    """Returns the patches in a list that has been validated against its schema."""
     patches = []
     entries: Any = document.content
     for index, entry in enumerate(entries):
@@ -47,7 +47,7 @@ def read_patches(document: Document) -> list[Patch]:
 
 
 def _parsed(text: str, location: Location) -> Any:
-    """A patch written as text, which is how kustomize has it."""
+    """Parses a patch that is written as a string, as in a kustomization."""
     schema = dig(load_schema("planner.overrides.json"), "properties", "patches", "contentSchema", "items", "properties")
     try:
         documents = parse_yaml(text, location.file)
@@ -59,7 +59,7 @@ def _parsed(text: str, location: Location) -> Any:
 
 
 def apply_patches(objects: Sequence[Manifest], patches: Sequence[Patch], *, must_match: bool) -> list[Manifest]:
-    """The patched objects, less any that a patch deletes. Raises with every patch that does not fit."""
+    """Returns the patched objects, less any that a patch deletes. Raises one error for all patches that do not fit."""
     current = list(objects)
     problems: list[Problem] = []
     for patch in patches:

@@ -1,4 +1,4 @@
-"""A request and facts in, a release out."""
+"""Renders a release: the bundle's objects and the user's, with the overrides applied."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,22 +10,22 @@ from planner.kube.pods import containers
 from planner.kube.scope import declared_scopes
 from planner.render.cluster_settings import PROXY
 from planner.render.facts import Facts
-from planner.render.overrides import adjust
+from planner.render.overrides import apply_overrides
 from planner.render.patches import apply_patches
 from planner.render.release import RenderedRelease
 from planner.render.request import RenderRequest, identity
-from planner.render.restarts import stamped
+from planner.render.restarts import with_config_hashes
 
 _NO_CLUSTER = Facts()
 
 
 def render(request: RenderRequest, facts: Facts = _NO_CLUSTER, *, for_cluster: str | None = None) -> RenderedRelease:
-    """`for_cluster` picks one of the release's targets instead of its source cluster."""
+    """Returns the release for its source cluster or, with `for_cluster`, for the target cluster with that id."""
     release = _from_bundle(request, facts, None)
     documents = request.documents
     if for_cluster is not None:
         release = _for_target(request, facts, release, for_cluster)
-        # The rest, such as the targets' kubeconfigs, is meant for the source alone.
+        # A target gets only its prerequisites. The user's other objects, such as kubeconfigs, stay in the source.
         needed = {prerequisite.address.ref for prerequisite in release.prerequisites}
         documents = tuple(document for document in documents if Ref.of(document.content) in needed)
     _refuse_clashes(release, documents)
@@ -33,24 +33,26 @@ def render(request: RenderRequest, facts: Facts = _NO_CLUSTER, *, for_cluster: s
     overrides = request.overrides
     drivers = request.bundle_input.bundle.driver_containers if request.bundle_input else ()
     objects = [*release.objects, *(document.content for document in documents)]
-    objects, warnings = adjust(objects, overrides, facts.proxy, drivers)
-    # A target has only some of the source's objects.
+    objects, warnings = apply_overrides(objects, overrides, facts.proxy, drivers)
+    # A target has only some of the source's objects, so there a patch may match nothing.
     objects = apply_patches(objects, overrides.patches, must_match=for_cluster is None)
     if not objects:
         raise PlannerError("the patches delete every object", remedy="`planner uninstall` removes a release")
     if release.objects:
-        objects = stamped(objects, {Ref.of(manifest) for manifest in release.objects}, release.rules.create_only)
+        objects = with_config_hashes(
+            objects, {Ref.of(manifest) for manifest in release.objects}, release.rules.create_only
+        )
     release = replace(
         release,
         objects=tuple(objects),
         warnings=(*request.warnings, *release.warnings, *warnings),
         origins={Ref.of(document.content): document.location for document in documents},
     )
-    return _minding_proxy(release, facts) if overrides.cluster_proxy else release
+    return _with_proxy_checked(release, facts) if overrides.cluster_proxy else release
 
 
 def images(release: RenderedRelease) -> list[str]:
-    """Every image that the release's pods run, once each, sorted."""
+    """Returns every image that the release's pods run, once each, sorted."""
     found = {str(container.get("image") or "") for manifest in release.objects for container in containers(manifest)}
     return sorted(found - {""})
 
@@ -58,7 +60,7 @@ def images(release: RenderedRelease) -> list[str]:
 def _from_bundle(request: RenderRequest, facts: Facts, cluster: str | None) -> RenderedRelease:
     if request.bundle_input is None:
         return RenderedRelease(name=request.name, namespace=request.namespace, objects=())
-    from planner.render.bundles.render import render_bundle  # Brings in Jinja, which plain manifests do without.
+    from planner.render.bundles.render import render_bundle  # Imported late: plain manifests need no Jinja.
 
     return render_bundle(request, request.bundle_input, facts, cluster)
 
@@ -85,7 +87,8 @@ def _refuse_clashes(release: RenderedRelease, documents: Sequence[Document]) -> 
         raise InputError(problems)
 
 
-def _minding_proxy(release: RenderedRelease, facts: Facts) -> RenderedRelease:
+def _with_proxy_checked(release: RenderedRelease, facts: Facts) -> RenderedRelease:
+    """Checks that the override `clusterProxy` can work, and marks proxy URLs that have a password as secret."""
     if "proxy" in facts.unreadable:
         problem = f"clusterProxy needs {PROXY.ref}, which these credentials cannot read"
         raise PlannerError(problem, remedy="grant them get on it")

@@ -22,6 +22,8 @@ _OWN_KEYS = {"maxUnavailable", "imageRegistry", "hostAliases", "clusterProxy", "
 
 @dataclass(frozen=True, slots=True)
 class RenderOptions:
+    """The command-line options that affect rendering."""
+
     release: str | None = None
     namespace: str | None = None
     version: str | None = None
@@ -32,14 +34,16 @@ class RenderOptions:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RenderRequest:
+    """The validated input of one release, ready to render."""
+
     name: str
     namespace: str
     bundle_input: BundleInput | None = None
-    documents: tuple[Document, ...] = ()  # Those that join the release as they are, with namespaces filled in.
+    documents: tuple[Document, ...] = ()  # The user's plain manifests, with namespaces filled in.
     overrides: Overrides = field(default_factory=Overrides)
     resolve: tuple[tuple[str, str], ...] = ()
     warnings: tuple[str, ...] = ()
-    images_only: bool = False  # Nothing but the images will be used, so a bundle need not insist on the rest.
+    images_only: bool = False  # For `planner images`: a bundle need not refuse input that lacks a cluster's facts.
 
     @property
     def resource(self) -> Address | None:
@@ -47,27 +51,30 @@ class RenderRequest:
 
     @property
     def lookups(self) -> tuple[Address, ...]:
-        """Every object in the cluster that rendering wants to see."""
+        """The live objects that rendering needs to read."""
         if self.bundle_input:
             return tuple(dict.fromkeys((*SOURCES, *self.bundle_input.lookups.values())))
         return SOURCES if self.overrides.cluster_proxy else ()
 
 
 def read_request(documents: Sequence[Document], options: RenderOptions) -> RenderRequest:
+    """Validates the user's documents as one release. Raises one InputError with every problem that it can find."""
     if not documents:
         remedy = "check the paths given with -f, or the command that feeds them; `planner uninstall` removes a release"
         raise PlannerError("the input holds no objects", remedy=remedy)
-    bundle, resource = _claimed(documents, options)
+    bundle, resource = _find_custom_resource(documents, options)
     rest = [document for document in documents if document is not resource]
     if bundle and resource:
         resource = _in_namespace(resource, bundle, options)
-    name, namespace = _release(resource, options)
-    home = Ref.of(resource.content).namespace if resource else namespace
+    name, namespace = _name_and_namespace(resource, options)
+    resource_namespace = Ref.of(resource.content).namespace if resource else namespace
 
     problems: list[Problem] = []
-    homes: dict[str, tuple[str, ...]] = {overrides_name(name): (namespace, home)}
-    homes |= {entry.name: () if entry.namespaces else (home,) for entry in (bundle.overrides if bundle else ())}
-    maps, rest = _split_overrides(rest, homes, problems)
+    namespaces: dict[str, tuple[str, ...]] = {overrides_name(name): (namespace, resource_namespace)}
+    namespaces |= {
+        entry.name: () if entry.namespaces else (resource_namespace,) for entry in (bundle.overrides if bundle else ())
+    }
+    maps, rest = _split_overrides(rest, namespaces, problems)
     declared = declared_scopes(document.content for document in rest)
     rest = [replace(document, content=place(document.content, namespace, declared)) for document in rest]
     problems += _repeated(rest)
@@ -85,7 +92,7 @@ def read_request(documents: Sequence[Document], options: RenderOptions) -> Rende
     if problems:
         raise InputError(problems)
     if not bundle_input and not rest:
-        raise PlannerError("the input holds only overrides", remedy="add the manifests that they are for with -f")
+        raise PlannerError("the input has only overrides", remedy="add the manifests that they are for with -f")
     return RenderRequest(
         name=name,
         namespace=namespace,
@@ -93,42 +100,48 @@ def read_request(documents: Sequence[Document], options: RenderOptions) -> Rende
         documents=tuple(rest),
         overrides=overrides,
         resolve=options.resolve,
-        warnings=(*(bundle_input.warnings if bundle_input else ()), *overrides.warnings, *_strays(rest, name)),
+        warnings=(
+            *(bundle_input.warnings if bundle_input else ()),
+            *overrides.warnings,
+            *_misnamed_overrides(rest, name),
+        ),
     )
 
 
 def override_addresses(resource: Manifest, options: RenderOptions) -> list[Address]:
-    """Where a cluster would hold the override ConfigMaps of this custom resource."""
+    """Returns every address at which a cluster may have an override ConfigMap for this custom resource."""
     ref = Ref.of(resource)
-    bundle = next((bundle for bundle in available_bundles(options.bundle) if bundle.claims(resource)), None)
+    bundle = next((bundle for bundle in available_bundles(options.bundle) if bundle.handles(resource)), None)
     if bundle is None:
-        raise PlannerError(f"no bundle claims {ref}", remedy="see `planner bundles`, or give your own with --bundle")
-    name, namespace = _release(Document(resource, str(ref)), options)
-    places = [(home, entry.name) for entry in bundle.overrides for home in (ref.namespace, *entry.namespaces)]
+        raise PlannerError(f"no bundle handles {ref}", remedy="see `planner bundles`, or give your own with --bundle")
+    name, namespace = _name_and_namespace(Document(resource, str(ref)), options)
+    places = [(each, entry.name) for entry in bundle.overrides for each in (ref.namespace, *entry.namespaces)]
     places.append((namespace, overrides_name(name)))
     return [Address("v1", "ConfigMap", *where) for where in dict.fromkeys(places)]
 
 
-def _claimed(documents: Sequence[Document], options: RenderOptions) -> tuple[Bundle, Document] | tuple[None, None]:
+def _find_custom_resource(
+    documents: Sequence[Document], options: RenderOptions
+) -> tuple[Bundle, Document] | tuple[None, None]:
     custom = [document for document in documents if not is_built_in(Ref.of(document.content).group)]
     bundles = available_bundles(options.bundle) if custom or options.bundle else ()
-    claims = [
+    found = [
         (bundle, document)
         for document in custom
-        if (bundle := next((bundle for bundle in bundles if bundle.claims(document.content)), None))
+        if (bundle := next((bundle for bundle in bundles if bundle.handles(document.content)), None))
     ]
-    if len(claims) > 1:
-        first = claims[0][1]
+    if len(found) > 1:
+        first = found[0][1]
         message = f"a release has one custom resource, and {Ref.of(first.content)} is at {first.location}"
-        raise InputError(Problem(other.location, message, "give each to a run of its own") for _, other in claims[1:])
-    if options.bundle and not (claims and claims[0][0] is bundles[0]):
+        raise InputError(Problem(other.location, message, "give each to a run of its own") for _, other in found[1:])
+    if options.bundle and not (found and found[0][0] is bundles[0]):
         own = bundles[0]
         remedy = "add one with -f, or leave out --bundle"
         raise PlannerError(f"the input has no {own.kind} ({own.api_version}) for the bundle {own.name}", remedy=remedy)
-    if options.version and not claims:
+    if options.version and not found:
         remedy = "leave it out, or check the resource's apiVersion and kind against `planner bundles`"
-        raise PlannerError("--version needs a custom resource that a bundle claims, and there is none", remedy=remedy)
-    return claims[0] if claims else (None, None)
+        raise PlannerError("--version needs a custom resource that a bundle handles, and there is none", remedy=remedy)
+    return found[0] if found else (None, None)
 
 
 def _in_namespace(resource: Document, bundle: Bundle, options: RenderOptions) -> Document:
@@ -140,14 +153,14 @@ def _in_namespace(resource: Document, bundle: Bundle, options: RenderOptions) ->
     return replace(resource, content={**resource.content, "metadata": {**metadata, "namespace": namespace}})
 
 
-def _release(resource: Document | None, options: RenderOptions) -> tuple[str, str]:
+def _name_and_namespace(resource: Document | None, options: RenderOptions) -> tuple[str, str]:
     def where(field: str, option: str | None) -> Location | None:
         return resource.locate(("metadata", field)) if resource and option is None else None
 
     name = options.release if options.release is not None else name_of(resource.content) if resource else None
     if name is None:
         remedy = "name the release with --release NAME; `planner bundles` lists the kinds that need no name"
-        raise PlannerError("--release is needed, since no bundle claims any of these objects", remedy=remedy)
+        raise PlannerError("--release is needed, since no bundle handles any of these objects", remedy=remedy)
     if not _RELEASE_NAME.fullmatch(name):
         remedy = "pass --release with at most 53 lower-case letters, digits, '-' and '.', a letter or digit at each end"
         raise _bad_name(f"{name!r} cannot name a release", remedy, where("name", options.release))
@@ -169,17 +182,20 @@ def _is_config_map(ref: Ref) -> bool:
 
 
 def _split_overrides(
-    documents: Sequence[Document], homes: dict[str, tuple[str, ...]], problems: list[Problem]
+    documents: Sequence[Document], namespaces: dict[str, tuple[str, ...]], problems: list[Problem]
 ) -> tuple[dict[str, Document], list[Document]]:
-    """`homes` has the namespaces that each override ConfigMap may be in; none means any."""
+    """Returns the override ConfigMaps by name, and the other documents.
+
+    `namespaces` has, for each override ConfigMap's name, the namespaces that it may be in. An empty tuple allows any.
+    """
     maps: dict[str, Document] = {}
     rest = []
     for document in documents:
         ref = Ref.of(document.content)
-        if not _is_config_map(ref) or ref.name not in homes:
+        if not _is_config_map(ref) or ref.name not in namespaces:
             rest.append(document)
             continue
-        allowed = [namespace for namespace in homes[ref.name] if namespace]
+        allowed = [namespace for namespace in namespaces[ref.name] if namespace]
         if ref.name in maps:
             problems.append(_given_twice(document, maps[ref.name]))
         elif ref.namespace and allowed and ref.namespace not in allowed:
@@ -203,8 +219,8 @@ def _given_twice(second: Document, first: Document) -> Problem:
     return Problem(second.location, message, "keep one of the two")
 
 
-def _strays(documents: Sequence[Document], release: str) -> Iterator[str]:
-    """ConfigMaps that look like overrides for a release of another name."""
+def _misnamed_overrides(documents: Sequence[Document], release: str) -> Iterator[str]:
+    """Yields a warning for each ConfigMap that looks like the overrides of a release with another name."""
     for document in documents:
         ref, data = Ref.of(document.content), document.content.get("data")
         if _is_config_map(ref) and ref.name.endswith("-planner") and isinstance(data, dict) and _OWN_KEYS & {*data}:
@@ -212,6 +228,6 @@ def _strays(documents: Sequence[Document], release: str) -> Iterator[str]:
 
 
 def identity(manifest: Manifest, declared: Scopes) -> Ref:
-    """The server ignores a namespace on a cluster-scoped object, so that does not make it another one."""
+    """Returns the object's Ref, without a namespace if it is cluster-scoped, since the server ignores one there."""
     ref = Ref.of(manifest)
     return ref if is_namespaced(ref, declared) else ref._replace(namespace="")

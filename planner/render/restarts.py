@@ -1,4 +1,4 @@
-"""Makes a change of configuration a change of the pods that read it."""
+"""Restarts pods when a ConfigMap that they read changes, by putting its hash on their pod template."""
 
 import hashlib
 import json
@@ -10,10 +10,16 @@ from planner.kube.pods import configuration_read, is_rolling, pod_template
 from planner.render.release import CONFIG_HASH
 
 
-def stamped(objects: Sequence[Manifest], rendered: Collection[Ref], create_only: Collection[Ref]) -> list[Manifest]:
-    """Each rendered workload gets a hash of the ConfigMaps that it reads. A Secret's hash could be guessed from."""
+def with_config_hashes(
+    objects: Sequence[Manifest], rendered: Collection[Ref], create_only: Collection[Ref]
+) -> list[Manifest]:
+    """Returns the objects, with a hash of the ConfigMaps that it reads on each `rendered` workload.
+
+    Secrets are left out, since a weak password could be guessed from its hash. So are `create_only` ConfigMaps, which
+    planner never updates.
+    """
     maps = {Ref.of(manifest): manifest for manifest in objects if manifest["kind"] == "ConfigMap"}
-    maps = {ref: manifest for ref, manifest in maps.items() if ref not in create_only}  # A change never reaches these.
+    maps = {ref: manifest for ref, manifest in maps.items() if ref not in create_only}
     result = []
     for manifest in objects:
         ref = Ref.of(manifest)

@@ -12,6 +12,7 @@ from planner.render.bundles.versions import rank
 
 
 def exists_in(schema: Any, version: str | None) -> bool:
+    """Returns whether a subschema's `x-since` and `x-before` include the version."""
     if version is None or not isinstance(schema, dict):
         return True
     since, before = schema.get("x-since"), schema.get("x-before")
@@ -19,7 +20,7 @@ def exists_in(schema: Any, version: str | None) -> bool:
 
 
 def for_version(schema: Any, version: str | None) -> Any:
-    """The schema without the parts whose `x-since` or `x-before` excludes the version."""
+    """Returns the schema without the parts whose `x-since` or `x-before` excludes the version."""
     if isinstance(schema, dict):
         return {key: for_version(part, version) for key, part in schema.items() if exists_in(part, version)}
     if isinstance(schema, list):
@@ -28,7 +29,7 @@ def for_version(schema: Any, version: str | None) -> Any:
 
 
 def with_defaults(value: Any, schema: Any, root: Schema) -> Any:
-    """The value as an API server would store it: null keys dropped, and defaults filled in from the top down."""
+    """Returns the value as an API server would store it: null keys dropped, and defaults filled in at every level."""
     schema = _resolved(schema, root)
     if isinstance(value, list):
         return [with_defaults(item, schema.get("items"), root) for item in value]
@@ -51,7 +52,7 @@ def _resolved(schema: Any, root: Schema) -> dict[str, Any]:
 
 
 def described_keys(schema: Schema) -> Iterator[tuple[str, Schema]]:
-    """The keys that a schema for a ConfigMap's data knows. A pattern goes by its title."""
+    """Yields each key of a schema for a ConfigMap's data, with its subschema. A pattern is named by its title."""
     for section in ("properties", "patternProperties"):
         for key, part in schema.get(section, {}).items():
             if isinstance(part, dict):
@@ -59,7 +60,7 @@ def described_keys(schema: Schema) -> Iterator[tuple[str, Schema]]:
 
 
 def leaves(value: object, path: KeyPath = ()) -> Iterator[tuple[KeyPath, object]]:
-    """Every scalar inside the value, with its path."""
+    """Yields every scalar inside the value, with its path."""
     if not isinstance(value, dict | list):
         yield path, value
         return
@@ -67,6 +68,6 @@ def leaves(value: object, path: KeyPath = ()) -> Iterator[tuple[KeyPath, object]
         yield from leaves(child, (*path, key))
 
 
-def portable(document: Document) -> Document:
-    """The document in a form that can be sent to another process, lines and all."""
+def picklable(document: Document) -> Document:
+    """Returns the document with its outline already parsed, so that it keeps its lines in the worker process."""
     return replace(document, outline=partial(copy, document.outline())) if document.outline else document

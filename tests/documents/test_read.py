@@ -59,7 +59,7 @@ def test_the_problems_of_all_files_come_together(tmp_path, monkeypatch):
     with pytest.raises(InputError) as caught:
         read_paths(["none", "absent.yaml", "a.yaml", "b.yaml"])
     assert [f"{problem.location} {problem.message}"[:60] for problem in caught.value.problems] == [
-        "none this folder holds no manifests",
+        "none this folder has no manifests",
         "absent.yaml cannot read it: No such file or directory",
         "a.yaml:4 metadata.name must be text",
         "a.yaml:6 metadata.labels.version must be text",
@@ -113,7 +113,7 @@ def test_an_export_reads_like_the_file_that_it_came_from():
     assert export == before
 
 
-def test_an_exported_job_loses_the_selector_that_holds_its_uid():
+def test_an_exported_job_loses_the_selector_that_has_its_uid():
     generated = {"batch.kubernetes.io/controller-uid": "1", "controller-uid": "1"}
     spec = {"selector": {"matchLabels": generated}, "template": {"metadata": {"labels": generated | {"app": "a"}}}}
     export = {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "a", "uid": "1"}, "spec": spec}

@@ -1,7 +1,7 @@
 """What Dell's operator makes of a resource: its own files, with its placeholder and edit rules applied.
 
-This shares nothing with the bundle. Each departure of ours is a named switch, so the tests can show that the list is
-whole and that nothing on it is idle.
+This shares nothing with the bundle. Each way in which the bundle differs from the operator is a named switch, so the
+tests can show that the documented list is complete and that every entry on it makes a difference.
 """
 
 import json
@@ -62,7 +62,7 @@ def _text(value):
 
 
 def stored(value, key=None):
-    """Without what the API server would drop or fill in, and without the CRDs' prose."""
+    """Returns the value without what the API server would drop or fill in, and without the CRDs' descriptions."""
     if isinstance(value, list):
         return [stored(item, key) for item in value]
     if not isinstance(value, dict):

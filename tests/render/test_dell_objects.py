@@ -152,7 +152,7 @@ def test_each_departure_is_real_and_documented(departure, upstream):
 
 @pytest.mark.parametrize("operator", ["v1.2.0", "v1.4.4", "v1.12.1"])
 def test_taking_over_a_sample_keeps_its_pods(operator, upstream):
-    """Against the operator as it is, with none of our departures."""
+    """Compares with the operator as it is, with none of the bundle's documented differences applied."""
     paths = sorted(upstream.glob(f"operator-{operator}/samples/**/storage_csm_*.yaml"))
     assert paths
     for path in paths:

@@ -1,4 +1,4 @@
-"""The Dell bundle beside the manifests that it depends on, and before a real API server."""
+"""Checks the Dell bundle together with the manifests that it depends on, and against a real API server."""
 
 import subprocess
 

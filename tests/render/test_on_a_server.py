@@ -1,4 +1,4 @@
-"""What the bundles give, before a real API server."""
+"""Checks that a real API server accepts what the bundles render."""
 
 import subprocess
 
@@ -12,7 +12,7 @@ def dry_run(tools, kubeconfig, objects):
     command = [tools.kubectl, "--kubeconfig", kubeconfig, "create", "--dry-run=server", "--validate=strict", "-f", "-"]
     text = to_json({"apiVersion": "v1", "kind": "List", "items": list(objects)})
     result = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
-    # The server looks for a clash only after it has validated the object.
+    # "Already exists" counts as accepted, since the server checks that only after it has validated the object.
     return [line for line in result.stderr.splitlines() if "AlreadyExists" not in line and "Warning" not in line]
 
 
@@ -25,5 +25,5 @@ def test_ibm_passes_strict_validation(version, tools, kubeconfig, namespace):
     assert dry_run(tools, kubeconfig, rendered(resource, config).objects) == []
 
 
-def test_the_dry_run_does_find_faults(tools, kubeconfig, namespace):
+def test_the_dry_run_does_find_invalid_objects(tools, kubeconfig, namespace):
     assert "unknown field" in dry_run(tools, kubeconfig, [manifest("v1", "ConfigMap", "a", namespace, dta={})])[0]

@@ -10,7 +10,7 @@ from planner.errors import InputError, PlannerError
 from planner.render.cluster_settings import PROXY
 from planner.render.facts import Facts
 from planner.render.merge import merge
-from planner.render.overrides import mirrored
+from planner.render.overrides import in_mirror
 from planner.render.release import CONFIG_HASH
 from planner.render.render import images, render
 from tests.render.helpers import (
@@ -91,7 +91,7 @@ def test_planners_overrides_beat_the_vendors():
     ],
 )
 def test_a_mirror_replaces_only_the_host(image, expected):
-    assert mirrored(image, "mirror.example/team") == f"mirror.example/team/{expected}"
+    assert in_mirror(image, "mirror.example/team") == f"mirror.example/team/{expected}"
 
 
 def test_the_mirror_reaches_init_containers_and_cron_jobs():

@@ -176,7 +176,7 @@ def test_schemas_give_defaults_and_lines(tmp_path):
         rendered(thing(size="x"), bundle=tmp_path)
 
 
-def test_a_version_can_be_mapped_and_overrides_can_hold_yaml(tmp_path):
+def test_a_version_can_be_mapped_and_overrides_can_contain_yaml(tmp_path):
     files = {
         "version.yaml.j2": '{{ {"suite-7": "1.0.0"}.get(requested) }}',
         "images.yaml": to_yaml({"properties": {"images": {"contentSchema": {"type": "object"}}}}),

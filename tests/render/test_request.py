@@ -38,7 +38,7 @@ def test_lookups():
     assert {*FACT_SOURCES, Address("apps/v1", "DaemonSet", NAMESPACE, NAME)} <= {*request_for(ibm("2.9.0")).lookups}
 
 
-def test_where_a_cluster_holds_the_overrides():
+def test_where_overrides_are_looked_for_in_a_cluster():
     assert override_addresses(ibm("2.9.0"), RenderOptions(release="x", namespace="record")) == [
         Address("v1", "ConfigMap", NAMESPACE, "ibm-spectrum-scale-csi-config"),
         Address("v1", "ConfigMap", "record", "x-planner"),

@@ -1,4 +1,4 @@
-"""The template language. These bundles run in this process, as the built-in ones do."""
+"""The template language. The bundles here run in this process, as the built-in ones do."""
 
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from planner.errors import InputError, PlannerError
 from planner.render.bundles import templates
 from planner.render.bundles.bundle import built_in_bundles
-from planner.render.bundles.templates import Unknown, evaluate
+from planner.render.bundles.templates import UnreadableFact, evaluate
 
 
 def run(template, **variables):
@@ -121,7 +121,7 @@ def test_tls_flags():
     ]
     assert run(TLS, facts={"tls": {"minVersion": "V", "ciphers": ["A", "B"]}})[0][-1] == "--tls-cipher-suites=A,B"
     with pytest.raises(PlannerError, match="cannot read"):
-        run(TLS, facts={"tls": Unknown("cannot read it", "ask")})
+        run(TLS, facts={"tls": UnreadableFact("cannot read it", "ask")})
 
 
 def evaluated(template, *, built_in=True):

@@ -2,7 +2,7 @@ from itertools import pairwise
 
 import pytest
 
-from planner.render.bundles.versions import Version, objection, rank, upgrade_path
+from planner.render.bundles.versions import Version, rank, upgrade_path, why_refused
 
 VERSIONS = {
     version.name: version
@@ -44,7 +44,7 @@ def test_versions_sort_by_number():
         ([], "nightly", "v5.0.0", None),
     ],
 )
-def test_moves(running, recorded, target, words):
-    move = upgrade_path(list(VERSIONS.values()), VERSIONS[target], running, recorded)
-    problem = objection(move, VERSIONS[target], may_skip=False)
+def test_upgrade_paths(running, recorded, target, words):
+    path = upgrade_path(list(VERSIONS.values()), VERSIONS[target], running, recorded)
+    problem = why_refused(path, VERSIONS[target], may_skip=False)
     assert problem is None if words is None else words in problem

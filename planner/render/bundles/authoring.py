@@ -1,4 +1,4 @@
-"""For those who write a bundle: a working one to start from, and a check of their own."""
+"""The work behind `planner bundles init` and `planner bundles check`."""
 
 import re
 import shutil
@@ -12,8 +12,10 @@ from planner.documents.package_data import package_folder
 from planner.documents.write import to_yaml
 from planner.errors import InputError, Location, PlannerError, Problem
 from planner.health.verdict import Health
-from planner.render.bundles.bundle import BUNDLE_FILE, Bundle, is_inside, load_bundle
+from planner.render.bundles.bundle import Bundle, load_bundle
 from planner.render.bundles.cr_status import vendor_status
+from planner.render.bundles.description import BUNDLE_FILE
+from planner.render.bundles.folder import is_inside
 from planner.render.bundles.templates import check_syntax
 from planner.render.cluster_settings import OPENSHIFT_CONFIG, SYSTEM_NAMESPACE
 from planner.render.facts import derive_facts
@@ -21,18 +23,21 @@ from planner.render.render import render
 from planner.render.request import RenderOptions, RenderRequest, read_request
 from planner.render.sources.files import read_paths
 
+# The API versions of an OpenShift cluster and of a plain one.
 _CLUSTERS = (frozenset({"v1", OPENSHIFT_CONFIG, "security.openshift.io/v1"}), frozenset({"v1"}))
 
 
 @dataclass(frozen=True, slots=True)
-class Checked:
+class BundleCheck:
+    """The result of checking a bundle that has no errors."""
+
     bundle: str
     objects: dict[str, int]  # By version: the most objects that an example gave.
     untried: dict[str, str]  # By version: why no example could be rendered.
 
 
 def start_bundle(folder: Path) -> list[Path]:
-    """Returns the files that it wrote."""
+    """Copies the starter bundle into a new folder, and returns the files that it wrote."""
     try:
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise PlannerError(f"{folder} exists, and is not an empty folder", remedy="name a new one")
@@ -51,7 +56,7 @@ def start_bundle(folder: Path) -> list[Path]:
     return written
 
 
-def check_bundle(folder: Path) -> Checked:
+def check_bundle(folder: Path) -> BundleCheck:
     """Compiles every template, then renders each example at every version that it suits."""
     bundle = load_bundle(folder)
     bundle.run(check_syntax, bundle)
@@ -63,17 +68,17 @@ def check_bundle(folder: Path) -> Checked:
         examples = {document.file for document in documents} | {"--version"}
         for version in (None, *(version.name for version in bundle.versions)):
             try:
-                name, count = _exercise(read_request(documents, replace(options, version=version)))
+                name, count = _render_first_install(read_request(documents, replace(options, version=version)))
                 objects[name] = max(count, objects.get(name, 0))
             except InputError as error:
-                # An example need suit only its own version, but no version may break a template.
+                # An example may be invalid for another version. An error in a template counts at any version.
                 if version and all(problem.location.file in examples for problem in error.problems):
                     untried.setdefault(version, error.problems[0].message)
                 else:
                     problems |= dict.fromkeys(error.problems)
     if problems:
         raise InputError(problems)
-    return Checked(
+    return BundleCheck(
         bundle.name,
         {version.name: objects[version.name] for version in bundle.versions if version.name in objects},
         {name: reason for name, reason in untried.items() if name not in objects},
@@ -81,7 +86,7 @@ def check_bundle(folder: Path) -> Checked:
 
 
 def _examples(bundle: Bundle) -> Iterator[Sequence[Document]]:
-    """Each custom resource under examples/, with the other documents of its folder."""
+    """Yields each custom resource under examples/, with the other documents of its folder."""
     root = bundle.folder / "examples"
     files = sorted(path for path in root.rglob("*") if path.suffix in (".json", ".yaml", ".yml"))
     for path in files:
@@ -90,16 +95,16 @@ def _examples(bundle: Bundle) -> Iterator[Sequence[Document]]:
     found = False
     for folder in dict.fromkeys(path.parent for path in files):
         documents = read_paths([str(path) for path in files if path.parent == folder])
-        others = [document for document in documents if not bundle.claims(document.content)]
-        for resource in (document for document in documents if bundle.claims(document.content)):
+        others = [document for document in documents if not bundle.handles(document.content)]
+        for resource in (document for document in documents if bundle.handles(document.content)):
             found = True
             yield [resource, *others]
     if not found:
         raise refusal(Location(str(root)), f"there is no {bundle.kind} to render", "add one that users can copy")
 
 
-def _exercise(request: RenderRequest) -> tuple[str, int]:
-    """Runs every step of a first install, on OpenShift and on plain Kubernetes."""
+def _render_first_install(request: RenderRequest) -> tuple[str, int]:
+    """Runs every template of a first install on both kinds of cluster. Returns the version and the object count."""
     for api_versions in _CLUSTERS:
         facts = derive_facts(
             request,

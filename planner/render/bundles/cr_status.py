@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from planner.health.verdict import Health
 from planner.kube.objects import Manifest, Ref
-from planner.render.bundles.template_context import situation
+from planner.render.bundles.template_context import template_context
 from planner.render.facts import Facts
 from planner.render.release import RenderedRelease
 from planner.render.request import RenderRequest
@@ -22,13 +22,16 @@ def vendor_status(
     previous: Manifest,
     now: str,
 ) -> Manifest | None:
-    """None if the bundle gives it none. `applied` is the last version applied in full, `previous` its status now."""
+    """Returns the status that the bundle's `status.yaml.j2` gives, or None if there is none.
+
+    `applied` is the last version that was applied in full, and `previous` is the resource's present status.
+    """
     if request.bundle_input is None:
         return None
     ours = {Ref.of(manifest) for manifest in release.objects}
-    status: Manifest | None = request.bundle_input.ask(
+    status: Manifest | None = request.bundle_input.render_step(
         "status",
-        **situation(request, request.bundle_input, facts),
+        **template_context(request, request.bundle_input, facts),
         state=state.value,
         message=message,
         applied=applied,

@@ -32,7 +32,7 @@ def _merge(base: object, *patches: object) -> object:
 
 
 def _to_json(value: object) -> str:
-    """The text that Go's encoder gives, since that is what operators have written into clusters."""
+    """Returns JSON as Go's encoder spells it, so that it equals what a vendor's operator wrote into the cluster."""
     return json.dumps(value, separators=(",", ":"), ensure_ascii=False, allow_nan=False).translate(_GO_ESCAPES)
 
 

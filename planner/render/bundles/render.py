@@ -10,21 +10,22 @@ from planner.health.rules import HealthRule
 from planner.kube.objects import Address, Manifest, Ref
 from planner.kube.scope import declared_scopes, place
 from planner.render.bundles.custom_resource import BundleInput, check_output
-from planner.render.bundles.template_context import installed_for, situation, upgrade_path_for
-from planner.render.bundles.versions import objection
+from planner.render.bundles.template_context import installed_for, template_context, upgrade_path_for
+from planner.render.bundles.versions import why_refused
 from planner.render.facts import Facts
 from planner.render.release import BundleRules, Prerequisite, RenderedRelease, TargetCluster
 from planner.render.request import RenderRequest, identity
 
-_MARKS = "planner"  # The key on a template's object that holds its own rules.
+_MARKS = "planner"  # The key under which a template gives an object's wave, drain and createOnly.
 
 
 def render_bundle(
     request: RenderRequest, bundle_input: BundleInput, facts: Facts, cluster: str | None
 ) -> RenderedRelease:
-    variables = situation(request, bundle_input, facts, cluster)
+    """Returns the release before overrides and the user's other objects. `cluster` is the id of a target cluster."""
+    variables = template_context(request, bundle_input, facts, cluster)
     objects, marks = _objects(bundle_input, variables)
-    rules = bundle_input.ask("rules", **variables) or {}
+    rules = bundle_input.render_step("rules", **variables) or {}
     targets = tuple(
         TargetCluster(
             id=entry["id"], secret=Address("v1", "Secret", entry["namespace"], entry["secret"]), key=entry["key"]
@@ -52,15 +53,16 @@ def render_bundle(
 
 
 def _objects(bundle_input: BundleInput, variables: dict[str, Any]) -> tuple[tuple[Manifest, ...], dict[Ref, Manifest]]:
+    """Returns the templates' objects, and apart from them what each had under the key `planner`."""
     given = [
         (item, origin)
         for value, origin in bundle_input.evaluate(bundle_input.bundle.templates, **variables)
         for item in (value if isinstance(value, list) else [value])
     ]
     problems = [
-        Problem(origin, f"in what this gives, {fault.message}", fault.remedy)
+        Problem(origin, f"in what this gives, {problem.message}", problem.remedy)
         for item, origin in given
-        for fault in validate_object(Document(item, origin.file))
+        for problem in validate_object(Document(item, origin.file))
     ]
     if problems:
         raise InputError(problems)
@@ -121,7 +123,7 @@ def _upgrade_blockers(bundle_input: BundleInput, facts: Facts) -> Iterator[Block
     if installed and installed.unreadable:
         names = ", ".join(installed.unreadable)
         yield Blocker(None, f"these credentials cannot read {names}, so what is installed could not be checked")
-    if message := objection(
+    if message := why_refused(
         upgrade_path_for(bundle_input, facts), bundle_input.version, may_skip=bundle_input.bundle.may_skip
     ):
         yield Blocker(None, message)

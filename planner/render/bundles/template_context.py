@@ -1,10 +1,10 @@
-"""What a bundle's templates are told about the cluster and the move, beside the custom resource."""
+"""The variables that tell a bundle's templates about the cluster and the upgrade."""
 
 from typing import Any
 
 from planner.kube.objects import Ref
 from planner.render.bundles.custom_resource import BundleInput, is_secret_lookup
-from planner.render.bundles.templates import Unknown
+from planner.render.bundles.templates import UnreadableFact
 from planner.render.bundles.versions import UpgradePath, upgrade_path
 from planner.render.cluster_settings import API_SERVER, PROXY
 from planner.render.facts import Facts, Installed, secret_data
@@ -12,7 +12,7 @@ from planner.render.request import RenderRequest
 
 
 def installed_for(bundle_input: BundleInput, facts: Facts) -> Installed | None:
-    """Facts that were taken for another resource, or for none, say nothing about this one."""
+    """Returns what the facts say is installed, or None if they were taken for another custom resource or for none."""
     return facts.installed if facts.installed and facts.installed.resource == str(bundle_input.address.ref) else None
 
 
@@ -24,19 +24,20 @@ def upgrade_path_for(bundle_input: BundleInput, facts: Facts) -> UpgradePath:
     )
 
 
-def situation(
+def template_context(
     request: RenderRequest, bundle_input: BundleInput, facts: Facts, cluster: str | None = None
 ) -> dict[str, Any]:
+    """Returns what object templates, `rules.yaml.j2` and `status.yaml.j2` see besides the custom resource."""
     installed = installed_for(bundle_input, facts)
     seen = installed if installed and not installed.unreadable else None
-    move = upgrade_path_for(bundle_input, facts)
+    path = upgrade_path_for(bundle_input, facts)
     return {
         "facts": _cluster(facts),
         "observed": seen.values if seen else None,
         "move": {
             "firstInstall": bool(seen and not seen.versions and not facts.recorded_version),
-            "from": None if move.down else move.start,
-            "hops": [] if move.down else list(move.hops),
+            "from": None if path.down else path.start,
+            "hops": [] if path.down else list(path.hops),
         },
         "secrets": _secrets(request, bundle_input, facts),
         "cluster": cluster,
@@ -57,7 +58,9 @@ def _cluster(facts: Facts) -> dict[str, Any]:
         "proxy": dict(facts.proxy),
     }
     unknown = {
-        name: Unknown(f"the bundle needs {source.ref}, which these credentials cannot read", "grant them get on it")
+        name: UnreadableFact(
+            f"the bundle needs {source.ref}, which these credentials cannot read", "grant them get on it"
+        )
         for name, source in (("tls", API_SERVER), ("proxy", PROXY))
         if name in facts.unreadable
     }
@@ -65,7 +68,7 @@ def _cluster(facts: Facts) -> dict[str, Any]:
 
 
 def _secrets(request: RenderRequest, bundle_input: BundleInput, facts: Facts) -> dict[str, dict[str, str]]:
-    """A Secret given with -f is about to replace the live one."""
+    """Returns the data of the Secrets that the bundle looks up. One given with -f wins, as it will be applied."""
     wanted = {address.ref: name for name, address in bundle_input.lookups.items() if is_secret_lookup(address)}
     found = {name: dict(facts.secrets[name]) for name in wanted.values() if name in facts.secrets}
     given = (document.content for document in request.documents if wanted)

@@ -19,20 +19,20 @@ from planner.render.bundles.bundle import Bundle
 from planner.render.bundles.bytecode_cache import bytecode_cache
 from planner.render.bundles.compiler import AS_DATA, rewritten_tree
 from planner.render.bundles.filters import FILTERS, TESTS
-from planner.render.bundles.placeholders import Slots
+from planner.render.bundles.placeholders import Placeholders
 
 
 @dataclass(frozen=True, slots=True)
-class Unknown:
-    """Stands for a fact that could not be read. A template that asks for it fails, rather than take it for absent."""
+class UnreadableFact:
+    """A fact that the credentials may not read. A template that uses it fails, rather than take it to be absent."""
 
     problem: str
     remedy: str
 
 
 @dataclass(frozen=True, slots=True)
-class Refusal:
-    """A template's own verdict on the custom resource."""
+class TemplateRefusal:
+    """The arguments of a template's call to `refuse()`, which rejects the custom resource."""
 
     message: str
     fix: str
@@ -46,31 +46,33 @@ class _RefusedError(Exception):
 Documents = list[tuple[Any, Location]]  # Each value, with the place in a template where it starts.
 
 
-def evaluate(bundle: Bundle, templates: Sequence[str], variables: Mapping[str, Any]) -> Documents | Refusal:
-    """The templates' documents, in order. Call it through `Bundle.run`."""
-    sandbox = _Sandbox(bundle, variables)
+def evaluate(bundle: Bundle, templates: Sequence[str], variables: Mapping[str, Any]) -> Documents | TemplateRefusal:
+    """Returns the templates' documents in order, or the first refusal. Call it through `Bundle.run`."""
+    environment = _Environment(bundle, variables)
     documents: Documents = []
     for name in templates:
         try:
-            documents += sandbox.slots.documents(sandbox.get_template(name).render(), bundle.path(name))
+            documents += environment.placeholders.documents(environment.get_template(name).render(), bundle.path(name))
         except _RefusedError as refused:
-            return Refusal(*map(str, refused.args))
+            return TemplateRefusal(*map(str, refused.args))
         except PlannerError:
             raise
         except Exception as error:
-            raise _blamed(error, sandbox, bundle.path(name), discreet=bool(variables.get("secrets"))) from None
+            raise _as_input_error(
+                error, environment, bundle.path(name), hide_text=bool(variables.get("secrets"))
+            ) from None
     return documents
 
 
 def check_syntax(bundle: Bundle) -> None:
     """Compiles every template, those that no example reaches included."""
-    sandbox = _Sandbox(bundle, {})
+    environment = _Environment(bundle, {})
     problems: list[Problem] = []
     for name in (name for name in bundle.files if name.endswith(".j2")):
         try:
-            sandbox.get_template(name)
+            environment.get_template(name)
         except Exception as error:
-            problems += _blamed(error, sandbox, bundle.path(name), discreet=False).problems
+            problems += _as_input_error(error, environment, bundle.path(name), hide_text=False).problems
     if problems:
         raise InputError(problems)
 
@@ -98,7 +100,7 @@ class _Loader(BaseLoader):
 
 
 class _Missing(StrictUndefined):
-    """Lets `a.b.c | default(...)` pass over a missing `b`. Any other use is still an error."""
+    """An undefined value that lets `a.b.c | default(...)` pass over a missing `b`. Any other use is an error."""
 
     __slots__ = ()
 
@@ -115,16 +117,18 @@ def _refuse(message: str, fix: str, at: str = "") -> NoReturn:
     raise _RefusedError(message, fix, at)
 
 
-class _Sandbox(ImmutableSandboxedEnvironment):
+class _Environment(ImmutableSandboxedEnvironment):
+    """Jinja's sandbox for one rendering step, in which `{{ }}`, macros and `set` blocks give values, not text."""
+
     def __init__(self, bundle: Bundle, variables: Mapping[str, Any]) -> None:
-        self.slots = Slots()
+        self.placeholders = Placeholders()
         self.sources = _Loader(bundle)
         super().__init__(
             loader=self.sources,
             bytecode_cache=bytecode_cache(built_in=bundle.built_in),
             undefined=_Missing,
-            # Needing the context stops Jinja from writing constants straight into the text.
-            finalize=pass_context(lambda _, value: self.slots.take(value)),
+            # Jinja writes a constant expression straight into the text, unless `finalize` needs the context.
+            finalize=pass_context(lambda _, value: self.placeholders.add(value)),
             trim_blocks=True,
             lstrip_blocks=True,
             keep_trailing_newline=True,
@@ -141,7 +145,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         return super().compile(rewritten_tree(self, filename, source), filename, filename, *args, **kwargs)
 
     def _as_data(self, text: str, context: Context) -> Any:
-        values = [value for value, _ in self.slots.documents(text, str(context.name))]
+        values = [value for value, _ in self.placeholders.documents(text, str(context.name))]
         return values if len(values) > 1 else values[0] if values else None
 
     def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -154,25 +158,27 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 
     def getitem(self, obj: Any, argument: Any) -> Any:
         value: Any = super().getitem(obj, argument)
-        if isinstance(value, Unknown):
+        if isinstance(value, UnreadableFact):
             raise PlannerError(value.problem, remedy=value.remedy)
         return value
 
 
-def _blamed(error: Exception, sandbox: _Sandbox, template: str, *, discreet: bool) -> InputError:
-    """`discreet`: the exception's own text may quote a Secret."""
+def _as_input_error(error: Exception, environment: _Environment, template: str, *, hide_text: bool) -> InputError:
+    """Returns a template's failure with its file and line. Set `hide_text` if the exception may quote a Secret."""
     from planner.render.bundles.worker import LIMITS, OutOfTimeError
 
     if isinstance(error, TemplateSyntaxError):
         return refusal(Location(error.filename or template, error.lineno), str(error.message), "correct the template")
     frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
-    location = next((Location(*at) for at in reversed(frames) if at[0] in sandbox.sources.loaded), Location(template))
+    location = next(
+        (Location(*at) for at in reversed(frames) if at[0] in environment.sources.loaded), Location(template)
+    )
     if isinstance(error, OutOfTimeError | MemoryError | RecursionError):
         return refusal(location, "this needs too much time or memory", f"do less: {LIMITS}")
     if isinstance(error, SecurityError):
         return refusal(location, str(error), "use filters and macros: a template cannot change values or reach Python")
-    said = f"the template failed ({type(error).__name__})" if discreet else str(error)[:500] or type(error).__name__
+    message = f"the template failed ({type(error).__name__})" if hide_text else str(error)[:500] or type(error).__name__
     if isinstance(error, UndefinedError):
-        return refusal(location, said, "check the spelling, or add '| default(...)'")
-    prefix = "" if discreet or isinstance(error, TemplateError | ValueError) else f"{type(error).__name__}: "
-    return refusal(location, prefix + said, "correct the template")
+        return refusal(location, message, "check the spelling, or add '| default(...)'")
+    prefix = "" if hide_text or isinstance(error, TemplateError | ValueError) else f"{type(error).__name__}: "
+    return refusal(location, prefix + message, "correct the template")

@@ -1,4 +1,4 @@
-"""A bundle's versions, and which moves between them are allowed."""
+"""A bundle's versions, and which upgrades and downgrades between them are allowed."""
 
 import re
 from collections.abc import Sequence
@@ -29,6 +29,8 @@ def rank(version: str) -> tuple[int, int, int, int, bool, tuple[str, ...]]:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Version:
+    """One entry of `versions` in `bundle.yaml`, with its data merged over that of the entries before it."""
+
     name: str
     data: Manifest = field(default_factory=dict)
     upgrade_from: str | None = None
@@ -39,8 +41,10 @@ class Version:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class UpgradePath:
-    start: str | None = None  # None if this is no new move: nothing is installed, or the move has begun already.
-    hops: tuple[str, ...] = ()  # Allowed steps, ending at the target. Empty if there is no such way.
+    """The way from the installed version to the one that is being rendered."""
+
+    start: str | None = None  # None if no rule applies: nothing is installed, or the change has already begun.
+    hops: tuple[str, ...] = ()  # The versions to go through, ending at the target. Empty if there is no allowed way.
     down: bool = False
     one_way: bool = False
 
@@ -48,8 +52,11 @@ class UpgradePath:
 def upgrade_path(
     versions: Sequence[Version], target: Version, running: Sequence[str], recorded: str | None
 ) -> UpgradePath:
-    """`running` has each live workload's version. They differ while an upgrade is half done."""
-    line = [version for version in versions if version.track == target.track]
+    """Returns the path to `target` from the `running` versions or, if none is known, from the `recorded` one.
+
+    `running` has each live workload's version. They differ while an upgrade is half done.
+    """
+    track = [version for version in versions if version.track == target.track]
     known = [
         name for name in (*running, recorded) if name and is_version(name) and _shares_track(versions, name, target)
     ]
@@ -58,20 +65,20 @@ def upgrade_path(
         return UpgradePath()
     oldest, newest = min(current, key=rank), max(current, key=rank)
     goal = rank(target.name)
-    one_way = _crosses_one_way(line, min(known, key=rank), target.name)
+    one_way = _crosses_one_way(track, min(known, key=rank), target.name)
     if goal == rank(newest):
         return UpgradePath(one_way=one_way)
     if goal > rank(newest):
-        return UpgradePath(start=oldest, hops=_hops_up(line, oldest, target), one_way=one_way)
-    if _crosses_one_way(line, target.name, newest):
+        return UpgradePath(start=oldest, hops=_hops_up(track, oldest, target), one_way=one_way)
+    if _crosses_one_way(track, target.name, newest):
         return UpgradePath(start=newest, down=True)
     if goal == rank(min(known, key=rank)):
-        return UpgradePath()  # Giving up an upgrade that never finished, or was never recorded.
-    return UpgradePath(start=newest, hops=_hops_down(line, newest, target), down=True)
+        return UpgradePath()  # This gives up an upgrade that never finished, or was never recorded.
+    return UpgradePath(start=newest, hops=_hops_down(track, newest, target), down=True)
 
 
 def _nearest(versions: Sequence[Version], name: str) -> Version | None:
-    """What stands for a version that the bundle may not list, such as a patch release."""
+    """Returns the newest listed version up to `name`, whose rules then apply to an unlisted patch release."""
     older = [version for version in versions if rank(version.name) <= rank(name)]
     return max(older, key=lambda version: rank(version.name), default=None)
 
@@ -80,14 +87,14 @@ def _shares_track(versions: Sequence[Version], name: str, target: Version) -> bo
     return (_nearest(versions, name) or target).track == target.track
 
 
-def _crosses_one_way(line: Sequence[Version], old: str, new: str) -> bool:
-    return any(version.one_way and rank(old) < rank(version.name) <= rank(new) for version in line)
+def _crosses_one_way(track: Sequence[Version], old: str, new: str) -> bool:
+    return any(version.one_way and rank(old) < rank(version.name) <= rank(new) for version in track)
 
 
-def _hops_up(line: Sequence[Version], start: str, target: Version) -> tuple[str, ...]:
+def _hops_up(track: Sequence[Version], start: str, target: Version) -> tuple[str, ...]:
     reachable = [
         version.name
-        for version in line
+        for version in track
         if rank(start) < rank(version.name) <= rank(target.name) and rank(start) >= rank(version.upgrade_from or start)
     ]
     if not reachable:
@@ -95,32 +102,32 @@ def _hops_up(line: Sequence[Version], start: str, target: Version) -> tuple[str,
     step = max(reachable, key=rank)
     if step == target.name:
         return (step,)
-    rest = _hops_up(line, step, target)
+    rest = _hops_up(track, step, target)
     return (step, *rest) if rest else ()
 
 
-def _hops_down(line: Sequence[Version], start: str, target: Version) -> tuple[str, ...]:
-    version = _nearest(line, start)
-    # A patch release shares its line's rule. Of another line that the bundle does not list, nothing is known.
+def _hops_down(track: Sequence[Version], start: str, target: Version) -> tuple[str, ...]:
+    version = _nearest(track, start)
+    # A patch release has the rule of its minor version. An unlisted minor version has none, so it cannot go back.
     if not version or not version.downgrade_to or rank(version.name)[:2] != rank(start)[:2]:
         return ()
     floor = max(rank(version.downgrade_to), rank(target.name))
-    step = min((other.name for other in line if floor <= rank(other.name) < rank(start)), key=rank, default=None)
+    step = min((other.name for other in track if floor <= rank(other.name) < rank(start)), key=rank, default=None)
     if step is None or step == target.name:
         return (step,) if step else ()
-    rest = _hops_down(line, step, target)
+    rest = _hops_down(track, step, target)
     return (step, *rest) if rest else ()
 
 
-def objection(move: UpgradePath, target: Version, *, may_skip: bool) -> str | None:
-    """Why the move may not be made in one step."""
-    if move.start is None or len(move.hops) == 1 or (may_skip and not move.down):
+def why_refused(path: UpgradePath, target: Version, *, may_skip: bool) -> str | None:
+    """Returns why the target cannot be reached in one step, or None if it can."""
+    if path.start is None or len(path.hops) == 1 or (may_skip and not path.down):
         return None
-    problem = f"{move.start} is installed, and cannot be {'downgraded' if move.down else 'upgraded'}"
-    if move.hops:
-        return f"{problem} straight to {target.name}: go {' -> '.join((move.start, *move.hops))}"
-    if move.down:
-        return f"{problem} to {target.name}: keep {move.start}, or choose a later version"
+    problem = f"{path.start} is installed, and cannot be {'downgraded' if path.down else 'upgraded'}"
+    if path.hops:
+        return f"{problem} straight to {target.name}: go {' -> '.join((path.start, *path.hops))}"
+    if path.down:
+        return f"{problem} to {target.name}: keep {path.start}, or choose a later version"
     return (
         f"{problem} to {target.name}, which needs {target.upgrade_from} or later: "
         "the bundle lacks the releases in between, so take those steps with the vendor's own tools"

@@ -1,4 +1,4 @@
-"""Runs the parts of a user's bundle that compute, in a process with little time and memory.
+"""Runs the templates and schemas of a user's bundle in a worker process with limited time and memory.
 
 Jinja's sandbox keeps a template from files and code, but not from a loop that never ends or a text that doubles; a
 schema's pattern can take years too. Only the operating system can bound those.
@@ -32,8 +32,8 @@ class OutOfTimeError(Exception):
     """Raised inside whatever the worker is doing, so that the error can name the template's line."""
 
 
-def confined(source: str, function: Callable[..., T], *arguments: object) -> T:
-    """`function(*arguments)` in the worker. All of it must pickle. `source` is the file to blame."""
+def run_in_worker(source: str, function: Callable[..., T], *arguments: object) -> T:
+    """Returns `function(*arguments)`, called in the worker. All must pickle. An error at a limit names `source`."""
     with _ONE_AT_A_TIME:
         worker = _worker()
         assert worker.stdin
@@ -48,7 +48,7 @@ def confined(source: str, function: Callable[..., T], *arguments: object) -> T:
             _stop(worker)
             outcome, value = "exhausted", None
         except BaseException:
-            _stop(worker)  # Its late answer would be taken for that of the next call.
+            _stop(worker)  # Otherwise its late answer would be read as the answer to the next call.
             raise
         finally:
             deadline.cancel()
@@ -63,7 +63,8 @@ def confined(source: str, function: Callable[..., T], *arguments: object) -> T:
 
 @cache
 def _worker() -> "subprocess.Popen[bytes]":
-    # The working folder may be the untrusted checkout, so it stays off the path, as do our credentials.
+    # The working folder may be an untrusted checkout, so -P keeps it off the import path. The environment may contain
+    # credentials, so the worker gets almost none of it.
     environment = {name: os.environ[name] for name in ("SYSTEMROOT", "LD_LIBRARY_PATH") if name in os.environ}
     environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
     command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
@@ -82,8 +83,8 @@ def _stop(worker: "subprocess.Popen[bytes]") -> None:
 
 
 def serve() -> None:
-    """The worker's life: answers calls until its input closes."""
-    import jsonschema  # noqa: F401  Loading it is not the bundle's time.
+    """The worker's main function: answers calls until its standard input closes."""
+    import jsonschema  # noqa: F401  Imported here so that the import does not count towards a step's time.
 
     if sys.platform == "linux":
         import resource
@@ -123,5 +124,5 @@ def _limit_time(seconds: float) -> None:
     if sys.platform != "win32":
         signal.signal(signal.SIGPROF, interrupt)
         signal.setitimer(signal.ITIMER_PROF, seconds)
-        # Has no handler, and so ends a worker that is stuck where Python cannot interrupt it.
+        # This timer's signal has no handler, so it kills a worker that is stuck where Python cannot interrupt it.
         signal.setitimer(signal.ITIMER_VIRTUAL, seconds * 1.15)

@@ -15,7 +15,7 @@ TOOLS: tuple[Tool, ...] = ("argocd", "flux")
 
 
 def for_tool(release: RenderedRelease, tool: Tool | None) -> list[Manifest]:
-    """In apply order. With no tool, the objects are unchanged."""
+    """Returns the objects in apply order, with the tool's annotations. With no tool, they are unchanged."""
     if tool == "argocd":
         objects = argocd_objects(release)
     elif tool == "flux":
@@ -25,13 +25,13 @@ def for_tool(release: RenderedRelease, tool: Tool | None) -> list[Manifest]:
     if not objects:
         raise PlannerError(
             "there is nothing to render, and empty output could make a GitOps tool delete everything",
-            remedy="check that the input holds a custom resource or manifests",
+            remedy="check that the input has a custom resource or manifests",
         )
     return objects
 
 
 def tool_warnings(release: RenderedRelease, tool: Tool | None) -> Iterator[str]:
-    """What `planner apply` would see to, and the user of this tool must."""
+    """Yields a warning for each thing that `planner apply` would handle and this tool does not."""
     if tool is None:
         return
     yield from argocd_warnings(release) if tool == "argocd" else flux_warnings(release)

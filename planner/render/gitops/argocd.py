@@ -1,4 +1,4 @@
-"""Sync waves and sync options."""
+"""Annotates a release's objects with Argo CD's sync waves and sync options."""
 
 import json
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from planner.kube.hooks import hook_of, whole_number
 from planner.kube.objects import Manifest, Ref, annotations_of, dig
 from planner.kube.order import Stage, Tier
 from planner.kube.scope import definitions
-from planner.render.gitops.marks import ARGOCD_HOOK, marked, must_be_kept, signed
+from planner.render.gitops.marks import ARGOCD_HOOK, must_be_kept, with_metadata, with_release_labels
 from planner.render.gitops.phases import waitable_stages
 from planner.render.release import RenderedRelease
 
@@ -16,12 +16,15 @@ SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
 CREATE_ONLY_LABEL = "planner.dev/create-only"
 
 _WAVES_PER_TIER = 100
-# A client-side apply stores a copy of the object in an annotation, and annotations may hold 256 KiB in all.
+# A client-side apply stores a copy of the object in an annotation, and annotations may have 256 KiB in all.
 _LARGEST_CLIENT_SIDE = 240 * 1024
 
 
 def argocd_objects(release: RenderedRelease) -> list[Manifest]:
-    """Hooks stay as they are: Argo CD runs them in phases of their own, and a wave would override their weight."""
+    """Returns the annotated objects in order, with hooks last.
+
+    Hooks are unchanged: Argo CD runs them in phases of their own, and a sync wave would override their weight.
+    """
     ordinary = [manifest for manifest in release.objects if not _is_hook(manifest)]
     new_groups = {group for group, _ in definitions(ordinary)}
     new_groups |= {str(dig(manifest, "spec", "group")) for manifest in ordinary if manifest["kind"] == "APIService"}
@@ -51,12 +54,15 @@ def _is_hook(manifest: Manifest) -> bool:
 
 
 def _waves(stages: list[Stage], release: RenderedRelease) -> Iterator[tuple[int, Stage]]:
-    """Workloads keep their own wave, 0 by default. Other tiers lie far apart, so one coming or going renumbers none."""
+    """Yields each stage with its sync wave.
+
+    Workloads keep their own wave, 0 by default. Tiers are numbered far apart, so adding one renumbers no other.
+    """
     previous = None
     for stage in stages:
         wave = (stage.tier - Tier.WORKLOADS) * _WAVES_PER_TIER
         if stage.tier is Tier.WORKLOADS:
-            workload = stage.objects[-1]  # Whatever joined the stage comes before its workloads.
+            workload = stage.objects[-1]  # Objects that `waitable_stages` moved here come first.
             own = release.rules.waves.get(Ref.of(workload), 0)
             wave = whole_number(annotations_of(workload).get(SYNC_WAVE, str(own)))
         previous = wave if previous is None else max(wave, previous + 1)
@@ -73,10 +79,12 @@ def _annotated(manifest: Manifest, wave: int, release: RenderedRelease, *, is_ne
     given = [option.strip() for option in annotations_of(manifest).get(SYNC_OPTIONS, "").split(",") if option.strip()]
     decided = {option.partition("=")[0] for option in given}
     options = given + [option for option in ours if option.partition("=")[0] not in decided]
-    manifest = marked(signed(manifest, release), {SYNC_WAVE: str(wave), SYNC_OPTIONS: ",".join(options)})
+    manifest = with_metadata(
+        with_release_labels(manifest, release), {SYNC_WAVE: str(wave), SYNC_OPTIONS: ",".join(options)}
+    )
     if Ref.of(manifest) in release.rules.create_only:
-        # No annotation means "create, but never update" to Argo CD. Skip at least never overwrites.
-        return marked(marked(manifest, {ARGOCD_HOOK: "Skip"}), {CREATE_ONLY_LABEL: "true"}, "labels")
+        # Argo CD has no annotation for "create, but never update". With Skip it at least never overwrites the object.
+        return with_metadata(with_metadata(manifest, {ARGOCD_HOOK: "Skip"}), {CREATE_ONLY_LABEL: "true"}, "labels")
     return manifest
 
 

@@ -27,6 +27,7 @@ PARAMETERS: dict[str, dict[str, Any]] = {
 
 
 def read_call(environment: Mapping[str, str]) -> Call:
+    """Reads the Application's files, and returns what Argo CD asks planner to render."""
     given = _parameters(environment.get("ARGOCD_APP_PARAMETERS", ""))
     repository = _repository(environment.get("ARGOCD_APP_SOURCE_PATH", ""))
     files = [_inside(repository, path) for path in given.get("files") or ["."]]
@@ -63,7 +64,7 @@ def _parameters(text: str) -> dict[str, Any]:
 
 
 def _repository(source_path: str) -> Path:
-    """The command runs in the Application's folder, which lies this deep in the checkout."""
+    """Returns the root of the checkout. Argo CD runs the plugin in the Application's folder, `source_path` below it."""
     root = Path.cwd()
     for _ in PurePosixPath(source_path.lstrip("/")).parts:
         root = root.parent
@@ -71,7 +72,7 @@ def _repository(source_path: str) -> Path:
 
 
 def _inside(repository: Path, path: str) -> Path:
-    """One sidecar serves many repositories, and an Application must read only its own."""
+    """Returns the path if it is in the repository. One sidecar serves many, and each Application reads only its own."""
     if "\0" in path:
         raise PlannerError(f"{path!r} is not a path", remedy="remove the NUL character")
     if not Path(path).resolve().is_relative_to(repository):
@@ -80,7 +81,7 @@ def _inside(repository: Path, path: str) -> Path:
 
 
 def _facts(from_file: Facts, environment: Mapping[str, str]) -> Facts:
-    """What Argo CD says of the cluster is newer than the file."""
+    """Returns the file's facts, updated with the versions that Argo CD reports, which are more recent."""
     version = re.match(r"v?([0-9]+\.[0-9]+(\.[0-9]+)?)", environment.get("KUBE_VERSION", ""))
     # Argo CD lists each kind as well, as in apps/v1/Deployment.
     listed = environment.get("KUBE_API_VERSIONS", "").split(",")

@@ -1,4 +1,4 @@
-"""A render that another program asks for, in terms that no longer depend on which."""
+"""A request to render from Argo CD or kustomize, in one form for both."""
 
 from dataclasses import dataclass, replace
 
@@ -15,15 +15,16 @@ from planner.render.request import RenderOptions, read_request
 class Call:
     documents: list[Document]
     options: RenderOptions
-    caller: str | None  # Names the release if neither the options nor a custom resource do.
+    caller: str | None  # The Application's or function's name. It names the release if nothing else does.
     facts: Facts
     for_cluster: str | None
     tool: Tool | None
 
 
 def answer(call: Call) -> RenderedRelease:
+    """Renders the release that the call asks for."""
     options = call.options
     bundles = available_bundles(options.bundle)
-    if not options.release and not any(bundle.claims(given.content) for bundle in bundles for given in call.documents):
+    if not options.release and not any(bundle.handles(given.content) for bundle in bundles for given in call.documents):
         options = replace(options, release=call.caller)
     return render(read_request(call.documents, options), call.facts, for_cluster=call.for_cluster)

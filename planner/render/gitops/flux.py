@@ -6,7 +6,7 @@ from dataclasses import replace
 from planner.kube.hooks import hook_of
 from planner.kube.objects import Manifest, Ref, annotations_of
 from planner.kube.order import Stage
-from planner.render.gitops.marks import ARGOCD_HOOK, marked, must_be_kept, signed
+from planner.render.gitops.marks import ARGOCD_HOOK, must_be_kept, with_metadata, with_release_labels
 from planner.render.gitops.phases import waitable_stages, with_hooks
 from planner.render.release import RenderedRelease
 
@@ -16,7 +16,10 @@ _CREATE_ONLY = {f"{_PREFIX}ssa": "IfNotPresent", **_KEEP}
 
 
 def flux_stages(release: RenderedRelease) -> list[Stage]:
-    """Flux knows no hooks, and would apply one that belongs to a test or a removal. Those are left out."""
+    """Returns the annotated objects in phases.
+
+    Flux has no hooks and would apply one like any object, so hooks for a test or an uninstall are left out.
+    """
     objects = [manifest for manifest in release.objects if ARGOCD_HOOK not in annotations_of(manifest)]
     ordinary = waitable_stages([manifest for manifest in objects if not hook_of(manifest)], release)
     return [
@@ -39,10 +42,12 @@ def _annotated(manifest: Manifest, release: RenderedRelease) -> Manifest:
     if ref in release.rules.create_only:
         marks |= _CREATE_ONLY
     if hook and (ref.group, ref.kind) in (("batch", "Job"), ("", "Pod")):
-        # These are immutable: replacing one when it changes is what runs it again on an upgrade.
+        # A Job or Pod is immutable. With `force`, Flux replaces one that has changed, which runs an upgrade hook again.
         marks |= {f"{_PREFIX}force": "enabled"} if hook.events & {"pre-upgrade", "post-upgrade"} else _CREATE_ONLY
         if isinstance(spec := manifest.get("spec"), dict):
-            # Flux would bring back a Job that has expired, and so run it for ever.
+            # Flux would create a Job again each time that its TTL deletes it.
             manifest = {**manifest, "spec": {key: spec[key] for key in spec if key != "ttlSecondsAfterFinished"}}
     given = annotations_of(manifest)
-    return marked(signed(manifest, release), {key: value for key, value in marks.items() if key not in given})
+    return with_metadata(
+        with_release_labels(manifest, release), {key: value for key, value in marks.items() if key not in given}
+    )

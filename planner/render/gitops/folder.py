@@ -1,6 +1,7 @@
 """An output folder, in which planner changes its own files and no others.
 
-A file is planner's if its first line says so and names the file's own path. A copy that somebody made is thus theirs.
+A file is planner's if its first line says so and names the file's own path. A user's copy of one has another path, so
+planner leaves it alone.
 """
 
 import os
@@ -11,48 +12,45 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from planner.errors import PlannerError
+from planner.render.gitops.layout import OutputFile
 from planner.render.release import RenderedRelease
 
 
 @dataclass(frozen=True, slots=True)
-class File:
-    text: str
-    secret: bool = False
+class FolderChanges:
+    """The files to write and to delete, by their path in the folder."""
 
-
-@dataclass(frozen=True, slots=True)
-class Changes:
-    writes: Mapping[str, File]
+    writes: Mapping[str, OutputFile]
     stale: tuple[str, ...]
 
 
-class Folder:
-    """Paths are relative to the root, with forward slashes."""
+class OutputFolder:
+    """One release's output folder. `own` has the bytes of planner's files, by relative path with forward slashes."""
 
     def __init__(self, root: Path, release: RenderedRelease) -> None:
         self.root = root
         self._owner = f"{release.namespace}/{release.name}".removeprefix("/")
         self.own = {path: text for path in self._yaml_files() if (text := self._own_text(path)) is not None}
 
-    def changes(self, files: Mapping[str, File]) -> Changes:
-        """What it takes for the folder to hold these files. Refuses if something else is in the way."""
+    def changes(self, files: Mapping[str, OutputFile]) -> FolderChanges:
+        """Returns the changes after which these are planner's files. Raises if a user's file is in the way."""
         if taken := sorted({str(found) for path in files if (found := self._obstacle(path))}):
             raise PlannerError(
                 f"planner did not render these for the release {self._owner}, so it will not replace them:\n  "
                 + "\n  ".join(taken),
                 remedy="give --out-dir a folder for this release alone, or move them away",
             )
-        wanted = {path: File(self._header(path) + file.text, file.secret) for path, file in files.items()}
-        return Changes(
+        wanted = {path: OutputFile(self._header(path) + file.text, file.secret) for path, file in files.items()}
+        return FolderChanges(
             {path: file for path, file in wanted.items() if self.own.get(path) != file.text.encode()},
             tuple(sorted(self.own.keys() - files.keys())),
         )
 
-    def write(self, changes: Changes) -> None:
-        """Writes everything aside first, so that a full disk leaves the old output whole."""
+    def write(self, changes: FolderChanges) -> None:
+        """Makes the changes. Files are written to a temporary folder first, so a full disk spares the old output."""
         self.root.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".planner-", dir=self.root) as aside:
-            drafts = {path: Path(aside, str(index)) for index, path in enumerate(changes.writes)}
+        with tempfile.TemporaryDirectory(prefix=".planner-", dir=self.root) as temporary:
+            drafts = {path: Path(temporary, str(index)) for index, path in enumerate(changes.writes)}
             for path, file in changes.writes.items():
                 drafts[path].touch(0o600 if file.secret else 0o666)
                 drafts[path].write_bytes(file.text.encode())
@@ -63,12 +61,17 @@ class Folder:
         for path in changes.stale:
             (self.root / path).unlink()
         for folder in {path.partition("/")[0] for path in changes.stale if "/" in path}:
-            with suppress(OSError):  # It still holds files.
+            with suppress(OSError):  # It is not empty.
                 (self.root / folder).rmdir()
 
-    def strangers(self, folder: str) -> list[Path]:
-        """What a subfolder holds besides planner's files."""
-        return sorted(entry for entry in (self.root / folder).iterdir() if f"{folder}/{entry.name}" not in self.own)
+    def check_removable(self, subfolder: str) -> None:
+        """Raises if a Flux phase's folder that must go away has files that are not planner's."""
+        path = self.root / subfolder
+        if foreign := sorted(str(entry) for entry in path.iterdir() if f"{subfolder}/{entry.name}" not in self.own):
+            raise PlannerError(
+                f"objects move out of {path}, and Flux could delete them unless that folder goes away",
+                remedy=f"move {', '.join(foreign)} elsewhere",
+            )
 
     def _header(self, path: str) -> str:
         return f"# Rendered by planner: {path} of the release {self._owner}. Edits here are lost.\n"

@@ -12,11 +12,12 @@ from planner.kube.objects import Manifest, Ref, annotations_of, dig
 from planner.render.facts import Facts, read_facts
 from planner.render.gitops.annotate import TOOLS
 from planner.render.gitops.call import Call
-from planner.render.gitops.marks import marked
+from planner.render.gitops.marks import with_metadata
 from planner.render.request import RenderOptions
 from planner.render.sources.files import from_object
 
 _SOURCE = "<kustomize's resources>"
+# Prefixes of the annotations that kustomize keeps on objects for its own use.
 _BOOKKEEPING = ("config.kubernetes.io/", "internal.config.kubernetes.io/", "config.k8s.io/", "kustomize.config.k8s.io/")
 _CONFIG = {
     "type": "object",
@@ -55,7 +56,7 @@ def read_call(resource_list: Document) -> Call:
     config = resource_list.content["functionConfig"]
     spec = config.get("spec") or {}
     return Call(
-        # kustomize's bookkeeping must not travel from a custom resource into what is rendered from it.
+        # Templates may copy a custom resource's annotations, and kustomize's own must not reach the rendered objects.
         documents=[_without_bookkeeping(item) for item in _items(resource_list)],
         options=RenderOptions(
             release=spec.get("release"),
@@ -71,10 +72,14 @@ def read_call(resource_list: Document) -> Call:
 
 
 def reply(resource_list: Document, objects: list[Manifest]) -> Manifest:
-    """Objects that pass through get their bookkeeping back: it holds such things as a pending name suffix."""
+    """Returns the ResourceList to print.
+
+    An object that came from kustomize gets kustomize's own annotations back, since they record such things as a name
+    suffix that is still to be added.
+    """
     kept = {Ref.of(item.content): _bookkeeping(item.content) for item in _items(resource_list)}
     items = [
-        marked(manifest, kept.get(Ref.of(manifest)) or kept.get(Ref.of(manifest)._replace(namespace=""), {}))
+        with_metadata(manifest, kept.get(Ref.of(manifest)) or kept.get(Ref.of(manifest)._replace(namespace=""), {}))
         for manifest in objects
     ]
     return {"apiVersion": "config.kubernetes.io/v1", "kind": "ResourceList", "items": items}
@@ -93,4 +98,4 @@ def _without_bookkeeping(item: Document) -> Document:
     metadata = dict(item.content["metadata"])
     annotations = metadata.pop("annotations", {})
     own = {key: value for key, value in annotations.items() if not key.startswith(_BOOKKEEPING)}
-    return replace(item, content=marked({**item.content, "metadata": metadata}, own))
+    return replace(item, content=with_metadata({**item.content, "metadata": metadata}, own))

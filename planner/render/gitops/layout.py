@@ -3,12 +3,12 @@
 import hashlib
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 from planner.documents.write import to_yaml
 from planner.kube.objects import Manifest, Ref, entries
 from planner.kube.pods import containers
 from planner.kube.scope import is_built_in
-from planner.render.gitops.folder import File
 from planner.render.release import RenderedRelease
 
 KUSTOMIZATION = "kustomization.yaml"
@@ -16,16 +16,23 @@ KUSTOMIZATION = "kustomization.yaml"
 _LONGEST_FILE_NAME = 120
 
 
-def object_files(objects: Sequence[Manifest], release: RenderedRelease) -> dict[str, File]:
+@dataclass(frozen=True, slots=True)
+class OutputFile:
+    text: str
+    secret: bool = False  # It contains a Secret's value, so only its owner may read it.
+
+
+def object_files(objects: Sequence[Manifest], release: RenderedRelease) -> dict[str, OutputFile]:
+    """Returns a file for each object and a kustomization that lists them, by file name."""
     files = {
-        file_name(Ref.of(manifest), release): File(to_yaml(manifest), holds_secret(manifest, release))
+        file_name(Ref.of(manifest), release): OutputFile(to_yaml(manifest), _contains_secret(manifest, release))
         for manifest in objects
     }
     return files | {KUSTOMIZATION: kustomization(files)}
 
 
-def kustomization(resources: Iterable[str]) -> File:
-    return File(
+def kustomization(resources: Iterable[str]) -> OutputFile:
+    return OutputFile(
         to_yaml(
             {
                 "apiVersion": "kustomize.config.k8s.io/v1beta1",
@@ -38,14 +45,14 @@ def kustomization(resources: Iterable[str]) -> File:
 
 
 def file_name(ref: Ref, release: RenderedRelease) -> str:
-    """Depends on no other object, and is distinct even where a file system ignores case."""
+    """Returns an object's file name. It depends on no other object, and is unique even where case is ignored."""
     kind = ref.kind.lower() if is_built_in(ref.group) else f"{ref.kind.lower()}.{ref.group}"
     parts = (kind, ref.name) if ref.namespace in ("", release.namespace) else (kind, ref.namespace, ref.name)
     return safe_name(parts, "_", _LONGEST_FILE_NAME) + ".yaml"
 
 
 def safe_name(parts: Sequence[str], separator: str, longest: int) -> str:
-    """The parts joined. If they had to be cut or respelt, a hash of the original keeps the name distinct."""
+    """Joins the parts into a lower-case name. If that cuts or changes them, a hash of the original keeps it unique."""
     exact = separator.join(parts)
     safe = separator.join(re.sub(r"[^a-z0-9.-]", "-", part.lower()) for part in parts)
     if safe == exact and len(safe) <= longest:
@@ -53,7 +60,7 @@ def safe_name(parts: Sequence[str], separator: str, longest: int) -> str:
     return f"{safe[: longest - 9].strip('.-')}-{hashlib.sha256(exact.encode()).hexdigest()[:8]}"
 
 
-def holds_secret(manifest: Manifest, release: RenderedRelease) -> bool:
+def _contains_secret(manifest: Manifest, release: RenderedRelease) -> bool:
     ref = Ref.of(manifest)
     if (ref.group, ref.kind) == ("", "Secret"):
         return "sops" not in manifest  # SOPS has encrypted its values.

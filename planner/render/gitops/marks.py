@@ -1,4 +1,4 @@
-"""What Argo CD's and Flux's annotations have in common."""
+"""The labels and annotations that objects get for both Argo CD and Flux."""
 
 from collections.abc import Mapping
 
@@ -14,19 +14,25 @@ VERSION_MARK = "planner.dev/version"
 
 
 def must_be_kept(manifest: Manifest, release: RenderedRelease) -> bool:
+    """Returns whether the tool must never prune the object."""
     ref = Ref.of(manifest)
     return stores_data(ref) or ref in release.rules.create_only or keep_mark(manifest) is not None
 
 
-def signed(manifest: Manifest, release: RenderedRelease) -> Manifest:
-    """With no record in the cluster, these are how `diff` and `status` find the release's objects."""
+def with_release_labels(manifest: Manifest, release: RenderedRelease) -> Manifest:
+    """Returns the object labelled with its release and, if it is a workload, annotated with the version.
+
+    Argo CD and Flux leave no release record, so `diff` and `status` find the release's objects by these.
+    """
     labels = {RELEASE_LABEL: release.name} | ({NAMESPACE_LABEL: release.namespace} if release.namespace else {})
     is_versioned = release.version and is_rolling(Ref.of(manifest))
-    return marked(marked(manifest, labels, "labels"), {VERSION_MARK: str(release.version)} if is_versioned else {})
+    return with_metadata(
+        with_metadata(manifest, labels, "labels"), {VERSION_MARK: str(release.version)} if is_versioned else {}
+    )
 
 
-def marked(manifest: Manifest, marks: Mapping[str, str], field: str = "annotations") -> Manifest:
-    """A copy with further annotations or labels."""
+def with_metadata(manifest: Manifest, marks: Mapping[str, str], field: str = "annotations") -> Manifest:
+    """Returns a copy with further annotations or labels."""
     if not marks:
         return manifest
     metadata = manifest["metadata"]

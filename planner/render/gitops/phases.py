@@ -12,7 +12,7 @@ from planner.render.release import RenderedRelease
 
 
 def in_apply_order(release: RenderedRelease) -> list[Manifest]:
-    """Every object, with the hooks of an install where they run and all other hooks last."""
+    """Returns every object, with the hooks of an install where they run and all other hooks last."""
     ordinary = stages((manifest for manifest in release.objects if not hook_of(manifest)), release.rules.waves)
     ordered = [manifest for stage in with_hooks(ordinary, release.objects) for manifest in stage.objects]
     placed = set(map(Ref.of, ordered))
@@ -34,43 +34,46 @@ def with_hooks(ordinary: Sequence[Stage], objects: Sequence[Manifest]) -> list[S
 
 
 def waitable_stages(objects: Sequence[Manifest], release: RenderedRelease) -> list[Stage]:
-    """`stages`, but what turns healthy only once a workload runs joins that workload, or the tool would stall."""
+    """Returns the plan's stages, with each object that needs a workload to become healthy moved to that workload's.
+
+    The tool waits for a whole stage, so it would otherwise wait for ever on a claim that binds only for a pod.
+    """
     planned = stages(objects, release.rules.waves)
     workloads = [stage for stage in planned if stage.tier is Tier.WORKLOADS]
     if not workloads:
         return planned
-    homes = _homes(workloads)
+    stage_names = _stage_names(workloads)
     crds = definitions(objects)
     members: dict[str, list[Manifest]] = {stage.name: [] for stage in planned}
     for stage in planned:
         for manifest in stage.objects:
-            home, ref = stage.name, Ref.of(manifest)
+            name, ref = stage.name, Ref.of(manifest)
             if stage.tier is Tier.CONFIGURATION:
                 default = workloads[0] if _reports_status(crds.get((ref.group, ref.kind))) else stage
-                home = homes.get(_scaled_by(manifest) or ref, default.name)
-            members[home].append(manifest)
+                name = stage_names.get(_scaled_by(manifest) or ref, default.name)
+            members[name].append(manifest)
     return [replace(stage, objects=tuple(members[stage.name])) for stage in planned if members[stage.name]]
 
 
-def _homes(workloads: Iterable[Stage]) -> dict[Ref, str]:
-    """The stage of each workload, and the first to mount each claim: a claim may bind only when a pod wants it."""
-    homes: dict[Ref, str] = {}
+def _stage_names(workloads: Iterable[Stage]) -> dict[Ref, str]:
+    """Returns the name of each workload's stage and, for each PersistentVolumeClaim, of the first that mounts it."""
+    stage_names: dict[Ref, str] = {}
     for stage in workloads:
         for manifest in stage.objects:
             ref = Ref.of(manifest)
-            homes[ref] = stage.name
+            stage_names[ref] = stage.name
             for volume in entries(pod_template(manifest), "spec", "volumes"):
-                if bundle_input := dig(volume, "persistentVolumeClaim", "claimName"):
-                    homes.setdefault(Ref("", "PersistentVolumeClaim", ref.namespace, str(bundle_input)), stage.name)
-    return homes
+                if claim_name := dig(volume, "persistentVolumeClaim", "claimName"):
+                    stage_names.setdefault(Ref("", "PersistentVolumeClaim", ref.namespace, str(claim_name)), stage.name)
+    return stage_names
 
 
 def _scaled_by(manifest: Manifest) -> Ref | None:
-    """An autoscaler is unhealthy until its target exists."""
+    """Returns an autoscaler's target, or None for any other object. An autoscaler is unhealthy until that exists."""
     target = dig(manifest, "spec", "scaleTargetRef")
     return target and Ref("apps", str(dig(target, "kind")), Ref.of(manifest).namespace, str(dig(target, "name")))
 
 
 def _reports_status(crd: Manifest | None) -> bool:
-    """Whether a controller, which comes with the CRD, is expected to answer for its resources."""
+    """Returns whether the CRD has a status subresource, so that its resources wait for the release's controller."""
     return any(dig(version, "subresources", "status") is not None for version in entries(crd, "spec", "versions"))

@@ -1,4 +1,4 @@
-"""Which files of a folder hold manifests."""
+"""Finds the manifest files in a folder."""
 
 import os
 from collections.abc import Iterator
@@ -14,15 +14,15 @@ KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization
 
 
 def manifest_files(folder: Path) -> list[Path]:
-    """Every manifest under the folder, in an order that is the same on every machine."""
+    """Returns every manifest file under the folder, in an order that is the same on every machine."""
     files = list(_walk(folder, folder.resolve(), set()))
     if not files:
         remedy = f"check the path; planner reads files that end in {', '.join(SUFFIXES)}"
-        raise refusal(Location(str(folder)), "this folder holds no manifests", remedy)
+        raise refusal(Location(str(folder)), "this folder has no manifests", remedy)
     return files
 
 
-def holds_manifests(folder: Path) -> bool:
+def has_manifests(folder: Path) -> bool:
     return any(_walk(folder, folder.resolve(), set()))
 
 
@@ -42,16 +42,16 @@ def _walk(folder: Path, root: Path, seen: set[Path]) -> Iterator[Path]:
 
 
 def _check_only_lists_files(kustomization: Path, root: Path) -> None:
-    """Skipping a kustomization that does more would give other objects than its author meant."""
+    """Raises if a kustomization does more than list the folder's files, since planner would ignore the rest of it."""
     with kustomization.open("rb") as stream:
         documents = parse(stream.read(MAX_INPUT_BYTES + 1), str(kustomization))
     for document in documents:
-        settings = document.content if isinstance(document.content, dict) else {}
-        for key, value in settings.items():
+        content = document.content if isinstance(document.content, dict) else {}
+        for key, value in content.items():
             if value and key not in ("apiVersion", "kind", "metadata", "resources", "sortOptions"):
                 message = f"this folder needs kustomize: its kustomization has {key!r}"
                 raise refusal(document.locate((key,)), message, KUSTOMIZE_REMEDY)
-        resources = settings.get("resources")
+        resources = content.get("resources")
         for index, resource in enumerate(resources if isinstance(resources, list) else ()):
             path = os.path.normpath(kustomization.parent.resolve() / str(resource))
             if not (Path(path).is_relative_to(root) and os.path.lexists(path)):

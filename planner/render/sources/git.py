@@ -1,4 +1,4 @@
-"""Files as they were at a Git ref, copied aside. Neither the work tree nor the index is touched."""
+"""Copies files as they were at a Git ref into a temporary folder, without touching the work tree or its index."""
 
 import os
 import subprocess
@@ -8,7 +8,7 @@ from planner.errors import PlannerError
 
 
 class Checkout:
-    """One ref of the repository that holds the first path asked for."""
+    """A partial checkout, under `scratch`, of one ref of the repository that contains the path `near`."""
 
     def __init__(self, ref: str, near: Path, scratch: Path) -> None:
         self.ref = ref
@@ -23,7 +23,7 @@ class Checkout:
         self._copied: set[bytes] = set()
 
     def copy_of(self, path: Path) -> Path | None:
-        """None if the ref has no such path."""
+        """Returns a copy of the file or folder as it was at the ref, or None if the ref has no such path."""
         absolute = path.resolve() if path.name in ("", "..") else path.parent.resolve() / path.name
         if not absolute.is_relative_to(self._top):
             problem = f"{path} is outside the repository {self._top}, so {self.ref} cannot have it"
@@ -42,7 +42,7 @@ class Checkout:
                 self._copy(target.relative_to(self.root))
 
     def _git(self, *arguments: str, given: bytes = b"", failure: tuple[str, str] | None = None) -> bytes:
-        # A split index would leave a file in the repository.
+        # With core.splitIndex on, Git would write part of our temporary index into the user's repository.
         command = ["git", "--literal-pathspecs", "-c", "core.splitIndex=false", "-C", str(self._top), *arguments]
         environment = {**os.environ, "GIT_INDEX_FILE": str(self._index), "LC_ALL": "C"}
         try:
@@ -51,7 +51,7 @@ class Checkout:
             raise PlannerError("--base-ref needs git, which is not on the PATH", remedy="install it") from None
         if not result.returncode:
             return result.stdout
-        said = result.stderr.decode(errors="replace").strip()
-        if failure and (not said or "not a git repository" in said):
+        stderr = result.stderr.decode(errors="replace").strip()
+        if failure and (not stderr or "not a git repository" in stderr):
             raise PlannerError(failure[0], remedy=failure[1])
-        raise PlannerError(f"git {arguments[0]} failed: {said}")
+        raise PlannerError(f"git {arguments[0]} failed: {stderr}")

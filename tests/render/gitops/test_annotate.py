@@ -25,7 +25,7 @@ def marks(given, tool, key):
     return {name_of(manifest): annotations_of(manifest).get(key) for manifest in for_tool(given, tool)}
 
 
-def test_waves_follow_the_plan_and_hold_when_a_phase_goes():
+def test_waves_follow_the_plan_and_stay_when_a_phase_goes():
     webhook = thing("ValidatingWebhookConfiguration", "guard", api="admissionregistration.k8s.io/v1", namespace=None)
     rest = (webhook, deployment("late", 5), deployment("early"), thing("ServiceAccount", "who"), NAMESPACE)
     expected = {"store": "-300", "who": "-200", "config": "-100", "early": "0", "late": "5", "guard": "100"}
@@ -58,7 +58,7 @@ def test_sync_options():
     }
 
 
-def test_flux_keeps_what_holds_data():
+def test_flux_keeps_what_stores_data():
     given = release(NAMESPACE, thing("PersistentVolumeClaim", "data"), thing("ConfigMap", "config"))
     assert marks(given, "flux", f"{FLUX}prune") == {"store": "disabled", "data": "disabled", "config": None}
 

@@ -1,4 +1,4 @@
-"""The shipped plugin, run as Argo CD's sidecar runs it: in the Application's folder, with no kubeconfig or home."""
+"""The documented plugin, run as Argo CD's sidecar runs it: in the Application's folder, with no kubeconfig or home."""
 
 import json
 import shutil
@@ -62,7 +62,7 @@ def test_plain_manifests_take_the_applications_name_and_namespace(app):
 
 
 FAILURES = {
-    "no file": (None, [], "holds no manifests"),
+    "no file": (None, [], "has no manifests"),
     "no object": ("# nothing\n", [], "holds no objects"),
     "bad YAML after good": (DRIVER.read_text() + "---\na: [", [], "invalid YAML"),
     "a bad resource": (DRIVER.read_text().replace("clusters:", "clustres:"), [], "clustres"),

@@ -108,7 +108,7 @@ def objects_at(folder):
 
 
 def deletable(before, folder):
-    """What Flux could delete, whether a Kustomization sees the new commit under its old settings or its new ones."""
+    """Returns what Flux could prune, whether a Kustomization sees the new commit with its old spec or its new one."""
     after, doomed = phases_in(folder), set()
     for name, (path, prunes, objects) in before.items():
         if prunes and (name not in after or (folder / path).exists()):

@@ -8,7 +8,7 @@ from planner.kube.objects import Ref
 from tests.render.gitops.samples import DRIVER, OVERRIDES, SECRET, by_ref, files_in, load, output_of, thing
 
 
-def test_yaml_and_json_hold_the_same_objects_and_never_vary(planner):
+def test_yaml_and_json_have_the_same_objects_and_never_vary(planner):
     first, second = (planner("render", "-f", DRIVER, env={"PYTHONHASHSEED": seed}) for seed in (1, 2))
     assert (first.code, first.out) == (0, second.out)
     as_list = planner("render", "-f", "-", "-o", "json", stdin=DRIVER.read_text().encode("utf-16")).json()
@@ -56,7 +56,7 @@ def test_check_tells_whether_the_folder_is_up_to_date(planner, tmp_path):
 def test_kustomize_builds_a_plain_folder_in_apply_order(planner, tools, tmp_path):
     inputs = ("render", "-f", DRIVER, "-f", SECRET)
     result = planner(*inputs, "--out-dir", tmp_path)
-    assert "secret_scale-gui-user.yaml holds a Secret's value" in result.err
+    assert "secret_scale-gui-user.yaml contains a Secret's value" in result.err
     assert load(SECRET.read_text())[0]["stringData"]["password"] not in result.out + result.err
     printed = load(planner(*inputs).out)
     assert load(output_of(tools.kustomize, "build", tmp_path)) == printed
@@ -64,7 +64,7 @@ def test_kustomize_builds_a_plain_folder_in_apply_order(planner, tools, tmp_path
 
 
 def closed(schema):
-    """The API server drops a field that a CRD does not name, so a misspelt one must fail here."""
+    """Returns the schema with unknown fields forbidden, since the API server would silently drop a misspelt one."""
     if not isinstance(schema, dict):
         return schema
     inner = {key: closed(value) for key, value in schema.items()}

@@ -1,4 +1,4 @@
-"""Reads an override ConfigMap's data against its schema."""
+"""Reads and validates the data of an override ConfigMap, whether planner's own or a vendor's."""
 
 import re
 from dataclasses import dataclass, field, replace
@@ -23,32 +23,39 @@ _CONFIG_MAP = {
 
 @dataclass(slots=True)
 class OverrideValues:
-    values: dict[str, Any] = field(default_factory=dict)  # Text, but for keys whose schema has a contentSchema.
+    """An override ConfigMap's data, with each key's location and what was wrong."""
+
+    values: dict[str, Any] = field(default_factory=dict)  # Text, or parsed YAML if the key has a contentSchema.
     locations: dict[str, Location] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
 
-def read_settings(document: Document | None, schema: Schema, version: str | None, lenient: bool) -> OverrideValues:
-    """`lenient` is how some operators read theirs: case is ignored, and what is wrong gives way to the default."""
-    settings = OverrideValues()
+def read_override_values(
+    document: Document | None, schema: Schema, version: str | None, lenient: bool
+) -> OverrideValues:
+    """Returns the ConfigMap's data with the schema's defaults filled in.
+
+    `lenient` reads it as some operators do: case is ignored, and a bad value is a warning and gets the default.
+    """
+    result = OverrideValues()
     current = for_version(schema, version)
     if document is not None:
-        settings.problems += validate(document, _CONFIG_MAP)
-    if document is not None and not settings.problems:
+        result.problems += validate(document, _CONFIG_MAP)
+    if document is not None and not result.problems:
         if document.content.get("binaryData"):
-            settings.warnings.append(f"{document.locate(('binaryData',))}: binaryData is ignored; use data")
+            result.warnings.append(f"{document.locate(('binaryData',))}: binaryData is ignored; use data")
         if lenient:
-            _read_leniently(settings, document, schema, version)
+            _read_leniently(result, document, schema, version)
         else:
-            _read_strictly(settings, document, current)
+            _read_strictly(result, document, current)
     defaults = {key: part["default"] for key, part in described_keys(current) if "default" in part}
-    settings.values = defaults | settings.values
-    return settings
+    result.values = defaults | result.values
+    return result
 
 
-def embedded(document: Document, key: str) -> Document:
-    """The YAML that a key's text holds. In a `|` block, its lines are those of the file."""
+def embedded_yaml(document: Document, key: str) -> Document:
+    """Parses the YAML in one key's text. For a `|` block, the result has the line numbers of the file."""
     text = document.at(("data", key))
     if not isinstance(text, str):
         part = document.part(("data", key))
@@ -57,12 +64,12 @@ def embedded(document: Document, key: str) -> Document:
     padding = "\n" * (line - ("\n" not in text)) if line else ""
     documents = parse_yaml(padding + text, document.file if line else f"{document.file} ({key})")
     if len(documents) > 1:
-        raise InputError([Problem(documents[1].location, f"{key} holds a second document", "remove the '---'")])
+        raise InputError([Problem(documents[1].location, f"{key} has a second document", "remove the '---'")])
     return documents[0] if documents else Document(None, document.file, line)  # type: ignore[arg-type]
 
 
 def _texts(document: Document) -> dict[str, Any]:
-    """An unquoted number or boolean counts as the text that was typed."""
+    """Returns the ConfigMap's data, with an unquoted number or boolean as the text that was typed."""
     data = document.content.get("data") or {}
     return {
         key: value if isinstance(value, dict | list) else "" if value is None else document.written(("data", key))
@@ -70,46 +77,46 @@ def _texts(document: Document) -> dict[str, Any]:
     }
 
 
-def _read_strictly(settings: OverrideValues, document: Document, schema: Schema) -> None:
+def _read_strictly(result: OverrideValues, document: Document, schema: Schema) -> None:
     texts = _texts(document)
     for key in texts:
-        settings.locations[key] = document.locate(("data", key))
+        result.locations[key] = document.locate(("data", key))
         inner = schema.get("properties", {}).get(key)
         if not isinstance(inner, dict) or "contentSchema" not in inner:
-            settings.values[key] = texts[key]
+            result.values[key] = texts[key]
             continue
         texts[key] = ""
         try:
-            content = embedded(document, key)
+            content = embedded_yaml(document, key)
         except InputError as error:
-            settings.problems += error.problems
+            result.problems += error.problems
             continue
         if content.content is not None:
             problems = validate(content, {"$defs": schema.get("$defs", {}), **inner["contentSchema"]})
-            settings.problems += (replace(problem, message=f"in {key}, {problem.message}") for problem in problems)
-            settings.values[key] = content.content
-    settings.problems += validate(replace(document, content={"data": texts}), schema, path=("data",))
+            result.problems += (replace(problem, message=f"in {key}, {problem.message}") for problem in problems)
+            result.values[key] = content.content
+    result.problems += validate(replace(document, content={"data": texts}), schema, path=("data",))
 
 
-def _read_leniently(settings: OverrideValues, document: Document, schema: Schema, version: str | None) -> None:
+def _read_leniently(result: OverrideValues, document: Document, schema: Schema, version: str | None) -> None:
     current = for_version(schema, version)
     typed: dict[str, str] = {}
     for written, text in _texts(document).items():
         key, where = written.upper(), document.locate(("data", written))
         rule = _rule(current, key)
         if not isinstance(text, str):
-            settings.problems.append(Problem(where, f"{written} must be text", "write one value after the colon"))
+            result.problems.append(Problem(where, f"{written} must be text", "write one value after the colon"))
         elif typed.setdefault(key, text) != text:
-            message = f"{written} is also set at {settings.locations[key]}, and case does not count"
-            settings.problems.append(Problem(where, message, "keep one of the two"))
+            message = f"{written} is also set at {result.locations[key]}, and case does not count"
+            result.problems.append(Problem(where, message, "keep one of the two"))
         elif rule is None:
-            settings.warnings.append(f"{where}: {written} is ignored: {_why_unknown(key, schema, version)}")
-        elif wanted := _unmet(rule, text):
+            result.warnings.append(f"{where}: {written} is ignored: {_why_unknown(key, schema, version)}")
+        elif wanted := _remedy_if_invalid(rule, text):
             instead = f"{rule['default']} is" if "default" in rule else "the default is"
-            settings.warnings.append(f"{where}: {written} is {text!r}, so {instead} used instead; {wanted}")
+            result.warnings.append(f"{where}: {written} is {text!r}, so {instead} used instead; {wanted}")
         else:
-            settings.values[key] = text
-        settings.locations[key] = where
+            result.values[key] = text
+        result.locations[key] = where
 
 
 def _rule(schema: Schema, key: str) -> Schema | None:
@@ -127,8 +134,8 @@ def _why_unknown(key: str, schema: Schema, version: str | None) -> str:
     return f"{version} has no such key" + (f"; did you mean {meant}?" if meant else "")
 
 
-def _unmet(rule: Schema, text: str) -> str | None:
-    """What the value should have been, if it is not."""
+def _remedy_if_invalid(rule: Schema, text: str) -> str | None:
+    """Returns the remedy for a value that breaks its rule, or None for a valid one."""
     if "enum" in rule and text.upper() not in (str(choice).upper() for choice in rule["enum"]):
         return f"write one of {', '.join(map(str, rule['enum']))}"
     if least := rule.get("x-minQuantity"):
