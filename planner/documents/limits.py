@@ -52,7 +52,7 @@ class InputBudget:
         self.entries += sum(map(text.count, ("\n", ",", "[", "{", "- -")))
         if self.entries > MAX_ENTRIES:
             raise refusal(Location(file), f"the input has more than {MAX_ENTRIES:,} lines and items", _SPLIT)
-        self.objects += max(1, text.count("\n---"), text.count("\n- apiVersion:"))
+        self.objects += max(1, text.count("\n---") + text.startswith("---"), text.count("\n- apiVersion:"))
         check_object_count(self.objects, file)
 
     def count_aliased(self, count: int, location: Location) -> None:

@@ -14,7 +14,7 @@ from planner.errors import InputError, Problem
 
 Parsed = tuple[list[Document], list[Problem]]  # The good documents, and the first problem of each bad one.
 
-_JSON_OBJECT = re.compile(r'\s*\{\s*["}]')
+_JSON_OBJECT = re.compile(r'\s*\{\s*"')
 _NEXT_DOCUMENT = re.compile(r"\n(?=(?:%YAML [^\n]*\n)?---[ \t\n])")
 
 

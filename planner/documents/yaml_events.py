@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from ruamel.yaml import YAML
-from ruamel.yaml.cyaml import CBaseLoader
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
@@ -21,6 +20,8 @@ NextEvent = Callable[[], Any]
 
 QUOTE_IT = "put the value in quotes"
 
+# `YAML.parse` runs this same parser, but defines a class at each call, which slows the reading of many small documents.
+_C_PARSER = YAML(typ="safe").Parser
 _COLON_IN_BRACKETS = "found unexpected ':'"
 _READ_AS_PLAIN_TEXT = re.compile(r"^\s*/[/*]|:\xa0")
 
@@ -77,8 +78,7 @@ def read_events(source: DocumentText, reader: Callable[[NextEvent], T]) -> T:
 
 def _parse(text: str, reader: Callable[[NextEvent], T]) -> T:
     try:
-        # `YAML.parse` runs this same parser, but defines a class at each call, which slows many small documents.
-        return reader(CBaseLoader(text).get_event)
+        return reader(_C_PARSER(text).get_event)
     except MarkedYAMLError as error:
         if error.problem != _COLON_IN_BRACKETS:
             raise
