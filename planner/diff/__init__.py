@@ -1,1 +1,1 @@
-"""Desired objects against live ones."""
+"""Compares desired objects with live ones, and works out which field manager owns each field."""

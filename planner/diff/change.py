@@ -1,4 +1,4 @@
-"""What a diff finds. No value here comes from a Secret."""
+"""The results of a diff."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -17,19 +17,23 @@ class Action(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class FieldChange:
+    """One field that differs. Secret values in it are already hidden."""
+
     path: str  # Such as spec.template.spec.containers[driver].env[LOGLEVEL].value
     before: Any  # None where the field is absent.
     after: Any
-    changed_by: str | None = None  # The field manager behind a hand edit that this undoes.
-    null: Literal["before", "after"] | None = None  # The side whose None is a stored null.
+    changed_by: str | None = None  # The field manager of a manual edit that this change undoes.
+    null: Literal["before", "after"] | None = None  # The side, if any, on which None means null, not absent.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Change:
+    """What an apply would do to one object. It contains no Secret value, so it is safe to print."""
+
     action: Action
     address: Address
     fields: tuple[FieldChange, ...] = ()
-    unchecked: str | None = None  # Why the server could not vouch for it.
+    unchecked: str | None = None  # Why no dry run could check it.
     hook: str | None = None  # The Helm hook event at which it runs.
 
     @property
@@ -39,7 +43,7 @@ class Change:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Comparison:
-    """One desired object against the cluster. Unlike its change, it may hold Secret values."""
+    """One desired object, compared with the cluster. Unlike its `change`, it may contain Secret values."""
 
     desired: Manifest  # As it will be sent.
     live: Manifest | None
@@ -47,8 +51,8 @@ class Comparison:
     predicted: Manifest | None = None  # As the server will store it; None if that is not known.
     change: Change | None = None
     rejection: str | None = None  # The server's reason to refuse it.
-    immutable: tuple[str, ...] = ()  # The fields that make this a replacement.
-    estimated: bool = False  # Worked out here, because a dry run is not permitted.
+    immutable: tuple[str, ...] = ()  # The changed fields that are immutable, and so force a replacement.
+    estimated: bool = False  # True if RBAC refused the dry run, so that planner predicted the result by itself.
 
     @property
     def ref(self) -> Ref:

@@ -1,4 +1,4 @@
-"""One desired object against the live one, with the server's dry run as the judge."""
+"""Compares one desired object with the live one, by a server-side dry run wherever that is possible."""
 
 import re
 from collections.abc import Collection
@@ -36,23 +36,27 @@ _LONGEST_REASON = 600
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class PendingDependencies:
-    """What the same plan will have done by the time that the object is written. A dry run sees none of it."""
+    """What earlier steps of the same plan will have created or changed by the time that an object is written.
+
+    A dry run sees none of it, so some of the API server's objections have to be set aside.
+    """
 
     new_namespaces: Collection[str] = ()
     new_names: Collection[str] = ()
     unserved: Collection[tuple[str, str]] = ()  # The apiVersion and kind of what a CRD or APIService will add.
     changed_definitions: Collection[tuple[str, str]] = ()  # The group and kind of CRDs that change.
-    secret_env: Collection[str] = ()
+    secret_env: Collection[str] = ()  # The names of env vars whose values must be hidden.
 
 
 def is_denied(error: ApiError) -> bool:
-    """Whether RBAC refused the verb, as against admission refusing the object."""
+    """Whether RBAC refused the request. Admission also answers 403, but that is an objection to the object itself."""
     return isinstance(error, Forbidden) and bool(re.search(r'User ".*" cannot \w+ resource', error.message))
 
 
 def compare(
     cluster: Cluster, desired: Manifest, live: Manifest | None, ownership: OwnershipPolicy, pending: PendingDependencies
 ) -> Comparison:
+    """Returns what applying `desired` would do. `live` is None if the object does not exist."""
     if live is None:
         return _creation(cluster, desired, pending)
     base = Comparison(desired=desired, live=live, ownership=ownership)
@@ -60,10 +64,11 @@ def compare(
         change = Change(action=Action.REPLACE, address=Address.of(desired), unchecked="it is being deleted")
         return replace(base, change=change)
 
-    handed = None if ownership.manager != FIELD_MANAGER else plan_migration(live, desired, ownership)
-    keeps_its_owners = handed is None and not edits_undone_by(ownership.manager, live)
-    is_skipped = is_left_as_it_is_by(ownership.manager, desired)  # It has the live object's marks by now.
-    if is_skipped or (keeps_its_owners and _is_settled(desired, live, ownership.manager)):
+    migration = None if ownership.manager != FIELD_MANAGER else plan_migration(live, desired, ownership)
+    keeps_its_owners = migration is None and not edits_undone_by(ownership.manager, live)
+    # `share_bookkeeping` has copied the live object's Flux annotations to `desired`, so one check covers both.
+    is_skipped = is_left_as_it_is_by(ownership.manager, desired)
+    if is_skipped or (keeps_its_owners and _is_no_op(desired, live, ownership.manager)):
         return replace(base, predicted=live)
     by_apply = (
         any(is_applier(entry, ownership.manager) for entry in managers(live)) or ownership.manager == FIELD_MANAGER
@@ -71,35 +76,38 @@ def compare(
 
     def merged() -> Manifest:
         if ownership.manager == FIELD_MANAGER:
-            return applied_after(live, desired, handed)
+            return applied_after(live, desired, migration)
         return applied_by_tool(live, desired, ownership.manager)
 
-    def guessed() -> Comparison:
+    def estimated() -> Comparison:
         return _update(base, as_stored(live, merged(), _schema_defaults(cluster, live)), pending)
 
     if (desired["apiVersion"], desired["kind"]) in pending.unserved:
-        return _unchecked(guessed(), "its version is new in this plan")
-    if ownership.manager == FIELD_MANAGER and services.is_headless(live) and services.has_an_address(merged()):
-        # The server would leave the Service headless, or find fault with the address families that it gave it.
-        return _replacement_if_valid(cluster, guessed(), ("spec.clusterIP",), pending)
+        return _unchecked(estimated(), "its version is new in this plan")
+    if ownership.manager == FIELD_MANAGER and services.is_headless(live) and services.gets_cluster_ip(merged()):
+        # A headless Service can only get a cluster IP by being replaced. A dry run would not say so: it would leave the
+        # Service headless, or reject the IP families that the server itself had filled in.
+        return _replacement_if_valid(cluster, estimated(), ("spec.clusterIP",), pending)
     try:
         if keeps_its_owners and by_apply:
             return _update(base, cluster.apply(desired, dry_run=True, manager=ownership.manager), pending)
-        # A dry run cannot see a change of ownership. Merge here, and let the server default and check the result.
+        # A dry-run apply would use the present managedFields, which are about to change. So merge locally, and send the
+        # result as a dry-run patch for the server to default and validate.
         _check_schema(cluster, desired)
         patch = _merge_patch(content(live), content(merged()))
         return _update(base, cluster.patch(Address.of(live), patch, dry_run=True), pending)
     except ApiError as error:
-        return _refused_update(cluster, guessed(), error, pending)
+        return _refused_update(cluster, estimated(), error, pending)
 
 
 def compare_anew(cluster: Cluster, desired: Manifest, live: Manifest, pending: PendingDependencies) -> Comparison:
-    """For an object that is deleted and created again whatever it holds, as a hook is."""
+    """Returns the comparison for an object that is always deleted and created again, as a Helm hook is."""
     fields = created_fields(desired, pending.secret_env)
     change = Change(action=Action.REPLACE, address=Address.of(desired), fields=fields)
     comparison = Comparison(desired=desired, live=live, change=change)
     try:
-        # Other kinds can clash with their live selves, over a port or an address, or depend on a CRD that changes.
+        # Only workloads get a dry run. Other kinds could be refused falsely, because the live object still has their
+        # port or IP address, or because their CRD changes in this plan.
         if is_workload(comparison.ref):
             cluster.create(desired, dry_run=True)
     except ApiError as error:
@@ -117,7 +125,8 @@ def _creation(cluster: Cluster, desired: Manifest, pending: PendingDependencies)
     try:
         if address.namespace not in pending.new_namespaces:
             return replace(comparison, predicted=cluster.apply(desired, dry_run=True))
-        # Another namespace has other quotas and policies, but the same schema.
+        # The object's namespace does not exist yet, so try `default`. Its quotas and policies differ, so only a schema
+        # error counts.
         stand_in = {**desired, "metadata": {**desired["metadata"], "namespace": "default"}}
         cluster.apply(stand_in, dry_run=True)
     except ApiError as error:
@@ -129,51 +138,62 @@ def _creation(cluster: Cluster, desired: Manifest, pending: PendingDependencies)
 
 
 def _update(base: Comparison, predicted: Manifest, pending: PendingDependencies) -> Comparison:
+    """Returns `base` with the predicted object, and with an update if any field differs from the live one."""
     live, ownership = base.live or {}, base.ownership
     usual = {
         ownership.manager,
         *(previous_managers(live, base.desired, ownership.managers) if ownership.adopting else ()),
     }
-    shown = services.without_made_up_values(predicted, live, base.desired)
+    shown = services.with_allocation_placeholders(predicted, live, base.desired)
     fields = changed_fields(live, shown, pending.secret_env, lambda path: editor_of(live, path, usual))
     change = Change(action=Action.UPDATE, address=Address.of(base.desired), fields=fields)
     return replace(base, predicted=predicted, change=change if fields else None)
 
 
-def _refused_update(cluster: Cluster, guess: Comparison, error: ApiError, pending: PendingDependencies) -> Comparison:
+def _refused_update(
+    cluster: Cluster, estimate: Comparison, error: ApiError, pending: PendingDependencies
+) -> Comparison:
+    """Returns a replacement if the update was refused for changing an immutable field, or else the refusal."""
     immutable = tuple(sorted({cause.field for cause in error.causes if _IMMUTABLE.search(cause.message)}))
-    if is_denied(error) and guess.change and (frozen := immutable_changes(guess.live or {}, guess.predicted or {})):
-        return replace(_replacement(cluster, guess, frozen, pending), estimated=True)
+    if (
+        is_denied(error)
+        and estimate.change
+        and (changed := immutable_changes(estimate.live or {}, estimate.predicted or {}))
+    ):
+        return replace(_replacement(cluster, estimate, changed, pending), estimated=True)
     if not (isinstance(error, Invalid) and immutable):
-        return _refused(guess, error, pending)
-    return _replacement_if_valid(cluster, guess, immutable, pending)
+        return _refused(estimate, error, pending)
+    return _replacement_if_valid(cluster, estimate, immutable, pending)
 
 
 def _replacement_if_valid(
-    cluster: Cluster, guess: Comparison, immutable: tuple[str, ...], pending: PendingDependencies
+    cluster: Cluster, estimate: Comparison, immutable: tuple[str, ...], pending: PendingDependencies
 ) -> Comparison:
-    """Deleting is an answer only if the new object is valid in itself: a typo must never cost the old one."""
+    """Returns a replacement if the API server would create the new object, or else its refusal.
+
+    The check keeps a typo from deleting a live object that then cannot be created again.
+    """
     try:
-        cluster.create(guess.desired, dry_run=True)
+        cluster.create(estimate.desired, dry_run=True)
     except AlreadyExists:
         pass
     except ApiError as refusal:
         if not is_denied(refusal):
-            return _refused(guess, refusal, pending)
-    return _replacement(cluster, guess, immutable, pending)
+            return _refused(estimate, refusal, pending)
+    return _replacement(cluster, estimate, immutable, pending)
 
 
 def _replacement(
-    cluster: Cluster, guess: Comparison, immutable: tuple[str, ...], pending: PendingDependencies
+    cluster: Cluster, estimate: Comparison, immutable: tuple[str, ...], pending: PendingDependencies
 ) -> Comparison:
-    live, desired = guess.live or {}, guess.desired
-    if REPLICAS in guess.ownership.left_alone and dig(live, *REPLICAS) is not None:
-        # The autoscaler's count would otherwise start again from 1.
+    live, desired = estimate.live or {}, estimate.desired
+    if REPLICAS in estimate.ownership.left_alone and dig(live, *REPLICAS) is not None:
+        # Keep the autoscaler's replica count, or the new object would start again from 1.
         desired = {**desired, "spec": {**desired["spec"], "replicas": dig(live, *REPLICAS)}}
     predicted = as_stored(live, created_anew(live, desired), _schema_defaults(cluster, live))
-    if services.needs_an_address(desired):
-        predicted["spec"] = predicted["spec"] | services.NEW_ADDRESS
-    anew = _update(replace(guess, desired=desired), predicted, pending)
+    if services.needs_cluster_ip(desired):
+        predicted["spec"] = predicted["spec"] | services.NEW_CLUSTER_IP
+    anew = _update(replace(estimate, desired=desired), predicted, pending)
     change = Change(
         action=Action.REPLACE, address=Address.of(desired), fields=anew.change.fields if anew.change else ()
     )
@@ -181,6 +201,7 @@ def _replacement(
 
 
 def _refused(comparison: Comparison, error: ApiError, pending: PendingDependencies) -> Comparison:
+    """Returns the comparison after a failed dry run: estimated, unchecked or rejected, according to the cause."""
     if is_denied(error):
         return replace(comparison, estimated=True)
     if isinstance(error, WebhookUnavailable):
@@ -202,8 +223,8 @@ def _unchecked(comparison: Comparison, reason: str) -> Comparison:
     return replace(comparison, change=comparison.change and replace(comparison.change, unchecked=reason))
 
 
-def _is_settled(desired: Manifest, live: Manifest, manager: str) -> bool:
-    """Whether values and ownership prove, with no dry run, that an apply would change nothing."""
+def _is_no_op(desired: Manifest, live: Manifest, manager: str) -> bool:
+    """Whether the live values and managedFields prove that an apply would change nothing, which saves a dry run."""
     ours = next((entry for entry in managers(live) if is_applier(entry, manager)), None)
     if ours is None or ours["apiVersion"] != desired["apiVersion"]:
         return False
@@ -213,7 +234,10 @@ def _is_settled(desired: Manifest, live: Manifest, manager: str) -> bool:
 
 
 def _check_schema(cluster: Cluster, desired: Manifest) -> None:
-    """Only an apply refuses unknown fields. Its other objections may rest on fields that the handover removes."""
+    """Raises if the object has unknown fields, which a dry-run apply detects and a patch does not.
+
+    Validation errors (422) are ignored, because they may be about fields that the managedFields migration removes.
+    """
     try:
         cluster.apply(desired, dry_run=True)
     except Invalid as error:
@@ -222,10 +246,12 @@ def _check_schema(cluster: Cluster, desired: Manifest) -> None:
 
 
 def _is_malformed(error: ApiError) -> bool:
+    """Whether the object is invalid in itself, and was not refused by a policy or for an immutable field."""
     return isinstance(error, Invalid) and not re.search(f"denied (the )?request|{_IMMUTABLE.pattern}", error.message)
 
 
 def _reason(error: ApiError, desired: Manifest, pending: PendingDependencies) -> str:
+    """Returns the API server's message, with secret env values hidden and a very long text shortened."""
     text = error.message
     for container in containers(desired):
         for variable in entries(container, "env"):
@@ -237,6 +263,7 @@ def _reason(error: ApiError, desired: Manifest, pending: PendingDependencies) ->
 
 
 def _merge_patch(before: Any, after: Any) -> Any:
+    """Returns the JSON merge patch (RFC 7386) that turns `before` into `after`."""
     if not (isinstance(before, dict) and isinstance(after, dict)):
         return after
     changed = {
@@ -246,6 +273,7 @@ def _merge_patch(before: Any, after: Any) -> Any:
 
 
 def _schema_defaults(cluster: Cluster, live: Manifest) -> defaults.Defaults | None:
+    """Returns the defaults in a custom resource's CRD, or None for a built-in kind or a CRD that cannot be read."""
     ref = Ref.of(live)
     resource = None if is_built_in(ref.group) else cluster.preferred(ref.group, ref.kind)
     try:

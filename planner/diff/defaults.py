@@ -1,11 +1,12 @@
-"""What the API server fills in and leaves out, by field name. Used only where it cannot be asked."""
+"""Tables of what the API server fills in and leaves out, by field name. They are used only where no dry run can be."""
 
 from collections.abc import Mapping
 from typing import Any
 
 Defaults = Mapping[str, tuple[Any, ...]]
 
-# A name with a dot holds only in that kind, or under that parent.
+# The default values of built-in kinds. `Kind.field` applies only in that kind, and `parent.field` only under that
+# parent.
 BUILT_IN: Defaults = {
     "allocateLoadBalancerNodePorts": (True,),
     "apiGroup": ("", "rbac.authorization.k8s.io"),
@@ -76,7 +77,7 @@ BUILT_IN: Defaults = {
     "webhooks.timeoutSeconds": (10,),
 }
 
-# Even empty, these mean something else than their absence.
+# For these fields, an empty map means something other than an absent one.
 MEANINGFUL_WHEN_EMPTY = {
     "from.namespaceSelector",
     "from.podSelector",
@@ -86,10 +87,10 @@ MEANINGFUL_WHEN_EMPTY = {
     "versions.subresources",
 }
 
-# The server keeps or derives these whatever an update says.
+# The server assigns these fields, and keeps them when an update leaves them out.
 ASSIGNED = {"clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy", "kubernetes.io/metadata.name", "listKind"}
 
-# Plain booleans and numbers, which the server does not store when they are zero.
+# The server does not store these booleans and numbers when they are false or 0.
 DROPPED_WHEN_ZERO = {
     "deprecated",
     "globalDefault",
@@ -111,7 +112,7 @@ DROPPED_WHEN_ZERO = {
     "tty",
 }
 
-# Mappings whose keys are the user's own: nothing in them is defaulted, and an empty one is not stored.
+# Maps whose keys the user chooses. Nothing in them is defaulted, and an empty one is not stored.
 FREE_FORM = {
     "annotations",
     "binaryData",
@@ -125,12 +126,13 @@ FREE_FORM = {
     "selector",
 }
 
-QUANTITY_HOLDERS = {"capacity", "default", "defaultRequest", "hard", "limits", "max", "min", "overhead", "requests"}
+# Maps whose values are all quantities, and single fields that are quantities.
+QUANTITY_MAPS = {"capacity", "default", "defaultRequest", "hard", "limits", "max", "min", "overhead", "requests"}
 QUANTITIES = {"averageValue", "divisor", "sizeLimit"}
 
 
 def from_schema(schema: Any) -> Defaults:
-    """The defaults that a CRD declares."""
+    """Returns the defaults that a CRD's schema declares, by field name."""
     found: dict[str, tuple[Any, ...]] = {}
     pending = [schema]
     while pending:

@@ -1,4 +1,8 @@
-"""Empty mappings in a pod template. Server-side apply cannot empty a mapping: with its last key, it goes too."""
+"""Empty maps, such as `securityContext: {}`, in pod templates.
+
+Server-side apply cannot make a map empty: when it removes the last key, it removes the map too. So an empty map in the
+input needs care, or it causes a restart or changes a volume's type.
+"""
 
 import copy
 from typing import Any
@@ -6,6 +10,7 @@ from typing import Any
 from planner.kube.objects import Manifest, entries
 from planner.kube.pods import pod_template
 
+# For these fields, an empty map means the same as an absent one.
 _SAME_AS_ABSENT = {
     "affinity",
     "capabilities",
@@ -21,37 +26,42 @@ _SAME_AS_ABSENT = {
 _DEFAULT_MODE = 0o644
 
 
-def fill_volumes(workload: Manifest) -> None:
+def fill_volume_defaults(workload: Manifest) -> None:
+    """Writes out, in place, the defaults of the volumes that have no source or an empty one."""
     for volume in entries(pod_template(workload), "spec", "volumes"):
-        # The default must be ours, or it would stay in the way of a later source.
+        # The server would add this emptyDir with no owner. No later apply could then remove it to set another source.
         if volume.keys() == {"name"}:
             volume["emptyDir"] = {}
-        # Were the mapping to go, the volume would turn into an emptyDir.
+        # An apply that emptied this map would remove it, and the volume would default to an emptyDir.
         for source in ("projected", "downwardAPI"):
             if volume.get(source) == {}:
                 volume[source] = {"defaultMode": _DEFAULT_MODE}
 
 
 def match_live_empty_maps(desired: Manifest, live: Manifest) -> None:
-    """Or the apply after one that emptied a setting would put `{}` back, and restart the pods again."""
-    _spell((pod_template(desired) or {}).get("spec"), (pod_template(live) or {}).get("spec"))
+    """Rewrites the empty pod settings of `desired`, in place, as the live object has them: as `{}`, or absent.
+
+    An apply that empties a setting removes its map. Sending `{}` again would change the template and restart the pods.
+    """
+    _match((pod_template(desired) or {}).get("spec"), (pod_template(live) or {}).get("spec"))
 
 
-def _spell(desired: Any, live: Any) -> None:
+def _match(desired: Any, live: Any) -> None:
     if not (isinstance(desired, dict) and isinstance(live, dict)):
         return
     for key in ("initContainers", "containers"):
         running = {container.get("name"): container for container in entries(live, key)}
         for container in entries(desired, key):
-            _spell(container, running.get(str(container.get("name"))))
+            _match(container, running.get(str(container.get("name"))))
     for key in desired.keys() & _SAME_AS_ABSENT:
-        if not _is_hollow(desired[key]):
-            _spell(desired[key], live.get(key))
-        elif _is_hollow(live.get(key)):
+        if not _is_empty(desired[key]):
+            _match(desired[key], live.get(key))
+        elif _is_empty(live.get(key)):
             desired[key] = copy.deepcopy(live[key])
         else:
             del desired[key]
 
 
-def _is_hollow(value: Any) -> bool:
-    return isinstance(value, dict) and all(key in _SAME_AS_ABSENT and _is_hollow(item) for key, item in value.items())
+def _is_empty(value: Any) -> bool:
+    """Whether the value is `{}`, or a map of nothing but settings that are empty in turn."""
+    return isinstance(value, dict) and all(key in _SAME_AS_ABSENT and _is_empty(item) for key, item in value.items())

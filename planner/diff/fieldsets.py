@@ -27,15 +27,18 @@ def union(sets: Iterable[FieldSet]) -> FieldSet:
 
 
 def difference(fields: FieldSet, others: FieldSet) -> FieldSet:
+    """Returns the fields of the first set that are not in the second."""
     left = {key: difference(below, others[key]) if key in others else below for key, below in fields.items()}
     return {key: below for key, below in left.items() if below or key not in others}
 
 
 def from_path(*names: str) -> FieldSet:
+    """Returns the set of the one field at a path of map keys."""
     return {f"f:{names[0]}": from_path(*names[1:])} if names else {}
 
 
 def without(fields: FieldSet, *names: str) -> FieldSet:
+    """Returns the set less the field at a path of map keys. A part of an atomic value cannot be removed."""
     key = f"f:{names[0]}"
     if key not in fields or (len(names) > 1 and not fields[key]):
         return fields
@@ -44,6 +47,7 @@ def without(fields: FieldSet, *names: str) -> FieldSet:
 
 
 def is_whole(fields: FieldSet) -> bool:
+    """Whether the set stands for a value as a whole, and names no field or item inside it."""
     return not fields or fields.keys() == {"."}
 
 
@@ -53,23 +57,24 @@ def _decoded(key: str) -> Any:
 
 
 def key_fields(fields: FieldSet) -> list[str]:
-    """The fields by which a list's items are told apart; none if the list is not keyed."""
+    """Returns the names of the fields that identify a list's items, or nothing if the list is not keyed."""
     return sorted({name for key in fields if key.startswith("k:") for name in _decoded(key)})
 
 
 def item_identity(item: Any, names: Sequence[str]) -> tuple[Any, ...]:
+    """Returns the values of a list item's key fields. A port's protocol defaults to TCP, as it does on the server."""
     if not isinstance(item, dict):
         return (item,)
     return tuple(item.get(name, "TCP" if name == "protocol" else None) for name in names)
 
 
 def by_item(fields: FieldSet, names: Sequence[str]) -> dict[tuple[Any, ...], str]:
-    """A list's keys in the set, by the identity of the item that each stands for."""
+    """Returns the set's `k:` and `v:` keys, by the identity of the list item that each stands for."""
     return {item_identity(_decoded(key), names): key for key in fields if key[:2] in ("k:", "v:")}
 
 
 def extract(value: Any, fields: FieldSet) -> Any:
-    """The part of a value that the set names."""
+    """Returns the part of a value that the set names."""
     if not fields:
         return value
     if isinstance(value, dict):
@@ -83,7 +88,7 @@ def extract(value: Any, fields: FieldSet) -> Any:
 
 
 def restrict(fields: FieldSet, value: Any) -> FieldSet:
-    """The part of the set that the value has."""
+    """Returns the part of the set that is present in the value."""
     if isinstance(value, dict):
         kept = {key: restrict(below, value[key[2:]]) for key, below in fields.items() if key[2:] in value}
     elif isinstance(value, list):
@@ -96,11 +101,12 @@ def restrict(fields: FieldSet, value: Any) -> FieldSet:
 
 
 def size(fields: FieldSet) -> int:
+    """Returns the number of leaf fields in the set."""
     return sum(size(below) if below else 1 for key, below in fields.items() if key != ".")
 
 
 def contains(fields: FieldSet, value: Any, path: Path) -> bool:
-    """Whether the set names the field at a path of keys and indexes in the value, or a part of it."""
+    """Whether the set names the field at `path`, or a part of it. `path` has map keys and list indexes into `value`."""
     for step in path:
         if isinstance(step, int):
             names = key_fields(fields)
@@ -116,7 +122,9 @@ def contains(fields: FieldSet, value: Any, path: Path) -> bool:
 
 
 def is_settled(desired: Any, live: Any, fields: FieldSet) -> bool:
-    """Whether the set names exactly the desired fields and they have the desired values, so an apply is a no-op."""
+    """Whether an apply would change nothing: the set names exactly the desired fields, and they have the desired
+    values.
+    """
     if is_whole(fields):
         return is_same(desired, live)
     named = fields.keys() - {"."}

@@ -1,4 +1,4 @@
-"""The fields that the API server lets no update change. Used only where it cannot be asked."""
+"""The fields that the API server lets no update change. This table is used only where no dry run can be."""
 
 from planner.kube.objects import Manifest, Ref, dig, entries
 
@@ -27,24 +27,27 @@ _IMMUTABLE = {
     (_STORAGE, "StorageClass"): "parameters provisioner reclaimPolicy volumeBindingMode",
     (_STORAGE, "VolumeAttributesClass"): "driverName parameters",
 }
-_FROZEN_ON_REQUEST = ("binaryData", "data", "immutable")
+_IMMUTABLE_WHEN_FLAGGED = ("binaryData", "data", "immutable")  # In a ConfigMap or Secret with `immutable: true`.
 _CHANGEABLE_IN_A_POD = ("activeDeadlineSeconds", "schedulingGates", "tolerations")
 
 
 def immutable_changes(before: Manifest, after: Manifest) -> tuple[str, ...]:
-    """The two must spell their defaults alike."""
+    """Returns the paths of the immutable fields that differ.
+
+    Both objects must have the same defaults filled in, or a default counts as a change.
+    """
     ref = Ref.of(after)
     paths = _IMMUTABLE.get((ref.group, ref.kind), "").split()
     if not ref.group and before.get("immutable") is True:
-        paths += _FROZEN_ON_REQUEST
+        paths += _IMMUTABLE_WHEN_FLAGGED
     if ref[:2] == ("", "Pod"):
-        return ("spec",) if _frozen_part(before) != _frozen_part(after) else ()
+        return ("spec",) if _immutable_part(before) != _immutable_part(after) else ()
     if ref.kind == "Service" and not dig(after, "spec", "clusterIP"):
-        return ()  # It keeps the address that it has.
+        return ()  # A Service that names no cluster IP keeps the one that it has.
     return tuple(path for path in paths if dig(before, *path.split(".")) != dig(after, *path.split(".")))
 
 
-def _frozen_part(pod: Manifest) -> Manifest:
+def _immutable_part(pod: Manifest) -> Manifest:
     spec = pod["spec"] if isinstance(pod.get("spec"), dict) else {}
     imageless = {key: [each | {"image": ""} for each in entries(spec, key)] for key in ("containers", "initContainers")}
     return spec | imageless | dict.fromkeys(_CHANGEABLE_IN_A_POD)

@@ -10,31 +10,35 @@ from planner.kube.pods import containers
 
 HIDDEN = "(hidden)"
 HIDDEN_AND_CHANGED = "(hidden, changed)"
-# A shorter value, such as "1", is found in any text by chance.
-_SHORTEST_SOUGHT = 4
+# Text is not searched for shorter values, since one such as "1" turns up anywhere by chance.
+_SHORTEST_SECRET = 4
 
 
 def masked_pair(before: Manifest, after: Manifest, secret_env: Collection[str]) -> tuple[Manifest, Manifest]:
-    """Copies of two states of one object, with each secret value replaced by a word."""
+    """Returns two states of one object with each secret value replaced by HIDDEN or HIDDEN_AND_CHANGED.
+
+    `secret_env` names the env vars whose values are secret too. The arguments are not changed.
+    """
     if not secret_env and not is_secret(Ref.of(after)):
         return before, after
     before, after = copy.deepcopy(before), copy.deepcopy(after)
     values = secret_values(before) | secret_values(after)
-    old = {place: (holder, key) for place, holder, key in _secret_places(before, values, secret_env)}
-    old_values = {place: holder[key] for place, (holder, key) in old.items()}
-    for place, holder, key in list(_secret_places(after, values, secret_env)):
-        holder[key] = HIDDEN if old_values.get(place, holder[key]) == holder[key] else HIDDEN_AND_CHANGED
-    for holder, key in old.values():
-        holder[key] = HIDDEN
+    old = {identity: (parent, key) for identity, parent, key in _secret_fields(before, values, secret_env)}
+    old_values = {identity: parent[key] for identity, (parent, key) in old.items()}
+    for identity, parent, key in list(_secret_fields(after, values, secret_env)):
+        parent[key] = HIDDEN if old_values.get(identity, parent[key]) == parent[key] else HIDDEN_AND_CHANGED
+    for parent, key in old.values():
+        parent[key] = HIDDEN
     return before, after
 
 
 def masked(manifest: Manifest, secret_env: Collection[str] = ()) -> Manifest:
+    """Returns the manifest with each secret value replaced by HIDDEN."""
     return masked_pair(manifest, manifest, secret_env)[1]
 
 
 def secret_values(manifest: Manifest) -> set[str]:
-    """A Secret's values, plain and in base64."""
+    """Returns a Secret's values, both plain and in base64, for finding them in other text."""
     if not is_secret(Ref.of(manifest)):
         return set()
     values = set()
@@ -42,12 +46,13 @@ def secret_values(manifest: Manifest) -> set[str]:
         if isinstance(manifest.get(section), dict):
             for value in map(str, manifest[section].values()):
                 values |= {value, base64.b64encode(value.encode()).decode(), _decoded(value)}
-    return {value.strip() for value in values if len(value.strip()) >= _SHORTEST_SOUGHT}
+    return {value.strip() for value in values if len(value.strip()) >= _SHORTEST_SECRET}
 
 
-def _secret_places(
+def _secret_fields(
     manifest: Manifest, values: set[str], secret_env: Collection[str]
 ) -> Iterator[tuple[tuple[object, ...], Manifest, str]]:
+    """Yields each secret field's identity, which is the same in both states, its parent map and its key."""
     for container in containers(manifest):
         for variable in entries(container, "env"):
             if variable.get("name") in secret_env and "value" in variable:
@@ -57,7 +62,7 @@ def _secret_places(
     for section in manifest.keys() - {"apiVersion", "kind", "metadata", "type", "immutable"}:
         if isinstance(manifest[section], dict):
             yield from (((section, key), manifest[section], key) for key in manifest[section])
-        else:  # A misspelt or misshapen section is no less secret.
+        else:  # A section with a wrong name or shape may contain secrets all the same.
             yield (section,), manifest, section
     annotations = annotations_of(manifest)
     for key, text in annotations.items():

@@ -1,7 +1,8 @@
-"""Server-side apply, worked out here for the cases that a dry run cannot show.
+"""A local imitation of server-side apply, for the cases that a dry run cannot show.
 
-The live object's managedFields say which lists are keyed and which values are atomic, so no schema is needed.
-The result lacks the server's defaults.
+The live object's managedFields say which lists are keyed and which values are atomic, so no schema is needed. The
+result lacks the server's defaults. `ours` is the applying manager's set of fields, and `theirs` that of all other
+managers. None means that the value has no such owner.
 """
 
 from typing import Any
@@ -10,12 +11,12 @@ from planner.diff.fieldsets import FieldSet, by_item, is_whole, item_identity, k
 from planner.kube.objects import Manifest
 
 _GONE: Any = object()
-# The server merges these by key, even where their only owner set them empty.
+# The server merges these maps key by key, even when managedFields record them as if they were atomic.
 _ALWAYS_MERGED = ("metadata", "labels", "annotations", "strategy", "updateStrategy")
 
 
 def merge(live: Manifest, desired: Manifest, *, ours: FieldSet, theirs: FieldSet) -> Manifest:
-    """Lays the desired fields over the live ones, and removes those of ours that are left out and not theirs too."""
+    """Returns the live object with the desired fields set, and without those that only we owned and `desired` omits."""
     return _merge_map(live, desired, ours, theirs)
 
 
@@ -45,10 +46,12 @@ def _merge_map(live: Manifest, desired: Manifest, ours: FieldSet, theirs: FieldS
 
 
 def _emptied(name: str, live: Any, ours: FieldSet | None, theirs: FieldSet | None) -> Any:
-    # An atomic mapping is recorded like one that was set empty and then defaulted. Selectors are the atomic ones.
+    """Returns what becomes of a live map for which `{}` is applied."""
+    # managedFields cannot tell an atomic map from one that was applied empty and then defaulted. So this goes by the
+    # name: selectors are atomic.
     if name.lower().endswith("selector") and is_whole((ours or {}) | (theirs or {})):
         return {}
-    return _merge(live, {}, ours, theirs) or _GONE  # With its last key, the server removes the mapping.
+    return _merge(live, {}, ours, theirs) or _GONE  # The server removes a map along with its last key.
 
 
 def _merge_list(live: list[Any], desired: list[Any], ours: FieldSet, theirs: FieldSet) -> list[Any]:
@@ -61,21 +64,22 @@ def _merge_list(live: list[Any], desired: list[Any], ours: FieldSet, theirs: Fie
         below = ours.get(mine.get(identity, "")), theirs.get(others.get(identity, ""))
         merged[identity] = _merge(present[identity], item, *below) if identity in present else item
 
-    # An item that only others want keeps its place after its live predecessor.
+    # An item that only other managers own stays, after the item that precedes it in the live list.
     order, position = list(merged), 0
     for identity, item in present.items():
         if identity in merged:
             position = order.index(identity) + 1
             continue
-        held = theirs[others[identity]] if identity in others else None
-        if identity not in mine or (held is not None and (not held or "." in held)):
-            merged[identity] = _leave_out(item, ours.get(mine.get(identity, "")), held)
+        their_fields = theirs[others[identity]] if identity in others else None
+        if identity not in mine or (their_fields is not None and (not their_fields or "." in their_fields)):
+            merged[identity] = _leave_out(item, ours.get(mine.get(identity, "")), their_fields)
             order.insert(position, identity)
             position += 1
     return [merged[identity] for identity in order]
 
 
 def _leave_out(value: Any, ours: FieldSet | None, theirs: FieldSet | None) -> Any:
+    """Returns what remains of a live value that the desired object omits: the parts that we do not own alone."""
     if ours is None:
         return value
     if theirs is None:

@@ -1,10 +1,10 @@
-"""Fits a rendered object to the live one, so that an apply leaves alone what others rightly own."""
+"""Adjusts a rendered object before it is applied, so that the apply changes only what the user means to change."""
 
 import base64
 from collections.abc import Iterator
 from typing import Any
 
-from planner.diff.empty_maps import fill_volumes, match_live_empty_maps
+from planner.diff.empty_maps import fill_volume_defaults, match_live_empty_maps
 from planner.diff.fieldsets import Path
 from planner.diff.nulls import ANY_VALUE, without_nulls
 from planner.diff.ownership import editor_of
@@ -13,7 +13,8 @@ from planner.kube.pods import is_rolling
 from planner.kube.scope import is_built_in, is_crd
 from planner.render.release import CONFIG_HASH
 
-# On an adopted workload: the hash that its pods started with, kept where it restarts nothing.
+# An annotation on an adopted workload, with the hash of the configuration that its pods had when it was adopted. It is
+# outside the pod template, so writing it restarts nothing.
 CONFIG_BASELINE = "planner.dev/config-baseline"
 REPLICAS = ("spec", "replicas")
 
@@ -22,7 +23,11 @@ _INJECTION_PREFIXES = ("cert-manager.io/inject-", "service.beta.openshift.io/inj
 
 
 def normalised(manifest: Manifest, schema: Any = ANY_VALUE) -> Manifest:
-    """A private copy in the form that server-side apply can own and later remove. `schema` is a custom resource's."""
+    """Returns a copy of the manifest in a form whose fields server-side apply can own, and later remove.
+
+    Nulls that mean "absent" are dropped, and a Secret's `stringData` becomes `data`. `schema` is a custom resource's
+    OpenAPI schema, which says where null is a value.
+    """
     ref = Ref.of(manifest)
     if is_built_in(ref.group):
         # In a CRD's schema or a ConfigMap's data, null is a value.
@@ -30,7 +35,7 @@ def normalised(manifest: Manifest, schema: Any = ANY_VALUE) -> Manifest:
         schema = {"properties": dict.fromkeys(verbatim, ANY_VALUE)}
     given = {key: value for key, value in manifest.items() if value is not None}
     result: Manifest = without_nulls(given | {"metadata": without_nulls(given["metadata"])}, schema)
-    fill_volumes(result)
+    fill_volume_defaults(result)
     if ref[:2] in (("", "ConfigMap"), ("", "Secret")) and isinstance(result.get("data"), dict):
         result["data"] = {key: _stored_text(value, is_secret(ref)) for key, value in result["data"].items()}
     plain, encoded = result.get("stringData"), result.get("data", {})
@@ -38,24 +43,29 @@ def normalised(manifest: Manifest, schema: Any = ANY_VALUE) -> Manifest:
         del result["stringData"]
         result["data"] = encoded | {k: base64.b64encode((v or "").encode()).decode() for k, v in plain.items()}
     if not ref.group and result.get("immutable") is True:
-        # The server stores no empty mapping, and would then take sending one for a change.
+        # The server stores no empty map, so it would refuse `data: {}` as a change to an immutable object.
         result = {key: value for key, value in result.items() if value != {}}
     return result
 
 
 def is_restart_stamp(annotation: str) -> bool:
+    """Whether the annotation is one that a restart sets on a pod template, as `kubectl rollout restart` does."""
     return annotation.endswith("/restartedAt")
 
 
 def drop_controller_owned_fields(desired: Manifest, live: Manifest | None, *, is_autoscaled: bool) -> None:
-    """Takes out of the desired object what a controller decides, and keeps the stamps of manual restarts."""
+    """Removes from `desired`, in place, the fields that a controller sets: aggregated rules, replicas and CA bundles.
+
+    It also copies the live pod template's restart annotations and empty maps, so that the apply restarts no pod by
+    accident.
+    """
     if desired["kind"] == "ClusterRole" and desired.get("aggregationRule"):
         desired.pop("rules", None)
     if live is None:
         return
     if is_autoscaled and isinstance(desired.get("spec"), dict):
         desired["spec"].pop("replicas", None)
-    _leave_ca_bundles(desired, live)
+    _drop_injected_ca_bundles(desired, live)
     match_live_empty_maps(desired, live)
     if is_rolling(Ref.of(desired)):
         for key, stamp in annotations_of(dig(live, "spec", "template")).items():
@@ -64,13 +74,19 @@ def drop_controller_owned_fields(desired: Manifest, live: Manifest | None, *, is
 
 
 def keep_baseline(desired: Manifest, live: Manifest, *, is_reconfigured: bool) -> None:
-    """Keeps the configuration hash out of the template of pods that never had it, until it really changes."""
+    """Removes the configuration hash from an adopted workload's pod template, in place, until the configuration
+    changes.
+
+    The running pods never had the hash, so adding it would restart them for nothing. CONFIG_BASELINE records it
+    instead.
+    """
     wanted = annotations_of(dig(desired, "spec", "template")).get(CONFIG_HASH)
-    is_stamped = CONFIG_HASH in annotations_of(dig(live, "spec", "template"))
-    baseline = annotations_of(live).get(CONFIG_BASELINE) or (None if is_stamped or is_reconfigured else wanted)
+    has_hash = CONFIG_HASH in annotations_of(dig(live, "spec", "template"))
+    baseline = annotations_of(live).get(CONFIG_BASELINE) or (None if has_hash or is_reconfigured else wanted)
     if wanted is None or baseline is None:
         return
-    # It outlasts a change, so that giving up that change half-way restarts only the pods that it has reached.
+    # The baseline stays after the configuration changes. If that change is undone half-way, the template loses the hash
+    # again, so the pods that were not yet replaced need no restart.
     desired["metadata"].setdefault("annotations", {})[CONFIG_BASELINE] = baseline
     if baseline == wanted:
         metadata = desired["spec"]["template"]["metadata"]
@@ -80,34 +96,37 @@ def keep_baseline(desired: Manifest, live: Manifest, *, is_reconfigured: bool) -
 
 
 def template_annotations(workload: Manifest) -> dict[str, str] | None:
-    """The pod template's annotations, to change in place. None for a template of the wrong shape."""
+    """Returns the pod template's annotations, for changing in place, or None if the template has the wrong shape."""
     metadata = dig(workload, "spec", "template", "metadata")
     annotations = metadata.setdefault("annotations", {}) if isinstance(metadata, dict) else None
     return annotations if isinstance(annotations, dict) else None
 
 
-def _leave_ca_bundles(desired: Manifest, live: Manifest) -> None:
+def _drop_injected_ca_bundles(desired: Manifest, live: Manifest) -> None:
+    """Removes each `caBundle` that would overwrite one from a controller, or put a placeholder over a real one."""
     is_injected = any(key.startswith(_INJECTION_PREFIXES) for key in annotations_of(desired))
-    paths = {name: path for name, path, holder in _client_configs(live) if holder.get("caBundle")}
-    for name, _, holder in _client_configs(desired):
-        if name in paths and "caBundle" in holder:
+    paths = {name: path for name, path, config in _client_configs(live) if config.get("caBundle")}
+    for name, _, config in _client_configs(desired):
+        if name in paths and "caBundle" in config:
             editor = editor_of(live, (*paths[name], "caBundle"), (FIELD_MANAGER, "helm"))
-            is_controllers = editor is not None and not editor.startswith("kubectl")
-            if is_injected or is_controllers or holder["caBundle"] in _PLACEHOLDER_BUNDLES:
-                del holder["caBundle"]
+            is_set_by_controller = editor is not None and not editor.startswith("kubectl")
+            if is_injected or is_set_by_controller or config["caBundle"] in _PLACEHOLDER_BUNDLES:
+                del config["caBundle"]
 
 
 def _client_configs(manifest: Manifest) -> Iterator[tuple[object, Path, Manifest]]:
+    """Yields each map that can have a `caBundle`, after its webhook's name and its path."""
     if manifest["kind"].endswith("WebhookConfiguration"):
         for index, webhook in enumerate(entries(manifest, "webhooks")):
             if isinstance(webhook.get("clientConfig"), dict):
                 yield str(webhook.get("name")), ("webhooks", index, "clientConfig"), webhook["clientConfig"]
     paths = {"APIService": ("spec",), "CustomResourceDefinition": ("spec", "conversion", "webhook", "clientConfig")}
-    if (path := paths.get(manifest["kind"])) and isinstance(holder := dig(manifest, *path), dict):
-        yield None, path, holder
+    if (path := paths.get(manifest["kind"])) and isinstance(config := dig(manifest, *path), dict):
+        yield None, path, config
 
 
 def _stored_text(value: Any, is_base64: bool) -> Any:
+    """Returns a `data` value as the server stores it: null as "", and base64 without line breaks."""
     if value is None:
         return ""
     return value.replace("\r", "").replace("\n", "") if is_base64 and isinstance(value, str) else value

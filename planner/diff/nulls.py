@@ -1,4 +1,7 @@
-"""Which nulls are values. Charts leave many keys null, meaning absent, and server-side apply refuses those."""
+"""Tells the nulls that are values from those that mean "absent".
+
+Helm charts leave many keys null to mean "absent", and server-side apply refuses those.
+"""
 
 import copy
 from typing import Any
@@ -6,21 +9,23 @@ from typing import Any
 from planner.kube.objects import Manifest, dig, entries
 
 _KEEPS_UNKNOWN = "x-kubernetes-preserve-unknown-fields"
-ANY_VALUE: Manifest = {_KEEPS_UNKNOWN: True, "nullable": True}
+ANY_VALUE: Manifest = {_KEEPS_UNKNOWN: True, "nullable": True}  # The schema that allows anything, null included.
 
 
 def has_nulls(manifest: Manifest) -> bool:
+    """Whether the object has a null field nested in any section but its metadata."""
     body = {key: value for key, value in manifest.items() if key != "metadata" and value is not None}
     return bool(without_nulls(body) != body)
 
 
 def schema_in(crd: Manifest | None, api_version: str) -> Any:
+    """Returns the CRD's OpenAPI schema for one apiVersion, or None."""
     named = (v for v in entries(crd or {}, "spec", "versions") if v.get("name") == api_version.rpartition("/")[2])
     return dig(next(named, None), "schema", "openAPIV3Schema")
 
 
 def without_nulls(value: Any, schema: Any = None) -> Any:
-    """A copy that has a null only where the schema lets the server store one."""
+    """Returns a copy of the value that has a null field only where the schema lets the server store one."""
     if schema is ANY_VALUE:
         return copy.deepcopy(value)
     if isinstance(value, list):

@@ -1,4 +1,4 @@
-"""Objects that Argo CD or Flux applies: how to tell, and what their next sync would leave."""
+"""Objects that Argo CD or Flux applies: how to recognise them, and what the next sync would do to them."""
 
 import json
 from contextlib import suppress
@@ -23,15 +23,18 @@ _BOOKKEEPING = ("argocd.argoproj.io/", _FLUX_PREFIX, "applyset.kubernetes.io/", 
 
 @dataclass(frozen=True, slots=True)
 class Reconciler:
+    """The GitOps tool that applies an object."""
+
     tool: str
     manager: str  # The field manager that it writes as.
-    source: str | None  # Its Application, Kustomization or HelmRelease, where the object says.
+    source: str | None  # Its Application, Kustomization or HelmRelease, if the object names one.
 
     def __str__(self) -> str:
         return f"{self.tool} ({self.source})" if self.source else self.tool
 
 
 def reconciler_of(live: Manifest) -> Reconciler | None:
+    """Returns the tool that applies the object, judged by its labels, annotations and field managers, or None."""
     labels, writers = labels_of(live), {entry["manager"] for entry in managers(live) if not entry.get("subresource")}
     for group, kind, manager in (
         ("kustomize", "Kustomization", FLUX_MANAGER),
@@ -50,33 +53,42 @@ def reconciler_of(live: Manifest) -> Reconciler | None:
 
 
 def share_bookkeeping(desired: Manifest, live: Manifest, reconciler: Reconciler) -> None:
-    """Gives the desired object the live one's tracking and ordering marks, in place of any of its own."""
+    """Replaces the tracking and ordering labels and annotations of `desired`, in place, with the live object's.
+
+    The reconciler or `render --for` adds those, so a difference in them is not a change that the user made.
+    """
     if is_left_as_it_is_by(reconciler.manager, desired):
         return
     tracks_by_label = reconciler.tool == "Argo CD" and not _argocd_application(live)
     for section, present in (("labels", labels_of(live)), ("annotations", annotations_of(live))):
         prefixes = (*_BOOKKEEPING, _INSTANCE_LABEL) if tracks_by_label and section == "labels" else _BOOKKEEPING
         own = desired["metadata"].pop(section, {})
-        marks = {key: value for key, value in present.items() if key.startswith(prefixes)}
-        if reconciler.manager == FLUX_MANAGER and marks.get(_FLUX_SSA, "").lower() == "ifnotpresent":
-            del marks[_FLUX_SSA]  # Flux heeds this one only in its source.
-        if merged := {key: value for key, value in own.items() if not key.startswith(_BOOKKEEPING)} | marks:
+        copied = {key: value for key, value in present.items() if key.startswith(prefixes)}
+        if reconciler.manager == FLUX_MANAGER and copied.get(_FLUX_SSA, "").lower() == "ifnotpresent":
+            del copied[_FLUX_SSA]  # Flux obeys this annotation only in Git, not on the live object.
+        if merged := {key: value for key, value in own.items() if not key.startswith(_BOOKKEEPING)} | copied:
             desired["metadata"][section] = merged
 
 
 def is_ignored_by(manager: str, live: Manifest) -> bool:
-    """Whether the tool is told neither to apply nor to prune the object."""
+    """Whether a label or annotation tells the reconciler neither to apply nor to prune the object."""
     return manager == FLUX_MANAGER and (
         _tells_flux(live, "reconcile", "disabled") or _tells_flux(live, "ssa", "ignore")
     )
 
 
-def is_left_as_it_is_by(manager: str, marked: Manifest) -> bool:
-    return is_ignored_by(manager, marked) or (manager == FLUX_MANAGER and _tells_flux(marked, "ssa", "ifnotpresent"))
+def is_left_as_it_is_by(manager: str, manifest: Manifest) -> bool:
+    """Whether a label or annotation tells the reconciler not to update the object once it exists."""
+    return is_ignored_by(manager, manifest) or (
+        manager == FLUX_MANAGER and _tells_flux(manifest, "ssa", "ifnotpresent")
+    )
 
 
 def edits_undone_by(manager: str, live: Manifest) -> list[Manifest]:
-    """Flux takes over what kubectl has written before it applies, and so removes even the fields that were added."""
+    """Returns the managedFields entries of the manual edits that the reconciler's next sync undoes.
+
+    Flux takes over kubectl's fields before it applies, and so removes even the fields that kubectl added.
+    """
     if manager != FLUX_MANAGER or _tells_flux(live, "ssa", "merge"):
         return []
     by_hand = ("kubectl", "before-first-apply")
@@ -84,7 +96,7 @@ def edits_undone_by(manager: str, live: Manifest) -> list[Manifest]:
 
 
 def applied_by_tool(live: Manifest, desired: Manifest, manager: str) -> Manifest:
-    """The object as the tool's next apply would leave it, short of the server's defaults."""
+    """Returns the object as the reconciler's next apply would leave it, without the server's defaults."""
     own = [entry for entry in managers(live) if entry["manager"] == manager and not entry.get("subresource")]
     own += edits_undone_by(manager, live)
     others = [entry for entry in managers(live) if entry not in own]
@@ -98,14 +110,19 @@ def applied_by_tool(live: Manifest, desired: Manifest, manager: str) -> Manifest
 
 
 def _tells_flux(live: Manifest, key: str, value: str) -> bool:
-    return any(marks.get(_FLUX_PREFIX + key, "").lower() == value for marks in (labels_of(live), annotations_of(live)))
+    return any(
+        section.get(_FLUX_PREFIX + key, "").lower() == value for section in (labels_of(live), annotations_of(live))
+    )
 
 
 def _argocd_application(live: Manifest) -> str | None:
-    """Controllers copy annotations to what they create, so the id counts only if it names this very object."""
+    """Returns the name of the Argo CD Application that tracks the object, or None.
+
+    Controllers copy annotations to what they create, so a tracking id counts only if it names this very object.
+    """
     application, _, rest = annotations_of(live).get(_ARGOCD_TRACKING_ID, "").partition(":")
     ref = Ref.of(live)
-    # The id of a cluster-scoped object holds its Application's namespace, which may be any.
+    # A cluster-scoped object's id contains its Application's destination namespace, which could be any.
     place = f"{ref.namespace}/" if ref.namespace else ""
     is_own = rest.startswith(f"{ref.group}/{ref.kind}:{place}") and rest.endswith(f"/{ref.name}")
     return application if is_own else labels_of(live).get("argocd.argoproj.io/instance")

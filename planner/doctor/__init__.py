@@ -1,1 +1,4 @@
-"""Explains stuck volumes from a snapshot of the cluster. Pure."""
+"""Explains why volumes are stuck.
+
+`reader` takes a snapshot of the cluster, and `diagnose` turns it into findings. Every module but `reader` is pure.
+"""

@@ -1,11 +1,19 @@
-"""Causes that lie with one volume: an attach or detach that does not finish, or two nodes that want it."""
+"""Findings about one volume: an attach or a detach that does not finish, or two nodes that need it at once."""
 
 from collections.abc import Collection, Iterator, Sequence
 
 from planner.doctor.components import attacher_logs, kubectl
-from planner.doctor.finding import PATIENCE, Cause, Finding, distinct, some
+from planner.doctor.finding import STUCK_AFTER, Cause, Finding, distinct, with_noun
 from planner.doctor.progress import is_attached, is_waiting, waiting_since
-from planner.doctor.snapshot import Use, VolumeSnapshot, attacher_of, driver_of_volume, key_of, target_of, volume_of
+from planner.doctor.snapshot import (
+    VolumeSnapshot,
+    VolumeUse,
+    attacher_of,
+    attachment_node,
+    driver_of_volume,
+    namespaced_name,
+    volume_of,
+)
 from planner.health.csi import pending_attachment_of
 from planner.kube.objects import Manifest, dig, entries, is_deleting, name_of
 
@@ -14,34 +22,42 @@ _KEEP_FINALIZER = (
 )
 
 
-def transfer_findings(snapshot: VolumeSnapshot, without_attacher: Collection[str]) -> Iterator[Finding]:
+def pending_attachment_findings(snapshot: VolumeSnapshot, without_attacher: Collection[str]) -> Iterator[Finding]:
+    """Yields a finding for each VolumeAttachment that reports an error, or is taking too long to attach or detach.
+
+    It skips the drivers in `without_attacher`, whose attacher is down, because that has a finding of its own.
+    """
     for attachment in snapshot.attachments or ():
-        driver, node, volume = attacher_of(attachment), target_of(attachment), volume_of(attachment)
-        transfer = pending_attachment_of(attachment, snapshot.now)
-        if transfer is None or driver in without_attacher:
+        driver, node, volume = attacher_of(attachment), attachment_node(attachment), volume_of(attachment)
+        pending = pending_attachment_of(attachment, snapshot.now)
+        if pending is None or driver in without_attacher:
             continue
-        leaving = is_deleting(attachment)
-        error = dig(attachment, "status", "detachError" if leaving else "attachError", "message")
-        if not error and snapshot.now - transfer.since <= PATIENCE:
+        detaching = is_deleting(attachment)
+        error = dig(attachment, "status", "detachError" if detaching else "attachError", "message")
+        if not error and snapshot.now - pending.since <= STUCK_AFTER:
             continue
-        if not leaving and snapshot.is_down(node):
+        if not detaching and snapshot.is_down(node):
             continue
-        cause, step = (_detaching if leaving else _attaching)(attachment, error, attacher_logs(snapshot, driver))
-        took = snapshot.ago(attachment["metadata"].get("deletionTimestamp" if leaving else "creationTimestamp"))
+        cause, step = (_detach_advice if detaching else _attach_advice)(
+            attachment, error, attacher_logs(snapshot, driver)
+        )
+        took = snapshot.ago(attachment["metadata"].get("deletionTimestamp" if detaching else "creationTimestamp"))
         finalizers = dig(attachment, "metadata", "finalizers", default=[])
         waiting = distinct(
-            key_of(use.pod)
+            namespaced_name(use.pod)
             for use in snapshot.users_of(volume)
-            if is_waiting(use.pod) and (leaving or use.node == node)
+            if is_waiting(use.pod) and (detaching or use.node == node)
         )
-        held = f"is held by {some('finalizer', finalizers)}" if finalizers else "has not been taken up by an attacher"
+        finalizer_state = (
+            f"is held by {with_noun('finalizer', finalizers)}" if finalizers else "has not been taken up by an attacher"
+        )
         yield Finding(
             cause=cause,
             driver=driver,
-            summary=f"volume {snapshot.label(volume)} has been {'detaching from' if leaving else 'attaching to'}"
+            summary=f"volume {snapshot.label(volume)} has been {'detaching from' if detaching else 'attaching to'}"
             f" node {node} for {took}" + (f": {error}" if error else ", with no error reported"),
             evidence=(
-                f"VolumeAttachment {name_of(attachment)} {held if leaving or not finalizers else 'is not attached'}",
+                f"VolumeAttachment {name_of(attachment)} {finalizer_state if detaching or not finalizers else 'is not attached'}",
                 *(f"pod {pod} is waiting" for pod in waiting),
             ),
             next_step=step,
@@ -51,7 +67,7 @@ def transfer_findings(snapshot: VolumeSnapshot, without_attacher: Collection[str
         )
 
 
-def _attaching(attachment: Manifest, error: str | None, logs: str) -> tuple[Cause, str]:
+def _attach_advice(attachment: Manifest, error: str | None, logs: str) -> tuple[Cause, str]:
     if error:
         return Cause.ATTACH_ERROR, (
             f"Put right what the error names, in the storage system or the driver's credentials; {logs} has more."
@@ -65,7 +81,7 @@ def _attaching(attachment: Manifest, error: str | None, logs: str) -> tuple[Caus
     return Cause.ATTACH_STUCK, f"Read {logs}, and look for an unfinished operation on the disk in the storage system."
 
 
-def _detaching(attachment: Manifest, error: str | None, logs: str) -> tuple[Cause, str]:
+def _detach_advice(attachment: Manifest, error: str | None, logs: str) -> tuple[Cause, str]:
     if error:
         return Cause.DETACH_ERROR, (
             f"Put right what the error names; {logs} has more. The attacher retries by itself. {_KEEP_FINALIZER}"
@@ -73,30 +89,31 @@ def _detaching(attachment: Manifest, error: str | None, logs: str) -> tuple[Caus
     finalizers = dig(attachment, "metadata", "finalizers", default=[])
     if finalizers and not any(name.startswith("external-attacher/") for name in finalizers):
         return Cause.DETACH_STUCK, (
-            f"The attacher no longer holds it. Find the controller that owns {some('finalizer', finalizers)} and get"
+            f"The attacher no longer holds it. Find the controller that owns {with_noun('finalizer', finalizers)} and get"
             " it running, so that it can finish its own clean-up."
         )
     return Cause.DETACH_STUCK, f"Read {logs}, and check the disk's state in the storage system. {_KEEP_FINALIZER}"
 
 
-def contention_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
+def multi_attach_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
+    """Yields a finding for each single-node volume that is attached to two nodes, or is needed on a second one."""
     for name, volume in snapshot.volumes.items():
-        attached = distinct(target_of(each) for each in snapshot.attachments_of(name) if is_attached(each))
-        holders = [node for node in attached if not snapshot.is_down(node)]
-        if is_shared(volume) or not holders:
+        attached = distinct(attachment_node(each) for each in snapshot.attachments_of(name) if is_attached(each))
+        attached_nodes = [node for node in attached if not snapshot.is_down(node)]
+        if is_shared(volume) or not attached_nodes:
             continue
         users = snapshot.users_of(name)
         waiting = [use for use in users if is_waiting(use.pod) and use.node not in attached]
-        holding = [use for use in users if use.node in holders]
-        if len(holders) > 1:
-            summary = f"allows one node, but is attached to {some('node', holders)}"
+        occupants = [use for use in users if use.node in attached_nodes]
+        if len(attached_nodes) > 1:
+            summary = f"allows one node, but is attached to {with_noun('node', attached_nodes)}"
             step = (
                 "Two writers can corrupt it. Check in the storage system which nodes really have the disk, and stop the"
                 " pods on all but one by scaling their workloads down."
             )
-        elif waiting and (advice := _handover(snapshot, volume, holders[0], holding, waiting)):
-            wanted = some("node", (use.node for use in waiting))
-            summary, step = f"is wanted on {wanted}, but allows one node and is attached to {holders[0]}", advice
+        elif waiting and (advice := _multi_attach_advice(snapshot, volume, attached_nodes[0], occupants, waiting)):
+            wanted = with_noun("node", (use.node for use in waiting))
+            summary, step = f"is wanted on {wanted}, but allows one node and is attached to {attached_nodes[0]}", advice
         else:
             continue
         yield Finding(
@@ -105,27 +122,31 @@ def contention_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
             summary=f"volume {snapshot.label(name)} {summary}",
             evidence=(
                 *(
-                    f"pod {key_of(use.pod)} {'is terminating' if is_deleting(use.pod) else 'holds it'} on {use.node}"
-                    for use in holding
+                    f"pod {namespaced_name(use.pod)} {'is terminating' if is_deleting(use.pod) else 'holds it'} on {use.node}"
+                    for use in occupants
                 ),
-                *(f"pod {key_of(use.pod)} is waiting on {use.node}" for use in waiting),
+                *(f"pod {namespaced_name(use.pod)} is waiting on {use.node}" for use in waiting),
             ),
             next_step=step,
             volumes=(name,),
-            nodes=distinct([*holders, *(use.node for use in waiting)]),
-            pods=distinct(key_of(use.pod) for use in (*holding, *waiting)),
+            nodes=distinct([*attached_nodes, *(use.node for use in waiting)]),
+            pods=distinct(namespaced_name(use.pod) for use in (*occupants, *waiting)),
         )
 
 
 def is_shared(volume: Manifest) -> bool:
+    """Whether the PersistentVolume's access modes allow several nodes at once."""
     return bool({"ReadWriteMany", "ReadOnlyMany"}.intersection(dig(volume, "spec", "accessModes", default=[])))
 
 
-def _handover(
-    snapshot: VolumeSnapshot, volume: Manifest, node: str, holding: Sequence[Use], waiting: Sequence[Use]
+def _multi_attach_advice(
+    snapshot: VolumeSnapshot, volume: Manifest, node: str, occupants: Sequence[VolumeUse], waiting: Sequence[VolumeUse]
 ) -> str | None:
-    """The next step, or None while the volume is moving to its new node in the ordinary way."""
-    if staying := [use.pod for use in holding if not is_deleting(use.pod)]:
+    """Returns the next step, or None while the volume is moving to its new node in the ordinary way.
+
+    `occupants` are the pods that use the volume on `node`, where it is attached, and `waiting` those on other nodes.
+    """
+    if staying := [use.pod for use in occupants if not is_deleting(use.pod)]:
         if _deployment_of(staying[0]) and _deployment_of(staying[0]) == _deployment_of(waiting[0].pod):
             return (
                 f"Both pods belong to Deployment {_deployment_of(staying[0])}. Give it one replica and the strategy"
@@ -137,14 +158,16 @@ def _handover(
             " data across nodes, use a ReadWriteMany volume."
         )
     # A pod's deletionTimestamp is the end of its grace period.
-    if overdue := [use.pod for use in holding if snapshot.age(use.pod["metadata"]["deletionTimestamp"]) > PATIENCE]:
+    if overdue := [
+        use.pod for use in occupants if snapshot.age(use.pod["metadata"]["deletionTimestamp"]) > STUCK_AFTER
+    ]:
         return (
             f"Find out why the old pod does not end: `{kubectl('describe pod', overdue[0])}`, and the kubelet's log on"
             f" {node}. Do not force-delete it: it may still be writing."
         )
-    if holding or not _has_waited(snapshot, waiting):
+    if occupants or not _has_waited(snapshot, waiting):
         return None
-    if waiting[0].pod["metadata"]["namespace"] not in snapshot.whole_namespaces:
+    if waiting[0].pod["metadata"]["namespace"] not in snapshot.listed_namespaces:
         return f"Find the pod that uses the claim on {node}; it has to end before the volume can move."
     unique = f"kubernetes.io/csi/{driver_of_volume(volume)}^{dig(volume, 'spec', 'csi', 'volumeHandle')}"
     if unique in dig(snapshot.nodes.get(node), "status", "volumesInUse", default=[]):
@@ -155,8 +178,8 @@ def _handover(
     return f"No pod on {node} uses it. If no detach begins within a minute, read kube-controller-manager's log."
 
 
-def unrequested_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
-    """Pods that wait for an attachment which nobody has asked for."""
+def missing_attachment_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
+    """Yields a finding for each pod that waits for a volume which has no VolumeAttachment on the pod's node."""
     for use in snapshot.uses if snapshot.attachments is not None else ():
         if use.volume not in snapshot.volumes or not snapshot.needs_attaching(use.driver) or not is_waiting(use.pod):
             continue
@@ -166,20 +189,21 @@ def unrequested_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
         yield Finding(
             cause=Cause.ATTACH_STUCK,
             driver=use.driver,
-            summary=f"pod {key_of(use.pod)} has waited {snapshot.ago(waiting_since(use.pod))} on node {use.node},"
+            summary=f"pod {namespaced_name(use.pod)} has waited {snapshot.ago(waiting_since(use.pod))} on node {use.node},"
             f" and volume {snapshot.label(use.volume)} has no VolumeAttachment there",
             next_step="kube-controller-manager creates VolumeAttachments: check that it is running, and read its log.",
             volumes=(use.volume,),
             nodes=(use.node,),
-            pods=(key_of(use.pod),),
+            pods=(namespaced_name(use.pod),),
         )
 
 
-def _has_waited(snapshot: VolumeSnapshot, uses: Sequence[Use]) -> bool:
-    return any(snapshot.age(waiting_since(use.pod)) > PATIENCE for use in uses)
+def _has_waited(snapshot: VolumeSnapshot, uses: Sequence[VolumeUse]) -> bool:
+    return any(snapshot.age(waiting_since(use.pod)) > STUCK_AFTER for use in uses)
 
 
 def _deployment_of(pod: Manifest) -> str | None:
+    """Returns the pod's Deployment as namespace/name, worked out from the name of its ReplicaSet, or None."""
     suffix = f"-{dig(pod, 'metadata', 'labels', 'pod-template-hash')}"
     for owner in entries(pod, "metadata", "ownerReferences"):
         if owner["kind"] == "ReplicaSet" and owner["name"].endswith(suffix):

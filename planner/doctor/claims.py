@@ -1,12 +1,12 @@
-"""Causes from before a pod has a node: a claim with no volume, or a volume that no node can take."""
+"""Findings about pods that have no node yet: a claim with no volume, or a volume that no node can use."""
 
 import re
 from collections.abc import Iterator
 
 from planner.doctor.components import kubectl
 from planner.doctor.events import last_seen, subject_of
-from planner.doctor.finding import PATIENCE, Cause, Finding, distinct
-from planner.doctor.snapshot import VolumeSnapshot, key_of, provisioner_of
+from planner.doctor.finding import STUCK_AFTER, Cause, Finding, distinct
+from planner.doctor.snapshot import VolumeSnapshot, namespaced_name, provisioner_of
 from planner.kube.conditions import conditions
 from planner.kube.objects import dig, is_deleting, uid_of
 
@@ -15,6 +15,7 @@ _ABOUT_VOLUMES = re.compile("volume", re.IGNORECASE)
 
 
 def claim_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
+    """Yields a finding for each Pending claim that has a ProvisioningFailed event."""
     failures = [event for event in snapshot.events if event.get("reason") == CLAIM_REASON]
     failures.sort(key=lambda event: -snapshot.age(last_seen(event)))
     latest = {(subject_of(event), dig(event, "involvedObject", "uid")): event for event in failures}
@@ -28,25 +29,26 @@ def claim_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
                 evidence=(f"{CLAIM_REASON} was last seen {snapshot.ago(last_seen(event))} ago",),
                 next_step="Put right what the error names, in the StorageClass or the storage system."
                 " Provisioning is retried by itself.",
-                pods=distinct(key_of(use.pod) for use in snapshot.uses if use.claim == key),
+                pods=distinct(namespaced_name(use.pod) for use in snapshot.uses if use.claim == key),
             )
 
 
 def scheduling_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
+    """Yields a finding for each pod that has long been unschedulable for a reason that mentions volumes."""
     for pod in snapshot.pods:
         scheduled = conditions(pod).get("PodScheduled", {})
         message = scheduled.get("message", "")
         if scheduled.get("status") != "False" or is_deleting(pod) or not _ABOUT_VOLUMES.search(message):
             continue
-        if (uses := snapshot.uses_of(pod)) and snapshot.age(scheduled.get("lastTransitionTime")) > PATIENCE:
+        if (uses := snapshot.uses_of(pod)) and snapshot.age(scheduled.get("lastTransitionTime")) > STUCK_AFTER:
             yield Finding(
                 cause=Cause.UNSCHEDULABLE,
                 driver=uses[0].driver,
-                summary=f"pod {key_of(pod)} has found no node for {snapshot.ago(scheduled['lastTransitionTime'])}:"
+                summary=f"pod {namespaced_name(pod)} has found no node for {snapshot.ago(scheduled['lastTransitionTime'])}:"
                 f" {message}",
                 next_step=f"Check that its claims exist and are bound (`{kubectl('describe pod', pod)}` names them),"
                 " and that a node in the volume's zone has room. Do not delete a bound claim to move the pod: that can"
                 " delete its data.",
                 volumes=distinct(use.volume for use in uses),
-                pods=(key_of(pod),),
+                pods=(namespaced_name(pod),),
             )

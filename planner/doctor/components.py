@@ -1,11 +1,11 @@
-"""A driver's own parts: how to recognise its attacher and its node plugin, and whether they work."""
+"""A CSI driver's components: how to find its attacher and its node plugin, and whether they work."""
 
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from planner.doctor.finding import PATIENCE
-from planner.doctor.snapshot import VolumeSnapshot, Workload, key_of
+from planner.doctor.finding import STUCK_AFTER
+from planner.doctor.snapshot import VolumeSnapshot, Workload, namespaced_name
 from planner.health.csi import driver_of
 from planner.health.pods import container_fault, container_statuses, pod_symptom
 from planner.health.related import RelatedObjects
@@ -13,34 +13,39 @@ from planner.kube.objects import Manifest, Ref, dig, entries, is_deleting
 from planner.kube.placement import Fit, daemon_fit, node_of
 from planner.kube.pods import containers
 
-# Every driver ships these, so having one in common says nothing.
+# Every driver uses these sidecars, so sharing one does not show that two workloads belong to the same driver.
 _COMMON_SIDECAR = re.compile("registrar|liveness|rbac-proxy")
 _CONTAINERS = ("spec", "template", "spec", "containers")
 
 
 def lease_name(driver: str) -> str:
-    """As the external-attacher names its lock."""
+    """Returns the name of the Lease by which the driver's external-attacher elects its leader."""
     return "external-attacher-leader-" + re.sub("[^a-zA-Z0-9-]", "-", driver)
 
 
 def has_leader(snapshot: VolumeSnapshot, driver: str) -> bool:
-    """With room for a change of leader, and for the holder's clock."""
+    """Whether the attacher's Lease is being renewed. The margin allows for a change of leader, and for clock skew."""
     return any(
-        snapshot.age(renewal_of(lease)) <= dig(lease, "spec", "leaseDurationSeconds", default=0) + PATIENCE
+        snapshot.age(renewal_of(lease)) <= dig(lease, "spec", "leaseDurationSeconds", default=0) + STUCK_AFTER
         for lease in snapshot.leases.get(driver, ())
     )
 
 
 def renewal_of(lease: Manifest) -> object:
+    """Returns the timestamp of the Lease's last renewal, or else of its creation."""
     return dig(lease, "spec", "renewTime") or lease["metadata"].get("creationTimestamp")
 
 
 def plugins_among(daemonsets: Iterable[Manifest], driver: str) -> list[Manifest]:
+    """Returns the DaemonSets that are the driver's node plugins."""
     return [each for each in daemonsets if driver_of(each, known=[driver], shipped=()) == driver]
 
 
 def attachers_among(workloads: Iterable[Manifest], driver: str, plugins: Sequence[Manifest]) -> list[Manifest]:
-    """Those with an attacher container that name the driver, or run the same program as its node plugin."""
+    """Returns the workloads that run the driver's attacher.
+
+    Such a workload has an attacher container, and either names the driver or shares an image with its node plugin.
+    """
     programs = {image for plugin in plugins for image in _repositories(plugin) if not _COMMON_SIDECAR.search(image)}
     named = re.compile(rf"(?<![\w.-]){re.escape(driver)}(?![\w.-])")
     return [
@@ -52,6 +57,7 @@ def attachers_among(workloads: Iterable[Manifest], driver: str, plugins: Sequenc
 
 
 def attacher_container(workload: Manifest) -> str | None:
+    """Returns the name of the workload's external-attacher container, or None."""
     for container in containers(workload):
         if re.search("(csi|external)-attacher", f"{container['name']} {container.get('image')}"):
             return str(container["name"])
@@ -59,22 +65,27 @@ def attacher_container(workload: Manifest) -> str | None:
 
 
 def attacher_troubles(snapshot: VolumeSnapshot, driver: str) -> list[str]:
-    """Why none of the attacher's pods works. Empty if one does, or may in a moment, or none was found."""
+    """Returns the reasons why none of the attacher's pods works.
+
+    There are none if a pod works, if one is starting or stopping, or if no attacher was found.
+    """
     troubles: list[str] = []
     for workload in snapshot.attachers.get(driver, ()):
         if not workload.pods:
-            if snapshot.age(workload.manifest["metadata"].get("creationTimestamp")) <= PATIENCE and _wanted(workload):
+            if snapshot.age(workload.manifest["metadata"].get("creationTimestamp")) <= STUCK_AFTER and _replicas(
+                workload
+            ):
                 return []
-            troubles.append(f"{Ref.of(workload.manifest)} {'has no pod' if _wanted(workload) else 'is scaled to 0'}")
+            troubles.append(f"{Ref.of(workload.manifest)} {'has no pod' if _replicas(workload) else 'is scaled to 0'}")
         for pod in workload.pods:
-            if _attacher_runs(snapshot, pod) or _is_settling(snapshot, pod):
+            if _attacher_runs(snapshot, pod) or _is_in_transition(snapshot, pod):
                 return []
             troubles.append(_trouble(snapshot, pod))
     return troubles
 
 
 def attacher_logs(snapshot: VolumeSnapshot, driver: str) -> str:
-    """Words that can follow "Read"."""
+    """Returns a phrase that says where the attacher's log is, to follow the word "Read" in a next step."""
     for workload in snapshot.attachers.get(driver, ()):
         for pod in workload.pods:
             return f"the attacher's log (`{kubectl('logs', pod)} -c {attacher_container(pod)}`)"
@@ -88,11 +99,12 @@ def plugin_pods(snapshot: VolumeSnapshot, driver: str, node: str) -> list[Manife
     return [pod for plugin in snapshot.plugins.get(driver, ()) for pod in plugin.pods if node_of(pod) == node]
 
 
-def plugin_is_settling(snapshot: VolumeSnapshot, driver: str, node: str) -> bool:
-    return any(_is_settling(snapshot, pod) for pod in plugin_pods(snapshot, driver, node))
+def plugin_is_in_transition(snapshot: VolumeSnapshot, driver: str, node: str) -> bool:
+    return any(_is_in_transition(snapshot, pod) for pod in plugin_pods(snapshot, driver, node))
 
 
 def plugin_troubles(snapshot: VolumeSnapshot, driver: str, node: str) -> Iterator[str]:
+    """Yields the state of the node plugin's pods on the node, or says that there is none."""
     pods = plugin_pods(snapshot, driver, node)
     yield from (_trouble(snapshot, pod) for pod in pods)
     for plugin in () if pods else snapshot.plugins.get(driver, ()):
@@ -103,15 +115,19 @@ def plugin_troubles(snapshot: VolumeSnapshot, driver: str, node: str) -> Iterato
 
 
 def kubectl(verb: str, manifest: Manifest) -> str:
+    """Returns a kubectl command line that runs `verb` on a namespaced object."""
     return f"kubectl -n {manifest['metadata']['namespace']} {verb} {manifest['metadata']['name']}"
 
 
-def _wanted(workload: Workload) -> int:
+def _replicas(workload: Workload) -> int:
     return int(dig(workload.manifest, "spec", "replicas", default=1))
 
 
 def _attacher_runs(snapshot: VolumeSnapshot, pod: Manifest) -> bool:
-    """A broken resizer, snapshotter or provisioner makes the pod unready, but stops no attachment."""
+    """Whether the containers that attaching needs are ready, on a node that is up.
+
+    The pod's own readiness would mislead: a broken resizer, snapshotter or provisioner stops no attachment.
+    """
     others = {
         container["name"]
         for container in containers(pod)
@@ -122,19 +138,20 @@ def _attacher_runs(snapshot: VolumeSnapshot, pod: Manifest) -> bool:
     return bool(needed) and working and not snapshot.is_down(node_of(pod))
 
 
-def _is_settling(snapshot: VolumeSnapshot, pod: Manifest) -> bool:
-    """Whether it has just come or is just going, as in a rollout, and shows no fault."""
+def _is_in_transition(snapshot: VolumeSnapshot, pod: Manifest) -> bool:
+    """Whether the pod has only just been created or deleted, as in a rollout, and shows no fault."""
     changed = dig(pod, "metadata", "deletionTimestamp") or pod["metadata"].get("creationTimestamp")
     faulty = not is_deleting(pod) and any(container_fault(status, snapshot.now) for status in container_statuses(pod))
-    return snapshot.age(changed) <= PATIENCE and not faulty and not snapshot.is_down(node_of(pod))
+    return snapshot.age(changed) <= STUCK_AFTER and not faulty and not snapshot.is_down(node_of(pod))
 
 
 def _trouble(snapshot: VolumeSnapshot, pod: Manifest) -> str:
     if snapshot.is_down(node_of(pod)):
-        return f"pod {key_of(pod)} is on {node_of(pod)}, which is down"
+        return f"pod {namespaced_name(pod)} is on {node_of(pod)}, which is down"
     symptom = pod_symptom(pod, RelatedObjects(now=snapshot.now))
-    return symptom.message if symptom else f"pod {key_of(pod)} is Ready"
+    return symptom.message if symptom else f"pod {namespaced_name(pod)} is Ready"
 
 
 def _repositories(workload: Manifest) -> set[str]:
+    """Returns the workload's images without their tags and digests."""
     return {re.sub("(:[^/@]*)?(@.*)?$", "", str(each.get("image"))) for each in entries(workload, *_CONTAINERS)}

@@ -1,9 +1,9 @@
-"""From a snapshot to findings."""
+"""Runs every check on a snapshot, and puts the findings in order."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 
-from planner.doctor.attachments import contention_findings, transfer_findings, unrequested_findings
+from planner.doctor.attachments import missing_attachment_findings, multi_attach_findings, pending_attachment_findings
 from planner.doctor.claims import claim_findings, scheduling_findings
 from planner.doctor.events import event_findings
 from planner.doctor.finding import Cause, Finding
@@ -12,14 +12,14 @@ from planner.doctor.snapshot import VolumeSnapshot
 
 
 def diagnose(snapshot: VolumeSnapshot) -> list[Finding]:
-    """Root causes first, stale events last."""
+    """Returns the findings, with root causes first and stale events last."""
     found = list(attacher_findings(snapshot))
-    found += list(transfer_findings(snapshot, without_attacher={finding.driver for finding in found}))
-    found += [*node_findings(snapshot), *contention_findings(snapshot), *claim_findings(snapshot)]
+    found += list(pending_attachment_findings(snapshot, without_attacher={finding.driver for finding in found}))
+    found += [*node_findings(snapshot), *multi_attach_findings(snapshot), *claim_findings(snapshot)]
     found += list(event_findings(snapshot, explained=_pods_in(found)))
-    # These two know only that a pod waits, so they yield to anything that knows why.
+    # These two checks know only that a pod waits. Their findings are dropped if another one explains why.
     explained = _pods_in(found)
-    vague = (*unrequested_findings(snapshot), *scheduling_findings(snapshot))
+    vague = (*missing_attachment_findings(snapshot), *scheduling_findings(snapshot))
     found += [finding for finding in vague if explained.isdisjoint(finding.pods)]
     order = list(Cause)
     return sorted(
@@ -33,6 +33,6 @@ def _pods_in(findings: Iterable[Finding]) -> set[str]:
 
 
 def _on_single_lines(finding: Finding) -> Finding:
-    """Drivers' errors often quote a command's whole output."""
+    """Returns the finding with line breaks removed, since drivers' errors often quote a command's whole output."""
     evidence = tuple(" ".join(line.split()) for line in finding.evidence)
     return replace(finding, summary=" ".join(finding.summary.split()), evidence=evidence)

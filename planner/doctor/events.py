@@ -1,110 +1,123 @@
-"""Which of a pod's volume errors still hold. Events outlive their causes, so each is checked against the present."""
+"""Findings from pods' volume events. An event outlives its cause, so each is checked against the present state."""
 
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from planner.doctor.components import kubectl
-from planner.doctor.finding import PATIENCE, Cause, Finding, distinct
+from planner.doctor.finding import STUCK_AFTER, Cause, Finding, distinct
 from planner.doctor.progress import has_mounted, is_attached, is_waiting, last_start, waiting_since
-from planner.doctor.snapshot import Use, VolumeSnapshot, driver_of_volume, key_of, target_of
+from planner.doctor.snapshot import VolumeSnapshot, VolumeUse, attachment_node, driver_of_volume, namespaced_name
 from planner.health.pods import container_fault, container_statuses
 from planner.kube.conditions import moment
 from planner.kube.objects import Manifest, dig, is_deleting, uid_of
 
 _ATTACH = "FailedAttachVolume"
 POD_REASONS = (_ATTACH, "FailedMount", "FailedMapVolume")
-# A kubelet retries a mount about every 2 minutes, but a noisy pod's events are throttled to one in 5.
-_SILENCE = 600.0
+# A mount error counts as over after this many seconds without a repeat. A kubelet retries about every 2 minutes, but a
+# noisy pod's events are throttled to one in 5 minutes.
+_STALE_AFTER = 600.0
 _QUOTED = re.compile('"([^"]+)"')
 
 
 def last_seen(event: Manifest) -> object:
+    """Returns the timestamp of the event's last occurrence."""
     stamps = (dig(event, "series", "lastObservedTime"), event.get("lastTimestamp"), event.get("eventTime"))
     return next(filter(None, stamps), event["metadata"].get("creationTimestamp"))
 
 
 def subject_of(event: Manifest) -> str:
+    """Returns the object that the event is about, as namespace/name."""
     return f"{event['metadata']['namespace']}/{dig(event, 'involvedObject', 'name')}"
 
 
 def named_in(event: Manifest) -> list[str]:
+    """Returns the quoted names in the event's message, which is where Kubernetes names the volume."""
     return _QUOTED.findall(event.get("message", ""))
 
 
 def event_findings(snapshot: VolumeSnapshot, explained: Collection[str]) -> Iterator[Finding]:
-    """For the pods in `explained` a live cause is known, and their current errors are its symptoms."""
-    pods = {key_of(pod): pod for pod in snapshot.pods}
+    """Yields findings for pods' attach and mount errors, both current and stale.
+
+    The pods in `explained` already have a finding. Their current errors are only its symptoms, and are left out.
+    """
+    pods = {namespaced_name(pod): pod for pod in snapshot.pods}
     by_pod = defaultdict(list)
     for event in sorted(snapshot.events, key=lambda event: snapshot.age(last_seen(event))):
         if event.get("reason") not in POD_REASONS:
             continue
         pod = pods.get(subject_of(event))
         if pod and dig(event, "involvedObject", "uid") in (None, "", uid_of(pod)):
-            by_pod[key_of(pod)].append(event)
-        elif pod or event["metadata"]["namespace"] in snapshot.whole_namespaces:
-            yield from _of_a_former_pod(snapshot, event)
+            by_pod[namespaced_name(pod)].append(event)
+        elif pod or event["metadata"]["namespace"] in snapshot.listed_namespaces:
+            yield from _deleted_pod_findings(snapshot, event)
     for key, events in by_pod.items():
         if uses := snapshot.uses_of(pods[key]):
-            yield from _of_a_pod(snapshot, uses, events, explained=key in explained)
+            yield from _pod_findings(snapshot, uses, events, explained=key in explained)
 
 
-def _of_a_former_pod(snapshot: VolumeSnapshot, event: Manifest) -> Iterator[Finding]:
+def _deleted_pod_findings(snapshot: VolumeSnapshot, event: Manifest) -> Iterator[Finding]:
     for name in distinct(named_in(event)):
         if name in snapshot.volumes:
-            yield _stale(
+            yield _stale_finding(
                 snapshot, event, "the pod that it was about is gone", driver_of_volume(snapshot.volumes[name]), [name]
             )
 
 
-def _of_a_pod(
-    snapshot: VolumeSnapshot, uses: Sequence[Use], events: Sequence[Manifest], *, explained: bool
+def _pod_findings(
+    snapshot: VolumeSnapshot, uses: Sequence[VolumeUse], events: Sequence[Manifest], *, explained: bool
 ) -> Iterator[Finding]:
+    """Yields one pod's stale events, and its most telling current error. With only stale ones, it checks the
+    containers.
+    """
     current, stale = [], []
     for event in events:
-        meant = [use for use in uses if use.volume in named_in(event)]
+        concerned = [use for use in uses if use.volume in named_in(event)]
         if not snapshot.other_volumes.isdisjoint(named_in(event)):
             continue  # It is about another driver's volume.
-        meant = meant or list(uses)
-        if why := _why_stale(snapshot, event, meant):
-            stale.append(_stale(snapshot, event, why, meant[0].driver, [use.volume for use in meant]))
-        elif event["reason"] != _ATTACH or not _attachments_tell(snapshot, meant):
-            current.append((event, meant))
+        concerned = concerned or list(uses)
+        if why := _why_stale(snapshot, event, concerned):
+            stale.append(_stale_finding(snapshot, event, why, concerned[0].driver, [use.volume for use in concerned]))
+        elif event["reason"] != _ATTACH or not _attachments_are_known(snapshot, concerned):
+            current.append((event, concerned))
     yield from stale
     if current and not explained:
-        # The kubelet's time-out only repeats that something else failed.
-        yield _failing(snapshot, *min(current, key=lambda each: "timed out waiting" in each[0].get("message", "")))
+        # Prefer any other error to the kubelet's time-out, which only says that something else failed.
+        yield _error_finding(
+            snapshot, *min(current, key=lambda each: "timed out waiting" in each[0].get("message", ""))
+        )
     elif stale and not current:
         yield from _container_findings(snapshot, uses)
 
 
-def _attachments_tell(snapshot: VolumeSnapshot, uses: Sequence[Use]) -> bool:
-    """Whether the attach is judged from its own objects, which say more than an event."""
+def _attachments_are_known(snapshot: VolumeSnapshot, uses: Sequence[VolumeUse]) -> bool:
+    """Whether the volumes and their VolumeAttachments were read. Those say more about an attach than an event does."""
     return snapshot.attachments is not None and all(use.driver and use.volume in snapshot.volumes for use in uses)
 
 
-def _why_stale(snapshot: VolumeSnapshot, event: Manifest, uses: Sequence[Use]) -> str | None:
+def _why_stale(snapshot: VolumeSnapshot, event: Manifest, uses: Sequence[VolumeUse]) -> str | None:
+    """Returns the reason why the event's error is over, or None if it may still be happening."""
     pod, age = uses[0].pod, snapshot.age(last_seen(event))
     if dig(pod, "status", "phase") in ("Succeeded", "Failed"):
         return "the pod has ended"
     if has_mounted(pod):
-        # Some volumes are mounted again under a running pod, and that can fail.
+        # The kubelet remounts some volumes while the pod runs, so an error that repeats after its start can be real.
         repeats = dig(event, "series", "count", default=event.get("count") or 1) > 1
-        later = moment(last_seen(event), 0) > (last_start(pod) or snapshot.now) + PATIENCE
+        later = moment(last_seen(event), 0) > (last_start(pod) or snapshot.now) + STUCK_AFTER
         if event["reason"] != _ATTACH and repeats and later:
-            return None if age <= _SILENCE else "the pod is running, and the error has stopped"
+            return None if age <= _STALE_AFTER else "the pod is running, and the error has stopped"
         return "the pod's volumes were attached and mounted"
     if event["reason"] != _ATTACH:
-        return "the kubelet has stopped reporting it" if age > _SILENCE else None
+        return "the kubelet has stopped reporting it" if age > _STALE_AFTER else None
     if all(is_attached(snapshot.attachment_for(use)) for use in uses):
         return f"the volume is now attached to {uses[0].node}"
-    elsewhere = any(target_of(each) != use.node for use in uses for each in snapshot.attachments_of(use.volume))
-    if "Multi-Attach" in event.get("message", "") and _attachments_tell(snapshot, uses) and not elsewhere:
+    elsewhere = any(attachment_node(each) != use.node for use in uses for each in snapshot.attachments_of(use.volume))
+    if "Multi-Attach" in event.get("message", "") and _attachments_are_known(snapshot, uses) and not elsewhere:
         return "no other node has the volume now"
     return None
 
 
-def _stale(snapshot: VolumeSnapshot, event: Manifest, why: str, driver: str, volumes: Sequence[str]) -> Finding:
+def _stale_finding(snapshot: VolumeSnapshot, event: Manifest, why: str, driver: str, volumes: Sequence[str]) -> Finding:
     return Finding(
         cause=Cause.STALE_EVENT,
         driver=driver,
@@ -117,7 +130,7 @@ def _stale(snapshot: VolumeSnapshot, event: Manifest, why: str, driver: str, vol
     )
 
 
-def _failing(snapshot: VolumeSnapshot, event: Manifest, uses: Sequence[Use]) -> Finding:
+def _error_finding(snapshot: VolumeSnapshot, event: Manifest, uses: Sequence[VolumeUse]) -> Finding:
     pod, node, attaching = uses[0].pod, uses[0].node, event["reason"] == _ATTACH
     if attaching:
         step = "This rests on the event alone. Have an administrator check which node the volume is attached to."
@@ -130,24 +143,24 @@ def _failing(snapshot: VolumeSnapshot, event: Manifest, uses: Sequence[Use]) -> 
     return Finding(
         cause=Cause.ATTACH_ERROR if attaching else Cause.MOUNT_ERROR,
         driver=uses[0].driver,
-        summary=f"pod {key_of(pod)} cannot {'attach' if attaching else 'mount'} a volume on node {node}:"
+        summary=f"pod {namespaced_name(pod)} cannot {'attach' if attaching else 'mount'} a volume on node {node}:"
         f" {event.get('message', '')}",
         evidence=(f"{event['reason']} was last seen {snapshot.ago(last_seen(event))} ago", *waited),
         next_step=step,
         volumes=distinct(use.volume for use in uses),
         nodes=distinct([node]),
-        pods=(key_of(pod),),
+        pods=(namespaced_name(pod),),
     )
 
 
-def _container_findings(snapshot: VolumeSnapshot, uses: Sequence[Use]) -> Iterator[Finding]:
-    """What is really wrong with a pod whose events blame its volumes."""
+def _container_findings(snapshot: VolumeSnapshot, uses: Sequence[VolumeUse]) -> Iterator[Finding]:
+    """Yields a finding for each failing container of a pod whose volume errors are all stale."""
     pod = uses[0].pod
     if is_deleting(pod) or snapshot.is_down(uses[0].node) or dig(pod, "status", "phase") == "Succeeded":
         return
     for status in container_statuses(pod):
         started = dig(status, "state", "running", "startedAt")
-        unready = started and not status.get("ready") and snapshot.age(started) > PATIENCE
+        unready = started and not status.get("ready") and snapshot.age(started) > STUCK_AFTER
         if not (fault := container_fault(status, snapshot.now) or (unready and "is running but not ready")):
             continue
         logs = f"{kubectl('logs', pod)} -c {status['name']}"
@@ -158,9 +171,9 @@ def _container_findings(snapshot: VolumeSnapshot, uses: Sequence[Use]) -> Iterat
         yield Finding(
             cause=Cause.CONTAINER,
             driver=uses[0].driver,
-            summary=f"pod {key_of(pod)} has its volumes; the live problem is container {status['name']}, which {fault}",
+            summary=f"pod {namespaced_name(pod)} has its volumes; the live problem is container {status['name']}, which {fault}",
             next_step=f"Read `{command}`. Detaching the volume or restarting the driver will not help.",
             volumes=distinct(use.volume for use in uses),
             nodes=distinct([uses[0].node]),
-            pods=(key_of(pod),),
+            pods=(namespaced_name(pod),),
         )

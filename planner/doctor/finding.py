@@ -1,4 +1,4 @@
-"""What the doctor says."""
+"""A finding: one problem that the doctor reports, with its cause, its evidence and the next step."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,13 +6,13 @@ from enum import StrEnum
 
 from planner.health.verdict import DEFAULT_GRACE
 
-# How long a step that reports no error may take before it counts as stuck.
-PATIENCE = DEFAULT_GRACE
-_NAMED = 3
+# The seconds after which an operation that reports no error counts as stuck.
+STUCK_AFTER = DEFAULT_GRACE
+_MOST_NAMED = 3
 
 
 class Cause(StrEnum):
-    """In the order to deal with them: an earlier one can be behind a later one."""
+    """The cause of a finding, in the order in which to fix them: an earlier one can bring about a later one."""
 
     ATTACHER_DOWN = "attacher-down"
     NODE_GONE = "node-gone"
@@ -43,15 +43,17 @@ class Finding:
 
     @property
     def live(self) -> bool:
+        """Whether the problem exists at present, as opposed to being a stale event."""
         return self.cause is not Cause.STALE_EVENT
 
 
 def distinct(names: Iterable[str]) -> tuple[str, ...]:
+    """Returns the names sorted, without repeats and without the empty one."""
     return tuple(sorted(set(names) - {""}))
 
 
-def some(noun: str, names: Iterable[str]) -> str:
-    """As in "volume a" or "volumes a, b, c and 4 more"."""
+def with_noun(noun: str, names: Iterable[str]) -> str:
+    """Returns a phrase such as "volume a" or "volumes a, b, c and 4 more"."""
     listed = distinct(names)
-    more = f" and {len(listed) - _NAMED} more" if len(listed) > _NAMED else ""
-    return f"{noun}{'' if len(listed) == 1 else 's'} {', '.join(listed[:_NAMED])}{more}"
+    more = f" and {len(listed) - _MOST_NAMED} more" if len(listed) > _MOST_NAMED else ""
+    return f"{noun}{'' if len(listed) == 1 else 's'} {', '.join(listed[:_MOST_NAMED])}{more}"

@@ -1,4 +1,7 @@
-"""Causes that hold up many volumes at once: a node, a node plugin or an attacher. Each is one finding."""
+"""Findings about what blocks many volumes at once: a node, a node plugin or an attacher that is down.
+
+Each outage is one finding, however many volumes it affects.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,14 +11,14 @@ from planner.doctor.components import (
     attacher_troubles,
     has_leader,
     kubectl,
-    plugin_is_settling,
+    plugin_is_in_transition,
     plugin_pods,
     plugin_troubles,
     renewal_of,
 )
-from planner.doctor.finding import PATIENCE, Cause, Finding, distinct, some
+from planner.doctor.finding import STUCK_AFTER, Cause, Finding, distinct, with_noun
 from planner.doctor.progress import is_waiting
-from planner.doctor.snapshot import Use, VolumeSnapshot, attacher_of, key_of, target_of, volume_of
+from planner.doctor.snapshot import VolumeSnapshot, VolumeUse, attacher_of, attachment_node, namespaced_name, volume_of
 from planner.health.csi import pending_attachment_of
 from planner.kube.conditions import conditions, explain
 from planner.kube.objects import Manifest, dig, entries
@@ -24,63 +27,73 @@ _OUT_OF_SERVICE = "node.kubernetes.io/out-of-service"
 
 
 @dataclass
-class Site:
-    """What one driver has to serve on one node."""
+class NodeVolumes:
+    """One driver's VolumeAttachments on one node, and the pods there that use its volumes."""
 
     driver: str
     node: str
     attachments: list[Manifest] = field(default_factory=list)
-    uses: list[Use] = field(default_factory=list)
+    uses: list[VolumeUse] = field(default_factory=list)
 
 
-def sites(snapshot: VolumeSnapshot) -> list[Site]:
+def volumes_by_node(snapshot: VolumeSnapshot) -> list[NodeVolumes]:
+    """Returns the snapshot's VolumeAttachments and volume uses, grouped by driver and node."""
     attachments, uses = defaultdict(list), defaultdict(list)
     for attachment in snapshot.attachments or ():
-        attachments[attacher_of(attachment), target_of(attachment)].append(attachment)
+        attachments[attacher_of(attachment), attachment_node(attachment)].append(attachment)
     for use in snapshot.uses:
-        # A claim's provisioner need not be a CSI driver, so the volume itself must have been seen.
+        # Without its PersistentVolume, a claim's driver is only its provisioner, which may not be a CSI driver.
         if use.driver and use.node and (use.volume in snapshot.volumes or not use.claim):
             uses[use.driver, use.node].append(use)
-    return [Site(*key, attachments[key], uses[key]) for key in sorted({*attachments, *uses})]
+    return [NodeVolumes(*key, attachments[key], uses[key]) for key in sorted({*attachments, *uses})]
 
 
 def node_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
-    for site in sites(snapshot):
-        if snapshot.is_down(site.node):
-            if site.attachments:
-                yield _node_down(snapshot, site)
-        elif snapshot.lacks_driver(site.node, site.driver) and not plugin_is_settling(snapshot, site.driver, site.node):
-            yield _not_registered(snapshot, site)
+    """Yields a finding for each driver with volumes on a node that is down, or where it is not registered."""
+    for on_node in volumes_by_node(snapshot):
+        if snapshot.is_down(on_node.node):
+            if on_node.attachments:
+                yield _node_down(snapshot, on_node)
+        elif snapshot.lacks_driver(on_node.node, on_node.driver) and not plugin_is_in_transition(
+            snapshot, on_node.driver, on_node.node
+        ):
+            yield _not_registered(snapshot, on_node)
 
 
 def attacher_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
+    """Yields a finding for each driver whose attacher is down."""
     for driver in distinct(map(attacher_of, snapshot.attachments or ())):
         if has_leader(snapshot, driver):
             continue
-        transfers = {
-            volume_of(each): transfer
+        pending_by_volume = {
+            volume_of(each): pending
             for each in snapshot.attachments or ()
-            if attacher_of(each) == driver and (transfer := pending_attachment_of(each, snapshot.now))
+            if attacher_of(each) == driver and (pending := pending_attachment_of(each, snapshot.now))
         }
         troubles = attacher_troubles(snapshot, driver)
-        lapsed = [
-            f"Lease {key_of(lease)} was last renewed {snapshot.ago(renewal_of(lease))} ago"
+        expired_leases = [
+            f"Lease {namespaced_name(lease)} was last renewed {snapshot.ago(renewal_of(lease))} ago"
             for lease in snapshot.leases.get(driver, ())
         ]
-        # A lapsed Lease alone may be left over from a time when the attacher held elections.
-        if not troubles and not (lapsed and any(snapshot.now - each.since > PATIENCE for each in transfers.values())):
+        # An expired Lease alone proves nothing: it may be left from before leader election was turned off.
+        if not troubles and not (
+            expired_leases and any(snapshot.now - each.since > STUCK_AFTER for each in pending_by_volume.values())
+        ):
             continue
-        held = f"{some('volume', transfers)} cannot" if transfers else "no volume can"
+        subject = f"{with_noun('volume', pending_by_volume)} cannot" if pending_by_volume else "no volume can"
         yield Finding(
             cause=Cause.ATTACHER_DOWN,
             driver=driver,
-            summary=f"the attacher of {driver} is down, so {held} attach or detach",
-            evidence=(*troubles, *lapsed, *(transfer.description for transfer in transfers.values())),
+            summary=f"the attacher of {driver} is down, so {subject} attach or detach",
+            evidence=(*troubles, *expired_leases, *(pending.description for pending in pending_by_volume.values())),
             next_step=f"Get the attacher running: {_attacher_hint(snapshot, driver)}. It then finishes what is waiting"
             " by itself, and attached volumes keep working meanwhile. Leave the VolumeAttachments as they are.",
-            volumes=distinct(transfers),
+            volumes=distinct(pending_by_volume),
             pods=distinct(
-                key_of(use.pod) for volume in transfers for use in snapshot.users_of(volume) if is_waiting(use.pod)
+                namespaced_name(use.pod)
+                for volume in pending_by_volume
+                for use in snapshot.users_of(volume)
+                if is_waiting(use.pod)
             ),
         )
 
@@ -92,49 +105,49 @@ def _attacher_hint(snapshot: VolumeSnapshot, driver: str) -> str:
     return f"look at the driver's controller pods in namespace {snapshot.leases[driver][0]['metadata']['namespace']}"
 
 
-def _node_down(snapshot: VolumeSnapshot, site: Site) -> Finding:
-    node = snapshot.nodes[site.node]
-    volumes = distinct(map(volume_of, site.attachments))
+def _node_down(snapshot: VolumeSnapshot, on_node: NodeVolumes) -> Finding:
+    node = snapshot.nodes[on_node.node]
+    volumes = distinct(map(volume_of, on_node.attachments))
     users = [use for volume in volumes for use in snapshot.users_of(volume)]
-    stranded = [use for use in users if use.node == site.node]
-    blocked = [use for use in users if use.node != site.node and is_waiting(use.pod)]
+    still_assigned = [use for use in users if use.node == on_node.node]
+    blocked = [use for use in users if use.node != on_node.node and is_waiting(use.pod)]
     ready = conditions(node or {}).get("Ready", {})
     state = "is gone" if node is None else "is NotReady"
     if since := ready.get("lastTransitionTime"):
         state = f"has been NotReady for {snapshot.ago(since)}"
-    held = "attached to" if all(dig(each, "status", "attached") for each in site.attachments) else "assigned to"
+    relation = "attached to" if all(dig(each, "status", "attached") for each in on_node.attachments) else "assigned to"
     return Finding(
         cause=Cause.NODE_GONE if node is None else Cause.NODE_NOT_READY,
-        driver=site.driver,
-        summary=f"{some('volume', map(snapshot.label, volumes))} {'is' if len(volumes) == 1 else 'are'} still {held}"
-        f" node {site.node}, which {state}",
+        driver=on_node.driver,
+        summary=f"{with_noun('volume', map(snapshot.label, volumes))} {'is' if len(volumes) == 1 else 'are'} still {relation}"
+        f" node {on_node.node}, which {state}",
         evidence=(
             *([f"the node's Ready condition: {explain(ready)}"] if ready else []),
             *(
-                transfer.description
-                for each in site.attachments
-                if (transfer := pending_attachment_of(each, snapshot.now))
+                pending.description
+                for each in on_node.attachments
+                if (pending := pending_attachment_of(each, snapshot.now))
             ),
-            *distinct(f"pod {key_of(use.pod)} is still assigned to {site.node}" for use in stranded),
-            *distinct(f"pod {key_of(use.pod)} is waiting on {use.node}" for use in blocked),
+            *distinct(f"pod {namespaced_name(use.pod)} is still assigned to {on_node.node}" for use in still_assigned),
+            *distinct(f"pod {namespaced_name(use.pod)} is waiting on {use.node}" for use in blocked),
         ),
-        next_step=_after_node_loss(site) if node is None else _after_node_failure(site.node, node),
+        next_step=_node_gone_advice(on_node) if node is None else _node_not_ready_advice(on_node.node, node),
         volumes=volumes,
-        nodes=(site.node,),
-        pods=distinct(key_of(use.pod) for use in (*stranded, *blocked)),
+        nodes=(on_node.node,),
+        pods=distinct(namespaced_name(use.pod) for use in (*still_assigned, *blocked)),
     )
 
 
-def _after_node_loss(site: Site) -> str:
+def _node_gone_advice(on_node: NodeVolumes) -> str:
     return (
-        f"Confirm with the provider or the hardware that the machine behind {site.node} is off or destroyed: deleting"
+        f"Confirm with the provider or the hardware that the machine behind {on_node.node} is off or destroyed: deleting"
         " a Node does not stop it writing. Kubernetes then asks for the detach by itself, which can take 6 minutes."
         " If that does not finish, detach the disk with the storage system's own tools and let the attacher retry."
         " Leave the VolumeAttachment and its finalizer alone."
     )
 
 
-def _after_node_failure(name: str, node: Manifest) -> str:
+def _node_not_ready_advice(name: str, node: Manifest) -> str:
     if any(taint.get("key") == _OUT_OF_SERVICE for taint in entries(node, "spec", "taints")):
         return (
             f"{name} is marked out of service, so keep the machine off. Kubernetes deletes its pods and detaches their"
@@ -150,28 +163,30 @@ def _after_node_failure(name: str, node: Manifest) -> str:
     )
 
 
-def _not_registered(snapshot: VolumeSnapshot, site: Site) -> Finding:
-    volumes = distinct([*map(volume_of, site.attachments), *(use.volume for use in site.uses)])
-    needs = some("volume", map(snapshot.label, volumes)) if volumes else "its inline volumes"
-    if pods := plugin_pods(snapshot, site.driver, site.node):
+def _not_registered(snapshot: VolumeSnapshot, on_node: NodeVolumes) -> Finding:
+    volumes = distinct([*map(volume_of, on_node.attachments), *(use.volume for use in on_node.uses)])
+    needs = with_noun("volume", map(snapshot.label, volumes)) if volumes else "its inline volumes"
+    if pods := plugin_pods(snapshot, on_node.driver, on_node.node):
         step = f"Read the node plugin's logs, the registrar's above all: `{kubectl('logs', pods[0])} --all-containers`."
     else:
-        step = f"Get the driver's node plugin running on {site.node}: check its DaemonSet's selector and tolerations."
+        step = (
+            f"Get the driver's node plugin running on {on_node.node}: check its DaemonSet's selector and tolerations."
+        )
     return Finding(
         cause=Cause.NOT_REGISTERED,
-        driver=site.driver,
-        summary=f"{site.driver} is not registered on node {site.node}, so {needs} cannot be mounted or unmounted there",
+        driver=on_node.driver,
+        summary=f"{on_node.driver} is not registered on node {on_node.node}, so {needs} cannot be mounted or unmounted there",
         evidence=(
-            f"CSINode {site.node} {'does not list it' if snapshot.csi_nodes[site.node] else 'does not exist'}",
-            *plugin_troubles(snapshot, site.driver, site.node),
+            f"CSINode {on_node.node} {'does not list it' if snapshot.csi_nodes[on_node.node] else 'does not exist'}",
+            *plugin_troubles(snapshot, on_node.driver, on_node.node),
             *(
-                transfer.description
-                for each in site.attachments
-                if (transfer := pending_attachment_of(each, snapshot.now))
+                pending.description
+                for each in on_node.attachments
+                if (pending := pending_attachment_of(each, snapshot.now))
             ),
         ),
         next_step=f"{step} The kubelet retries by itself once the driver registers; the workload needs no restart.",
         volumes=volumes,
-        nodes=(site.node,),
-        pods=distinct(key_of(use.pod) for use in site.uses),
+        nodes=(on_node.node,),
+        pods=distinct(namespaced_name(use.pod) for use in on_node.uses),
     )

@@ -1,4 +1,4 @@
-"""What was read of a cluster's volumes, and how its objects refer to each other."""
+"""The doctor's view of a cluster: the objects that were read, and how they refer to each other."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,8 +13,8 @@ from planner.kube.placement import is_alive
 from planner.wording import duration
 
 
-class Use(NamedTuple):
-    """A pod's need for a claim or an inline CSI volume. What does not apply, or is not known, is empty."""
+class VolumeUse(NamedTuple):
+    """One pod's use of a claim or of an inline CSI volume. A field that does not apply, or is not known, is empty."""
 
     pod: Manifest
     claim: str  # As namespace/name.
@@ -33,27 +33,31 @@ class Workload(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class VolumeSnapshot:
-    """Nothing is concluded from the absence of what was not read: so None, or a missing key, means unknown."""
+    """A cluster's volumes and the objects around them, at one moment.
+
+    What was not read is None or a missing key. That means unknown, so no finding may rest on its absence.
+    """
 
     now: float
     only_drivers: frozenset[str] | None = None
     only_namespace: str = ""
     volumes: Mapping[str, Manifest] = field(default_factory=dict)
-    other_volumes: frozenset[str] = frozenset()  # The names of those outside the drivers or namespace asked for.
+    other_volumes: frozenset[str] = frozenset()  # The names of volumes outside the drivers or namespace asked for.
     attachments: Sequence[Manifest] | None = None
     csi_drivers: Mapping[str, Manifest] | None = None
     nodes: Mapping[str, Manifest | None] = field(default_factory=dict)  # None for one that is gone.
     csi_nodes: Mapping[str, Manifest | None] = field(default_factory=dict)
     claims: Mapping[str, Manifest] = field(default_factory=dict)  # By namespace/name.
     pods: Sequence[Manifest] = ()
-    whole_namespaces: frozenset[str] = frozenset()  # Those of which `pods` holds every pod.
+    listed_namespaces: frozenset[str] = frozenset()  # The namespaces for which `pods` has every pod.
     events: Sequence[Manifest] = ()
-    leases: Mapping[str, Sequence[Manifest]] = field(default_factory=dict)  # This and the next two, by driver.
+    leases: Mapping[str, Sequence[Manifest]] = field(default_factory=dict)  # This and the next two are by driver.
     attachers: Mapping[str, Sequence[Workload]] = field(default_factory=dict)
     plugins: Mapping[str, Sequence[Workload]] = field(default_factory=dict)
-    unchecked: tuple[str, ...] = ()
+    unchecked: tuple[str, ...] = ()  # A warning for each kind that RBAC refused to list.
 
     def covers(self, driver: str) -> bool:
+        """Whether the driver is one of those that were asked about."""
         return self.only_drivers is None or driver in self.only_drivers
 
     def age(self, timestamp: object) -> float:
@@ -63,41 +67,44 @@ class VolumeSnapshot:
         return duration(round(self.age(timestamp)))
 
     def is_down(self, node: str) -> bool:
+        """Whether the node is known to be gone or NotReady."""
         return node in self.nodes and not is_alive(self.nodes[node] or {})
 
     def lacks_driver(self, node: str, driver: str) -> bool:
+        """Whether the driver is known not to be registered on the node."""
         return node in self.csi_nodes and driver not in registered_drivers(self.csi_nodes[node] or {})
 
     def needs_attaching(self, driver: str) -> bool:
-        """False if unknown. Kubernetes attaches for a driver that has no CSIDriver."""
+        """Whether the driver's volumes are known to need attaching. They do if it has no CSIDriver object."""
         known = self.csi_drivers
         return bool(driver and known is not None and dig(known.get(driver), "spec", "attachRequired", default=True))
 
     def attachments_of(self, volume: str) -> Sequence[Manifest]:
         return self._attachments_by_volume.get(volume, ())
 
-    def attachment_for(self, use: Use) -> Manifest | None:
-        return next((each for each in self.attachments_of(use.volume) if target_of(each) == use.node), None)
+    def attachment_for(self, use: VolumeUse) -> Manifest | None:
+        return next((each for each in self.attachments_of(use.volume) if attachment_node(each) == use.node), None)
 
-    def users_of(self, volume: str) -> Sequence[Use]:
+    def users_of(self, volume: str) -> Sequence[VolumeUse]:
         return self._uses_by_volume.get(volume, ())
 
     def label(self, volume: str) -> str:
+        """Returns the volume's name for a message, with its claim if it has one."""
         claim = claim_of(self.volumes.get(volume))
         return f"{volume} (claim {claim})" if claim else volume
 
     @cached_property
-    def uses(self) -> list[Use]:
-        """Those of pods that have not ended."""
-        going = (pod for pod in self.pods if dig(pod, "status", "phase") not in ("Succeeded", "Failed"))
-        return [use for pod in going for use in self.uses_of(pod)]
+    def uses(self) -> list[VolumeUse]:
+        """The volume uses of all pods that have not ended."""
+        active = (pod for pod in self.pods if dig(pod, "status", "phase") not in ("Succeeded", "Failed"))
+        return [use for pod in active for use in self.uses_of(pod)]
 
-    def uses_of(self, pod: Manifest) -> list[Use]:
+    def uses_of(self, pod: Manifest) -> list[VolumeUse]:
         return [
             use for use in self._all_uses_of(pod) if self.covers(use.driver) and use.volume not in self.other_volumes
         ]
 
-    def _all_uses_of(self, pod: Manifest) -> Iterator[Use]:
+    def _all_uses_of(self, pod: Manifest) -> Iterator[VolumeUse]:
         for source in entries(pod, "spec", "volumes"):
             generic = f"{name_of(pod)}-{source['name']}" if "ephemeral" in source else None
             if name := dig(source, "persistentVolumeClaim", "claimName", default=generic):
@@ -105,13 +112,13 @@ class VolumeSnapshot:
                 found = self.claims.get(claim)
                 volume = dig(found, "spec", "volumeName") or self._volume_by_claim.get(claim, "")
                 driver = driver_of_volume(self.volumes[volume]) if volume in self.volumes else provisioner_of(found)
-                yield Use(pod, claim, volume, driver)
+                yield VolumeUse(pod, claim, volume, driver)
             elif driver := dig(source, "csi", "driver"):
-                yield Use(pod, "", "", driver)
+                yield VolumeUse(pod, "", "", driver)
 
     @cached_property
     def _volume_by_claim(self) -> dict[str, str]:
-        # A released volume still names its claim, and a new claim may have taken that name.
+        # Only Bound volumes count: a Released one still names its old claim, and a new claim may have that name.
         bound = (volume for volume in self.volumes.values() if dig(volume, "status", "phase") == "Bound")
         return {claim_of(volume): name_of(volume) for volume in bound}
 
@@ -123,18 +130,19 @@ class VolumeSnapshot:
         return found
 
     @cached_property
-    def _uses_by_volume(self) -> dict[str, list[Use]]:
+    def _uses_by_volume(self) -> dict[str, list[VolumeUse]]:
         found = defaultdict(list)
         for use in self.uses:
             found[use.volume].append(use)
         return found
 
 
-def key_of(manifest: Manifest) -> str:
+def namespaced_name(manifest: Manifest) -> str:
     return f"{manifest['metadata']['namespace']}/{name_of(manifest)}"
 
 
 def claim_of(volume: Manifest | None) -> str:
+    """Returns the PersistentVolume's claim as namespace/name, or ""."""
     claim = dig(volume, "spec", "claimRef")
     return f"{claim.get('namespace')}/{claim.get('name')}" if claim else ""
 
@@ -148,11 +156,13 @@ def provisioner_of(claim: Manifest | None) -> str:
 
 
 def volume_of(attachment: Manifest) -> str:
-    """The attachment's own name stands in for a volume that is declared inside a pod."""
+    """Returns the name of the VolumeAttachment's PersistentVolume. For an inline volume, it is the attachment's own
+    name.
+    """
     return str(dig(attachment, "spec", "source", "persistentVolumeName", default=name_of(attachment)))
 
 
-def target_of(attachment: Manifest) -> str:
+def attachment_node(attachment: Manifest) -> str:
     return str(attachment["spec"]["nodeName"])
 
 

@@ -1,11 +1,12 @@
-"""Helm hooks: objects that are run at a point in a release's life, and are not part of it."""
+"""Helm hooks: objects that run at an event, such as an upgrade, and are not in the release's inventory."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from planner.kube.objects import Manifest, annotations_of, name_of
 
-# Helm documents this order for hooks of equal weight, though its code goes by name. By kind, a Job finds its account.
+# Hooks of equal weight run in this order of kinds, so that a Job's ServiceAccount exists before the Job does. Helm's
+# documentation gives this order, though its code sorts by name.
 _KINDS_FIRST = (
     "PriorityClass",
     "Namespace",
@@ -33,8 +34,9 @@ class Hook:
 
 
 def hook_of(manifest: Manifest) -> Hook | None:
+    """Returns what the object's hook annotations say, or None if it is not a hook."""
     annotations = annotations_of(manifest)
-    # Helm 2's crd-install marked an ordinary CRD.
+    # Helm 2 put `crd-install` on ordinary CRDs, so that event does not make an object a hook.
     events = _words(annotations.get("helm.sh/hook", "")) - {"crd-install"}
     if not events:
         return None
@@ -43,14 +45,14 @@ def hook_of(manifest: Manifest) -> Hook | None:
 
 
 def hooks_for(event: str, objects: Iterable[Manifest]) -> list[Manifest]:
-    """The hooks of one event, in the order that they run."""
+    """Returns the hooks of one event, in the order in which they run."""
     due = [(hook, manifest) for manifest in objects if (hook := hook_of(manifest)) and event in hook.events]
     due.sort(key=lambda pair: (pair[0].weight, _kind_rank(pair[1]["kind"]), name_of(pair[1])))
     return [manifest for _, manifest in due]
 
 
 def whole_number(text: str) -> int:
-    """Helm and Argo CD both read a weight or wave that is no integer as 0."""
+    """Returns a hook weight or a sync wave as a number. Helm and Argo CD both read anything but an integer as 0."""
     try:
         return int(text)
     except ValueError:

@@ -1,4 +1,7 @@
-"""The words that every layer shares."""
+"""Kubernetes objects as plain dicts: how to identify them, and how to read their fields.
+
+The readers accept a manifest of the wrong shape, because rejecting it, with a good message, is the API server's job.
+"""
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -10,7 +13,7 @@ FIELD_MANAGER = "planner"
 
 
 class Ref(NamedTuple):
-    """An object's identity. It holds no version: moving to another apiVersion leaves the object the same."""
+    """An object's identity. It has no version, since an object stays the same under another apiVersion."""
 
     group: str
     kind: str
@@ -19,13 +22,13 @@ class Ref(NamedTuple):
 
     @classmethod
     def of(cls, manifest: Manifest) -> "Ref":
-        # Not by way of Address or the generated constructor: this runs dozens of times for each object.
+        # This runs dozens of times for each object, so it avoids NamedTuple's slower generated constructor.
         metadata, group = manifest["metadata"], manifest["apiVersion"].rpartition("/")[0]
         return tuple.__new__(cls, (group, manifest["kind"], metadata.get("namespace") or "", metadata["name"]))
 
     @property
     def id(self) -> str:
-        """The form that follows the colon in a blocker's id."""
+        """The object as `Kind/name`, which is how a blocker's id names it."""
         return f"{self.kind}/{self.name}"
 
     def __str__(self) -> str:
@@ -33,7 +36,7 @@ class Ref(NamedTuple):
 
 
 class Address(NamedTuple):
-    """Where to ask an API server for an object."""
+    """An object's identity with an apiVersion, which is all that a request to the API server needs."""
 
     api_version: str
     kind: str
@@ -51,16 +54,17 @@ class Address(NamedTuple):
 
 
 def dig(value: Any, *path: str, default: Any = None) -> Any:
-    """The value under nested keys, or the default where a step is missing or null."""
+    """Returns the value under a path of nested keys, or `default` if any step is missing or null."""
     for key in path:
-        if type(value) is not dict and not isinstance(value, Mapping):  # The second test is slow.
+        # The first test is a shortcut, since the second is slow.
+        if type(value) is not dict and not isinstance(value, Mapping):
             return default
         value = value.get(key)
     return default if value is None else value
 
 
 def is_same(left: Any, right: Any) -> bool:
-    """Equality as JSON has it. To Python, true equals 1."""
+    """Whether two values are equal as JSON. Python's `==` is not enough, because it takes `True` for 1."""
     return bool(left == right) and _have_booleans_alike(left, right)
 
 
@@ -95,17 +99,18 @@ def is_deleting(manifest: Manifest) -> bool:
 
 
 def timestamp(seconds: float) -> str:
+    """Returns seconds since the epoch as the RFC 3339 text that Kubernetes uses."""
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def entries(parent: object, *path: str) -> list[Manifest]:
-    """The mappings in a list. A manifest of the wrong shape is the server's to reject, not ours to crash on."""
+    """Returns the items of the list at `path` that are maps, or nothing if no list is there."""
     found = dig(parent, *path)
     return [entry for entry in found if isinstance(entry, dict)] if isinstance(found, list) else []
 
 
 def stub(address: Address, **metadata: object) -> Manifest:
-    """A manifest that holds only the object's identity and the given metadata."""
+    """Returns a manifest with only the object's identity and the given metadata."""
     place = {"namespace": address.namespace} if address.namespace else {}
     return {
         "apiVersion": address.api_version,

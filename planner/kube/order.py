@@ -1,4 +1,7 @@
-"""The order in which a release's objects are applied."""
+"""The order in which a release's objects are applied.
+
+An extension, here, is an object that makes the API server call a Service: a webhook configuration or an APIService.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,6 +15,8 @@ from planner.kube.scope import definitions, is_built_in
 
 
 class Tier(IntEnum):
+    """A class of objects that are applied together. A lower tier goes first."""
+
     FOUNDATION = 0  # Namespaces and CRDs.
     IDENTITY = 1
     CONFIGURATION = 2
@@ -34,19 +39,24 @@ _TIERS = {
     **dict.fromkeys(WEBHOOK_KINDS, Tier.WEBHOOKS),
 }
 _SECURITY_CONSTRAINTS = ("security.openshift.io", "SecurityContextConstraints")
-# A chain of webhooks that need each other's resources is short; a longer one is a cycle.
+# Webhooks can need each other's resources, but real chains are short. A longer one is taken for a cycle.
 _MOST_ROUNDS = 4
 
 
 @dataclass(frozen=True, slots=True)
 class Stage:
-    name: str  # Depends only on the stage's own place, so it holds as other stages come and go.
+    """The objects of one round, tier and sync wave."""
+
+    name: str  # Made from the round, tier and sync wave alone, so it stays the same when other stages come or go.
     tier: Tier
     objects: tuple[Manifest, ...]
 
 
 def stages(objects: Iterable[Manifest], waves: Mapping[Ref, int]) -> list[Stage]:
-    """The objects, grouped so that nothing waits on what a later stage provides."""
+    """Returns the objects in stages, ordered so that none waits for what a later stage provides.
+
+    `waves` has the sync waves that the bundle gives to workloads. Argo CD's annotation overrides them.
+    """
     by_ref = {Ref.of(manifest): manifest for manifest in objects}
     tiers = {ref: _tier(ref) for ref in by_ref}
     needs = _needs(by_ref, tiers)
@@ -57,11 +67,14 @@ def stages(objects: Iterable[Manifest], waves: Mapping[Ref, int]) -> list[Stage]
     for ref in sorted(by_ref, key=is_binding):
         wave = _wave(ref, by_ref[ref], waves) if tiers[ref] is Tier.WORKLOADS else 0
         grouped[rounds.get(ref, 0), tiers[ref], wave].append(by_ref[ref])
-    return [Stage(_name(*place), place[1], tuple(members)) for place, members in sorted(grouped.items())]
+    return [Stage(_name(*place), place[1], tuple(manifests)) for place, manifests in sorted(grouped.items())]
 
 
 def is_binding(ref: Ref) -> bool:
-    """A binding follows its role: only someone who may bind any role can refer to a missing one."""
+    """Whether the object is a RoleBinding or a ClusterRoleBinding.
+
+    A binding is applied after its role, because only a user who may bind any role can refer to a missing one.
+    """
     return ref.group == "rbac.authorization.k8s.io" and ref.kind.endswith("Binding")
 
 
@@ -84,11 +97,11 @@ def _name(round_: int, tier: Tier, wave: int) -> str:
 
 
 def _needs(objects: Mapping[Ref, Manifest], tiers: Mapping[Ref, Tier]) -> dict[Ref, list[Ref]]:
-    """For each object that cannot work until others of the release do: those others."""
+    """Returns, for each object that cannot work until other objects of the release do, those other objects."""
     workloads = [ref for ref in objects if tiers[ref] is Tier.WORKLOADS]
-    gatekeepers = [ref for ref in objects if tiers[ref] is Tier.WEBHOOKS]
+    extensions = [ref for ref in objects if tiers[ref] is Tier.WEBHOOKS]
     crds = definitions(objects.values())
-    needs = {ref: list(_backends(_services(objects[ref]), objects, workloads)) for ref in gatekeepers}
+    needs = {ref: list(_backends(_services(objects[ref]), objects, workloads)) for ref in extensions}
 
     for ref, manifest in objects.items():
         if tiers[ref] is not Tier.CONFIGURATION or is_built_in(ref.group):
@@ -96,7 +109,7 @@ def _needs(objects: Mapping[Ref, Manifest], tiers: Mapping[Ref, Tier]) -> dict[R
         crd = crds.get((ref.group, ref.kind))
         plural = dig(crd, "spec", "names", "plural")
         converters = [dig(crd, "spec", "conversion", "webhook", "clientConfig", "service")]
-        needed = [keeper for keeper in gatekeepers if _handles(objects[keeper], manifest, plural)]
+        needed = [each for each in extensions if _intercepts(objects[each], manifest, plural)]
         if needed := needed + list(_backends(converters, objects, workloads)):
             needs[ref] = needed
 
@@ -112,25 +125,29 @@ def _needs(objects: Mapping[Ref, Manifest], tiers: Mapping[Ref, Tier]) -> dict[R
 
 
 def _rounds(needs: Mapping[Ref, Sequence[Ref]], tiers: Mapping[Ref, Tier]) -> dict[Ref, int]:
-    """An object that needs one of a later tier goes into a further round of workloads, webhooks and resources."""
+    """Returns the round in which each dependent object is applied, or nothing if the dependencies form a cycle.
+
+    A round is one pass through the tiers. An object that needs one of a later tier has to wait for the next round.
+    """
     rounds: dict[Ref, int] = {}
     for _ in range(3 * _MOST_ROUNDS):
-        settled = {
+        updated = {
             ref: max((rounds.get(other, 0) + (tiers[other] > tiers[ref]) for other in others), default=0)
             for ref, others in needs.items()
         }
-        if settled == rounds:
+        if updated == rounds:
             return rounds
-        rounds = settled
+        rounds = updated
     return {}
 
 
-def _services(gatekeeper: Manifest) -> list[object]:
-    hooks = [dig(hook, "clientConfig", "service") for hook in entries(gatekeeper, "webhooks")]
-    return [*hooks, dig(gatekeeper, "spec", "service")]
+def _services(extension: Manifest) -> list[object]:
+    hooks = [dig(hook, "clientConfig", "service") for hook in entries(extension, "webhooks")]
+    return [*hooks, dig(extension, "spec", "service")]
 
 
 def _backends(services: Iterable[object], objects: Mapping[Ref, Manifest], workloads: Sequence[Ref]) -> Iterator[Ref]:
+    """Yields the workloads whose pods stand behind the given Service references."""
     for service in services:
         namespace = str(dig(service, "namespace"))
         selector = dig(objects.get(Ref("", "Service", namespace, str(dig(service, "name")))), "spec", "selector")
@@ -141,12 +158,13 @@ def _backends(services: Iterable[object], objects: Mapping[Ref, Manifest], workl
                     yield ref
 
 
-def _handles(gatekeeper: Manifest, resource: Manifest, plural: str | None) -> bool:
+def _intercepts(extension: Manifest, resource: Manifest, plural: str | None) -> bool:
+    """Whether requests for the custom resource go through this webhook configuration or APIService."""
     group = Ref.of(resource).group
-    if gatekeeper["kind"] == "APIService":
-        return bool(dig(gatekeeper, "spec", "group") == group)
-    rules = [rule for hook in entries(gatekeeper, "webhooks") for rule in entries(hook, "rules")]
-    # Without its CRD a kind's plural is unknown, but it starts as the kind does.
+    if extension["kind"] == "APIService":
+        return bool(dig(extension, "spec", "group") == group)
+    rules = [rule for hook in entries(extension, "webhooks") for rule in entries(hook, "rules")]
+    # Without its CRD a kind's plural is unknown, so match its start: `Policy` gives `polic`, as in `policies`.
     stem = plural or resource["kind"].lower().removesuffix("y")
     return any(
         any(name in ("*", group) for name in _texts(rule, "apiGroups"))

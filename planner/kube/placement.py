@@ -1,4 +1,4 @@
-"""Which nodes a pod may run on, by the DaemonSet controller's rules."""
+"""Which nodes a pod may run on, by the rules of the scheduler and the DaemonSet controller."""
 
 from enum import Enum, auto
 
@@ -6,7 +6,7 @@ from planner.kube.conditions import conditions, is_true
 from planner.kube.objects import Manifest, dig, entries, labels_of, name_of
 from planner.kube.selectors import meets
 
-# The controller adds these to every DaemonSet pod.
+# The DaemonSet controller adds these tolerations to every pod that it creates.
 _DAEMON_TOLERATIONS = [
     {"key": f"node.kubernetes.io/{key}", "operator": "Exists", "effect": effect}
     for effect, keys in {
@@ -23,12 +23,15 @@ _HOST_NETWORK_TOLERATION = {
 
 
 class Fit(Enum):
+    """Whether a DaemonSet should have a pod on a node."""
+
     WANTED = auto()
     TOLERATED = auto()  # A pod that is there may stay, but no new one will come.
     UNWANTED = auto()
 
 
 def is_alive(node: Manifest) -> bool:
+    """Whether the node's Ready condition is true."""
     return is_true(conditions(node).get("Ready"))
 
 
@@ -47,13 +50,14 @@ def daemon_fit(pod_spec: Manifest, node: Manifest) -> Fit:
 
 
 def can_schedule(pod_spec: Manifest, node: Manifest) -> bool:
-    """Whether an ordinary pod may go to the node, room aside."""
+    """Whether a pod that is not a DaemonSet's may be scheduled on the node. Free CPU and memory are not checked."""
     effects = untolerated_effects(entries(pod_spec, "tolerations"), node)
     is_open = is_alive(node) and not dig(node, "spec", "unschedulable")
     return is_open and matches_node(pod_spec, node) and not effects & {"NoSchedule", "NoExecute"}
 
 
 def matches_node(pod_spec: Manifest, node: Manifest) -> bool:
+    """Whether the node meets the pod's nodeName, node selector and required node affinity."""
     labels = labels_of(node)
     if pod_spec.get("nodeName") not in (None, "", name_of(node)):
         return False
@@ -64,6 +68,7 @@ def matches_node(pod_spec: Manifest, node: Manifest) -> bool:
 
 
 def untolerated_effects(tolerations: list[Manifest], node: Manifest) -> set[str]:
+    """Returns the effects, such as NoSchedule, of the node's taints that no toleration matches."""
     return {
         taint["effect"]
         for taint in entries(node, "spec", "taints")
@@ -72,7 +77,10 @@ def untolerated_effects(tolerations: list[Manifest], node: Manifest) -> set[str]
 
 
 def node_of(pod: Manifest) -> str:
-    """A DaemonSet's pod names its node in its affinity until the scheduler binds it."""
+    """Returns the pod's node, or "" if it has none.
+
+    Until the scheduler binds it, a DaemonSet's pod names its node only in its node affinity.
+    """
     if bound := dig(pod, "spec", "nodeName"):
         return str(bound)
     for term in entries(_required_affinity(pod.get("spec", {})), "nodeSelectorTerms"):

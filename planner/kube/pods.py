@@ -1,4 +1,4 @@
-"""Where a workload keeps its pods' description, and what those pods read."""
+"""Workloads' pod templates: where each kind keeps one, and which ConfigMaps and Secrets its pods read."""
 
 from collections.abc import Iterator
 
@@ -17,6 +17,7 @@ _TEMPLATE_PATHS = {
 
 
 def is_workload(ref: Ref) -> bool:
+    """Whether the object is a Pod or has a pod template."""
     return (ref.group, ref.kind) in _TEMPLATE_PATHS
 
 
@@ -25,7 +26,7 @@ def is_daemonset(ref: Ref) -> bool:
 
 
 def is_rolling(ref: Ref) -> bool:
-    """Whether a new pod template replaces the running pods."""
+    """Whether a change of the pod template makes the object's controller replace the running pods."""
     return ref.group == "apps" and ref.kind in ("DaemonSet", "Deployment", "StatefulSet")
 
 
@@ -34,19 +35,23 @@ def template_path(ref: Ref) -> tuple[str, ...] | None:
 
 
 def pod_template(manifest: Manifest) -> Manifest | None:
-    """The part with the pods' `metadata` and `spec`: for a Pod, the Pod itself."""
+    """Returns the part of a workload that has its pods' `metadata` and `spec`. For a Pod, that is the Pod itself."""
     path = template_path(Ref.of(manifest))
     template = None if path is None else dig(manifest, *path)
     return template if isinstance(template, dict) else None
 
 
 def containers(manifest: Manifest) -> list[Manifest]:
+    """Returns a workload's init containers, and then its other containers."""
     template = pod_template(manifest)
     return entries(template, "spec", "initContainers") + entries(template, "spec", "containers")
 
 
 def configuration_read(manifest: Manifest, *, optional: bool = True) -> set[Ref]:
-    """The ConfigMaps and Secrets that a workload's pods mount or take env vars from."""
+    """Returns the ConfigMaps and Secrets that a workload's pods mount or take env vars from.
+
+    With `optional=False`, it leaves out those that a pod can start without.
+    """
     namespace = Ref.of(manifest).namespace
     return {
         Ref("", kind, namespace, name)

@@ -1,4 +1,4 @@
-"""Resource quantities such as `500m` and `1.5Gi`, as the API server reads and respells them."""
+"""Resource quantities such as `500m` and `1.5Gi`, as the API server parses and formats them."""
 
 import math
 import re
@@ -16,13 +16,13 @@ _LARGEST_BINARY = 2**63 - 1
 
 
 def parse_quantity(quantity: object) -> Fraction | None:
-    """The amount that a text or a number stands for, or None if it is not a quantity."""
+    """Returns the amount that a text or a number stands for, or None if it is not a quantity."""
     match = _match(quantity)
     return _amount(match) if match else None
 
 
 def canonical_quantity(quantity: object) -> str | None:
-    """The spelling that the API server gives back: `0.5` is `500m`, and `1024Mi` is `1Gi`."""
+    """Returns the quantity as the API server would store it: `0.5` as `500m`, and `1024Mi` as `1Gi`."""
     match = _match(quantity)
     if not match:
         return None
@@ -47,7 +47,7 @@ def _match(quantity: object) -> re.Match[str] | None:
 
 
 def _power_of_ten(match: re.Match[str]) -> int:
-    """What all the digits, with the point taken out, are multiplied by."""
+    """Returns the exponent that scales the digits once the decimal point is removed: 2 for `1.5k`, which is 15e2."""
     return int(match["exponent"] or _DECIMAL[match["decimal"] or ""]) - len(match["fraction"] or "")
 
 
@@ -60,7 +60,10 @@ def _amount(match: re.Match[str]) -> Fraction:
 
 
 def _is_kept_as_typed(match: re.Match[str]) -> bool:
-    """The server skips respelling what passes its quick test, as `1.500` and `+1` do (apimachinery's ParseQuantity)."""
+    """Whether the API server stores the quantity as it was typed, though that may not be its canonical form.
+
+    apimachinery's ParseQuantity keeps any text that passes this quick test, such as `1.500` and `+1`.
+    """
     digits = (match["whole"].lstrip("0") or "0") + (match["fraction"] or "")
     if match["binary"]:
         fits = len(digits) + _BINARY[match["binary"]] * 3 // 10 <= 14

@@ -1,9 +1,9 @@
-"""What must outlive its place in the input."""
+"""Which objects must not be deleted when they leave the input: those that store data, and those annotated to stay."""
 
 from planner.kube.objects import Manifest, Ref, annotations_of, dig, entries, labels_of
 from planner.kube.scope import CRD
 
-_HOLD_DATA = {
+_KINDS_WITH_DATA = {
     CRD,
     ("", "Namespace"),
     ("", "PersistentVolume"),
@@ -20,17 +20,17 @@ _FLUX_PRUNE = "kustomize.toolkit.fluxcd.io/prune"
 
 def stores_data(ref: Ref) -> bool:
     """Whether deleting the object can destroy data: its own, or that of the objects it contains."""
-    return (ref.group, ref.kind) in _HOLD_DATA
+    return (ref.group, ref.kind) in _KINDS_WITH_DATA
 
 
 def deletes_its_claims(manifest: Manifest | None) -> bool:
-    """A StatefulSet can own its pods' PersistentVolumeClaims, which then go with it."""
+    """Whether the object is a StatefulSet whose PersistentVolumeClaims are deleted with it."""
     policy = dig(manifest, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")
     return policy == "Delete" and bool(dig(manifest, "spec", "volumeClaimTemplates"))
 
 
 def claims_scaled_away(live: Manifest, wanted: Manifest, replicas: object) -> list[Ref]:
-    """The PersistentVolumeClaims that a StatefulSet's controller deletes with the replicas that go."""
+    """Returns the PersistentVolumeClaims that a StatefulSet's controller deletes when it scales to `replicas`."""
     ref, policy = Ref.of(live), dig(wanted, "spec", "persistentVolumeClaimRetentionPolicy", "whenScaled")
     if ref[:2] != ("apps", "StatefulSet") or policy != "Delete":
         return []
@@ -49,7 +49,7 @@ def _ordinals(statefulset: Manifest, count: object) -> range:
 
 
 def keep_mark(manifest: Manifest, *, uninstalling: bool = False) -> str | None:
-    """The Helm, Argo CD or Flux mark that asks for the object to be kept, as the user wrote it."""
+    """Returns the Helm, Argo CD or Flux annotation or label that asks to keep the object, as `key: value`, or None."""
     annotations = annotations_of(manifest)
     if annotations.get("helm.sh/resource-policy", "").strip().lower() == "keep":
         return "helm.sh/resource-policy: keep"

@@ -1,4 +1,4 @@
-"""Which kinds live in a namespace, as far as can be known with no cluster."""
+"""Which kinds are namespaced and which are built in, as far as that can be known without a cluster."""
 
 from collections.abc import Iterable, Mapping
 
@@ -39,7 +39,7 @@ def is_crd(ref: Ref) -> bool:
 
 
 def is_built_in(group: str) -> bool:
-    """Whether the API server itself serves the group."""
+    """Whether the API server itself serves the group, with no CRD or APIService."""
     first = group.removesuffix(".k8s.io")
     return "." not in group or (first != group and first in _BUILT_IN_GROUPS)
 
@@ -63,7 +63,7 @@ _BUILT_IN_GROUPS = {
 
 
 def definitions(objects: Iterable[Manifest]) -> dict[tuple[str, str], Manifest]:
-    """The CRDs among the objects, by the group and kind that each defines."""
+    """Returns the CRDs among the objects, by the group and kind that each defines."""
     return {
         (str(dig(manifest, "spec", "group")), str(dig(manifest, "spec", "names", "kind"))): manifest
         for manifest in objects
@@ -72,18 +72,22 @@ def definitions(objects: Iterable[Manifest]) -> dict[tuple[str, str], Manifest]:
 
 
 def declared_scopes(objects: Iterable[Manifest]) -> Scopes:
+    """Returns the scopes that the CRDs among the objects declare."""
     return {kind: dig(crd, "spec", "scope") != "Cluster" for kind, crd in definitions(objects).items()}
 
 
 def is_namespaced(ref: Ref, declared: Scopes) -> bool:
-    """A kind that nobody here knows counts as namespaced. With a cluster, discovery has the last word."""
+    """Whether the object's kind is namespaced. An unknown kind is taken to be.
+
+    This is for use without a cluster. With one, the API server's discovery decides.
+    """
     if (ref.group, ref.kind) in declared:
         return declared[ref.group, ref.kind]
     return ref.group not in _CLUSTER_SCOPED_GROUPS and ref.kind not in _CLUSTER_SCOPED_KINDS.get(ref.group, ())
 
 
 def place(manifest: Manifest, namespace: str, declared: Scopes) -> Manifest:
-    """The object with a missing namespace filled in. One that is given stays."""
+    """Returns the manifest with `namespace` filled in, if its kind is namespaced and it names none."""
     ref = Ref.of(manifest)
     if ref.namespace or not namespace or not is_namespaced(ref, declared):
         return manifest

@@ -1,4 +1,4 @@
-"""Label selectors, as the API server evaluates and spells them."""
+"""Label selectors: matching them as the API server does, and writing them for a request."""
 
 from collections.abc import Mapping
 
@@ -6,7 +6,7 @@ from planner.kube.objects import Manifest, entries
 
 
 def selects(selector: Manifest | None, labels: Mapping[str, str]) -> bool:
-    """An absent selector matches nothing, and an empty one everything."""
+    """Whether the selector matches the labels. An absent selector matches nothing, and an empty one everything."""
     if selector is None:
         return False
     return all(labels.get(key) == value for key, value in (selector.get("matchLabels") or {}).items()) and all(
@@ -15,6 +15,7 @@ def selects(selector: Manifest | None, labels: Mapping[str, str]) -> bool:
 
 
 def meets(requirement: Manifest, labels: Mapping[str, str]) -> bool:
+    """Whether the labels meet one item of `matchExpressions`."""
     value, values = labels.get(requirement.get("key", "")), requirement.get("values") or []
     match requirement.get("operator"):
         case "In":
@@ -35,6 +36,7 @@ def meets(requirement: Manifest, labels: Mapping[str, str]) -> bool:
 
 
 def selector_text(selector: Manifest) -> str:
+    """Returns the selector in the form that a `labelSelector` query takes, such as `app=db,tier in (a,b)`."""
     parts = [f"{key}={value}" for key, value in sorted((selector.get("matchLabels") or {}).items())]
     for requirement in entries(selector, "matchExpressions"):
         key, operator = requirement["key"], requirement["operator"]

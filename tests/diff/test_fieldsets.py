@@ -10,7 +10,7 @@ PORTS = {'k:{"containerPort":80,"protocol":"TCP"}': {".": {}, "f:containerPort":
 CONTAINERS = {'k:{"name":"main"}': {".": {}, "f:name": {}, "f:image": {}, "f:args": {}, "f:ports": PORTS}}
 OURS = {"f:finalizers": {'v:"ours"': {}}, "f:containers": CONTAINERS}
 
-# Of one depth, since a field is not both a value and a mapping.
+# The paths all have one length, since a field cannot be both a leaf and a map.
 PATHS = st.frozensets(st.tuples(*[st.sampled_from("abc")] * 3), max_size=8)
 
 

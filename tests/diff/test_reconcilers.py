@@ -21,7 +21,7 @@ def owner(manager, operation, key):
 
 
 @pytest.mark.parametrize(
-    ("tool", "editor", "marks", "survives"),
+    ("tool", "editor", "annotations", "survives"),
     [
         (FLUX_MANAGER, "kubectl-edit", {}, False),
         (FLUX_MANAGER, "kubectl-edit", {f"{FLUX}ssa": "Merge"}, True),
@@ -29,9 +29,9 @@ def owner(manager, operation, key):
         (ARGOCD_MANAGER, "kubectl-edit", {}, True),
     ],
 )
-def test_only_flux_removes_a_field_that_kubectl_added(tool, editor, marks, survives):
+def test_only_flux_removes_a_field_that_kubectl_added(tool, editor, annotations, survives):
     owners = [owner(tool, "Apply", "given"), owner(editor, "Update", "added")]
-    live = config_map({"given": "1", "added": "2"}, managedFields=owners, annotations=marks)
+    live = config_map({"given": "1", "added": "2"}, managedFields=owners, annotations=annotations)
     assert ("added" in applied_by_tool(live, config_map({"given": "1"}), tool)["data"]) is survives
 
 

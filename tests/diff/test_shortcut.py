@@ -1,4 +1,4 @@
-"""What planner works out for itself, held against what the real server does, on seeded drift."""
+"""Checks planner's own predictions against the real API server, after seeded random edits by other field managers."""
 
 import copy
 import random
@@ -24,13 +24,14 @@ INSTALLERS = {
     "client-side apply": ("apply",),
     "server-side apply": ("apply", "--server-side"),
 }
-# Identity, and what cannot change in place or would start pods.
+# The sections that an undo writes back.
 _BODY = ("spec", "data", "rules")
+# These are never edited: they identify the object, are immutable, or would start pods.
 _FIXED = ("/apiVersion", "/kind", "/metadata/name", "/spec/replicas", "/spec/selector/matchLabels")
 
 
 def subject(seed, namespace):
-    """Between them: maps, keyed lists, atomic lists and maps, and fields that the server defaults."""
+    """Returns one of several objects, which together have keyed and atomic lists and maps, and server defaults."""
     container = {
         "args": ["--one", "--two"],
         "env": [{"name": name, "value": name} for name in ("a", "b", "c")],
@@ -72,7 +73,7 @@ def altered(value):
 
 
 def some_edit(dice, manifest):
-    """A JSON patch that edits a value, adds or removes a field or an item, or reorders a list."""
+    """Returns a JSON patch that edits a value, adds or removes a field or an item, or reorders a list."""
     found = list(places(manifest))
     edits = {
         "edit": [("replace", path, altered(value)) for path, value in found if isinstance(value, str | int)],
@@ -94,7 +95,7 @@ def some_edit(dice, manifest):
 
 
 def drift(cluster, dice, manifest):
-    """One thing that another manager does, unless the server refuses it."""
+    """Makes one random change as another field manager, unless the server refuses it."""
     address, edit = Address.of(manifest), some_edit(dice, manifest)
     how = dice.choice(("edit", "edit", "edit", "edit and undo", "share", "take"))
     with suppress(Invalid):

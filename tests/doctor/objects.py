@@ -77,6 +77,6 @@ def snapshot(attachments=(), pods=(), mode="ReadWriteOnce", **changes):
         "csi_drivers": {},
         "nodes": {name: node() for name in "ab"},
         "csi_nodes": {name: {"spec": {"drivers": [{"name": DRIVER}]}} for name in "ab"},
-        "whole_namespaces": frozenset({"shop"}),
+        "listed_namespaces": frozenset({"shop"}),
     }
     return VolumeSnapshot(now=NOW, attachments=attachments, pods=pods, **fields | changes)

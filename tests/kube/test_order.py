@@ -82,7 +82,7 @@ def test_a_certificate_comes_before_the_pod_that_reads_its_secret():
 
 
 @pytest.mark.parametrize(
-    ("gatekeeper", "expected"),
+    ("extension", "expected"),
     [
         (webhook("app", "app.test", "policies"), "resources"),
         (webhook("app", "*"), "resources"),
@@ -91,8 +91,8 @@ def test_a_certificate_comes_before_the_pod_that_reads_its_secret():
         (thing("APIService", "api", "apiregistration.k8s.io/v1", spec={"group": "app.test"}), "resources"),
     ],
 )
-def test_a_resource_waits_only_for_what_must_admit_it(gatekeeper, expected):
-    assert (expected, "policy") in order(gatekeeper, thing("Policy", "policy", "app.test/v1"))
+def test_a_resource_waits_only_for_what_must_admit_it(extension, expected):
+    assert (expected, "policy") in order(extension, thing("Policy", "policy", "app.test/v1"))
 
 
 def test_a_resource_waits_for_its_conversion_webhook():
@@ -163,6 +163,6 @@ def test_keep_marks(annotations, on_prune, on_uninstall):
     assert (bool(keep_mark(manifest)), bool(keep_mark(manifest, uninstalling=True))) == (on_prune, on_uninstall)
 
 
-def test_what_holds_data_goes_by_group_and_kind():
+def test_what_stores_data_goes_by_group_and_kind():
     assert stores_data(Ref("", "PersistentVolumeClaim", "ns", "x"))
     assert not stores_data(Ref("other.test", "Namespace", "", "x"))

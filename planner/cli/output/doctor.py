@@ -47,6 +47,7 @@ def doctor_text(snapshot: VolumeSnapshot, findings: Sequence[Finding]) -> Iterat
 
 
 def _tally(snapshot: VolumeSnapshot, findings: Sequence[Finding]) -> str:
+    """Returns the last line of the report: how much was found, and how much was checked."""
     live = sum(finding.live for finding in findings)
     found = counted(live, "live problem") if live else "No live problem"
     if stale := len(findings) - live:

@@ -1,4 +1,4 @@
-"""A change's fields as rows for people to read, in no particular format."""
+"""Turns a change's fields into rows for people to read. The text and Markdown printers both lay these out."""
 
 import difflib
 import json
@@ -21,15 +21,21 @@ _CONTEXT = 2
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    sign: str  # +, - or ~; a space for a heading, or for what stays as it is.
+    """One line of a diff."""
+
+    sign: str  # +, - or ~. A heading and an unchanged line have a space.
     depth: int
     text: str
-    move: tuple[str, str] | None = None  # The value before and after, to follow the text.
+    move: tuple[str, str] | None = None  # The value before and after, which is printed after the text.
     note: str = ""
 
 
 def field_rows(fields: Sequence[FieldChange], *, full: bool) -> Iterator[Row]:
-    """Unless `full`, digests, very long lines and long added or removed blocks are cut, and say so."""
+    """Yields the rows for a change's fields, with fields that share a parent under one heading.
+
+    Unless `full` is set, digests, very long lines and long added or removed blocks are shortened, and show that they
+    are.
+    """
     for parent, grouped in groupby(fields, key=lambda field: _parent(field.path)):
         siblings = list(grouped)
         has_heading = bool(parent) and len(siblings) > 1
@@ -44,7 +50,7 @@ def field_rows(fields: Sequence[FieldChange], *, full: bool) -> Iterator[Row]:
 
 
 def abridged(before: str, after: str) -> tuple[str, str]:
-    """Two values with their digests and their long common parts cut, as far as they can still be told apart."""
+    """Returns both values with digests and long common parts shortened, keeping the part in which they differ."""
     short = _DIGEST.sub("…", before), _DIGEST.sub("…", after)
     before, after = short if short[0] != short[1] else (before, after)
     if max(len(before), len(after)) <= _LONGEST_LINE:
@@ -56,26 +62,27 @@ def abridged(before: str, after: str) -> tuple[str, str]:
 
 
 def shared_length(one: str, other: str) -> int:
-    """Of the start that two texts have in common."""
+    """Returns the length of the prefix that two texts share."""
     return next((i for i, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
 
 
 def _parent(path: str) -> str:
-    """The container that a field is in, or else what holds it."""
+    """Returns the path of a field's heading: its container, or else its parent, or "" near the top of the object."""
     steps = _STEP.findall(path)
     for index, step in enumerate(steps[:-2]):
         if step in (".containers", ".initContainers"):
             return "".join(steps[: index + 2])
-    is_item = steps[-1].startswith("[") and not steps[-1].startswith('["')  # It keeps its list's name.
+    # A list item is shown with its list's name, as in `env[A]`, so its heading is one level higher.
+    is_item = steps[-1].startswith("[") and not steps[-1].startswith('["')
     return "".join(steps[: -1 - is_item]) if len(steps) > 2 + is_item else ""
 
 
 def _rows(name: str, field: FieldChange, full: bool) -> Iterator[Row]:
     before, after = field.before, field.after
     if before is None and field.null != "before":
-        yield from _whole("+", name, after, full)
+        yield from _added_or_removed("+", name, after, full)
     elif after is None and field.null != "after":
-        yield from _whole("-", name, before, full)
+        yield from _added_or_removed("-", name, before, full)
     elif isinstance(before, list) and isinstance(after, list):
         yield Row("~", 0, f"{name}:")
         yield from _differences(*([_item(item) for item in items] for items in (before, after)), context=0, full=full)
@@ -87,7 +94,7 @@ def _rows(name: str, field: FieldChange, full: bool) -> Iterator[Row]:
         yield Row("~", 0, f"{name}: ", move if full else abridged(*move))
 
 
-def _whole(sign: str, name: str, value: Any, full: bool) -> Iterator[Row]:
+def _added_or_removed(sign: str, name: str, value: Any, full: bool) -> Iterator[Row]:
     if isinstance(value, dict) and "name" in value and name.endswith(f"[{value['name']}]") and len(value) > 1:
         value = {key: item for key, item in value.items() if key != "name"}
     is_text = isinstance(value, str) and "\n" in value
@@ -103,6 +110,7 @@ def _whole(sign: str, name: str, value: Any, full: bool) -> Iterator[Row]:
 
 
 def _differences(before: list[str], after: list[str], *, context: int, full: bool) -> Iterator[Row]:
+    """Yields a line diff, with `context` unchanged lines around each change."""
     matcher = difflib.SequenceMatcher(None, before, after, autojunk=len(before) > 2000)
     for hunk in matcher.get_grouped_opcodes(context):
         if context and hunk[0][1]:
@@ -111,19 +119,25 @@ def _differences(before: list[str], after: list[str], *, context: int, full: boo
             sides = [(" " if verb == "equal" else "-", before[old_start:old_end])]
             sides += [("+", after[new_start:new_end])] * (verb != "equal")
             if not full and verb == "replace" and len(sides[0][1]) == len(sides[1][1]) == 1:
-                sides = _focused(before[old_start], after[new_start]) or sides
+                sides = _abridged_lines(before[old_start], after[new_start]) or sides
             yield from (Row(sign, 1, line) for sign, items in sides for item in items for line in item.split("\n"))
 
 
-def _focused(before: str, after: str) -> list[tuple[str, list[str]]] | None:
-    """A long line would otherwise be cut before the place where it changes."""
+def _abridged_lines(before: str, after: str) -> list[tuple[str, list[str]]] | None:
+    """Returns a long changed line, before and after, shortened around the change. Returns None for any other line.
+
+    Cutting such a line at its end could hide the change.
+    """
     if "\n" in before + after or max(len(before), len(after)) <= _LONGEST_LINE:
         return None
     return [(sign, [text]) for sign, text in zip("-+", abridged(before, after), strict=True)]
 
 
 def _as_lines(before: Any, after: Any) -> tuple[list[str], list[str]] | None:
-    """Texts of several lines, or JSON on one, line by line."""
+    """Returns both values as lists of lines, or None if a line diff would not help.
+
+    It helps for text of several lines, and for long JSON on one line, which is indented first.
+    """
     if not (isinstance(before, str) and isinstance(after, str)):
         return None
     if len(before) + len(after) > _FLOW_WIDTH and "\n" not in before.strip() + after.strip():
@@ -148,7 +162,7 @@ def _item(item: Any) -> str:
 
 
 def _flow(value: Any, *, nested: bool = False) -> str:
-    """On one line, and quoted only where the type or the extent would be in doubt."""
+    """Returns the value on one line, in YAML's flow style, with quotes only where it would otherwise be ambiguous."""
     if isinstance(value, dict):
         return "{" + ", ".join(f"{key}: {_flow(item, nested=True)}" for key, item in value.items()) + "}"
     if isinstance(value, list):

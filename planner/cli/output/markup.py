@@ -1,7 +1,7 @@
 """Markdown in which users' text stays text.
 
-GitHub finds @mentions, #references and links after it has undone escapes. Only code is left alone, so whatever is
-not a plain word becomes code.
+GitHub turns @mentions, #references and URLs into links even when they are escaped, and leaves only code spans alone. So
+everything but plain words is written as code.
 """
 
 import html
@@ -21,6 +21,7 @@ def one_line(text: str) -> str:
 
 
 def code(text: str) -> str:
+    """Returns the text as a code span, whatever backticks it contains."""
     text = one_line(text)
     ticks = _longer_than_any_in(text, 1)
     padding = " " * ("`" in text or not text)
@@ -28,6 +29,7 @@ def code(text: str) -> str:
 
 
 def prose(text: str) -> str:
+    """Returns a message as Markdown, with each run of words that are not plain written as code."""
     pieces = []
     for kind, words in groupby(_WORD.findall(printable(text)), key=_kind):
         run = " ".join(words)
@@ -38,11 +40,12 @@ def prose(text: str) -> str:
 
 
 def html_code(text: str) -> str:
-    """For the inside of an HTML block, where Markdown's own code is not read."""
+    """Returns the text as a `<code>` element, for use inside an HTML block, where backticks have no effect."""
     return f"<code>{html.escape(one_line(text))}</code>"
 
 
 def fenced(language: str, lines: Iterable[str]) -> str:
+    """Returns the lines as a code block, with a fence that none of them can close."""
     body = "\n".join(map(one_line, lines))
     fence = _longer_than_any_in(body, 3)
     return f"{fence}{language}\n{body}\n{fence}"
@@ -53,14 +56,16 @@ def folded(summary: str, body: str) -> str:
 
 
 def mermaid_label(lines: Iterable[str]) -> str:
+    """Returns the lines as a quoted Mermaid label, with every special character escaped."""
     escaped = (re.sub(r"[^A-Za-z0-9 ,.-]", lambda match: f"#{ord(match[0])};", one_line(line)) for line in lines)
     return '"' + "<br>".join(escaped) + '"'
 
 
 def _kind(word: str) -> str:
-    # Only a command that our own messages quote can hold a space.
+    # A "word" with a space is a command that our own message has already put in backticks.
     return "plain" if " " in word or _PLAIN_WORD.fullmatch(word) else "code"
 
 
 def _longer_than_any_in(text: str, least: int) -> str:
+    """Returns a run of at least `least` backticks that is longer than any run in the text."""
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
