@@ -1,4 +1,4 @@
-"""A cluster as a few verbs that serve every kind."""
+"""The client for one cluster: a few verbs that work for every kind."""
 
 import builtins
 import time
@@ -6,11 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Self
 
+from planner.cluster.api_errors import is_budget_refusal, is_other_uid
 from planner.cluster.discovery import Discovery, Resource
 from planner.cluster.errors import ApiError, ClusterError, NotFound, NotServed
-from planner.cluster.refusals import is_budget_refusal, is_other_uid
 from planner.cluster.retry import Sender
-from planner.cluster.transport import Request
+from planner.cluster.transport import APPLY_PATCH, ApiRequest
 from planner.cluster.watch import WatchStream
 from planner.cluster.write_once import write_once
 from planner.kube.objects import FIELD_MANAGER, Address, Manifest, dig
@@ -40,7 +40,7 @@ class Query(NamedTuple):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Cluster:
-    """Thread-safe. Every method raises only ClusterError, or what a policy's hooks raise."""
+    """A thread-safe client. Its methods raise only ClusterError, or what the hooks of `with_policy` raise."""
 
     _sender: Sender = field(repr=False)
     _discovery: Discovery = field(default_factory=Discovery, repr=False)
@@ -48,15 +48,15 @@ class Cluster:
 
     @property
     def name(self) -> str:
-        return self._sender.transport.route.target.name
+        return self._sender.transport.context.name
 
     @property
     def server(self) -> str:
-        return self._sender.transport.route.target.server
+        return self._sender.transport.context.server
 
     @property
     def default_namespace(self) -> str:
-        return self._sender.transport.route.target.namespace
+        return self._sender.transport.context.namespace
 
     @property
     def closed(self) -> bool:
@@ -69,7 +69,7 @@ class Cluster:
         self.close()
 
     def close(self) -> None:
-        """Ends every request, retry and watch, those of views included."""
+        """Ends every retry and watch, also those of copies made by `with_policy`, and refuses further requests."""
         self._sender.transport.close()
 
     def with_policy(
@@ -79,39 +79,39 @@ class Cluster:
         before_write: Callable[[], None] | None = None,
         on_retry: Callable[[str], None] | None = None,
     ) -> "Cluster":
-        """A view that shares connections and discovery. Its policy replaces this one's, hooks included.
+        """Returns a copy with another retry policy and other hooks, which shares connections and discovery.
 
-        Passing failures are retried for `patience` seconds, each with a reason for `on_retry`. `before_write`
-        runs before every attempt at a real write, and may raise to stop it.
+        Transient failures are retried for `retry_timeout` seconds, and `on_retry` is told the reason for each.
+        `before_write` runs before every attempt at a write that is not a dry run, and may raise to stop it.
         """
         sender = replace(self._sender, retry_timeout=retry_timeout, before_write=before_write, on_retry=on_retry)
         return replace(self, _sender=sender)
 
     def now(self) -> float:
-        """Unix time by the server's clock, where ours is more than 2 s off."""
+        """Returns the Unix time, corrected to the server's clock if ours is more than 2 s off."""
         return time.time() + self._sender.transport.clock_offset
 
     def server_warnings(self) -> dict[str, builtins.list[str]]:
-        """Each warning so far, with the objects that it was about."""
+        """Returns each warning that the server has sent, with the objects that it was about."""
         return {text: sorted(objects) for text, objects in self._sender.warnings.copy().items()}
 
     def version(self) -> Manifest:
         if not self._version:
-            self._version.update(self._sender.json(Request("GET", "/version")))
+            self._version.update(self._sender.json(ApiRequest("GET", "/version")))
         return dict(self._version)
 
     def api_versions(self) -> frozenset[str]:
         return frozenset(self._discovery.catalogue(self._sender))
 
     def resource(self, api_version: str, kind: str) -> Resource | None:
-        """None if the kind was not served at the last discovery. GroupUnavailable if that cannot be told."""
+        """Returns the kind's resource, or None if discovery lacks it. Raises GroupUnavailable if its API is down."""
         return self._discovery.resource(self._sender, api_version, kind)
 
     def preferred(self, group: str, kind: str) -> Resource | None:
         return self._discovery.preferred(self._sender, group, kind)
 
     def resources(self) -> builtins.list[Resource]:
-        """The preferred version of every kind, but for those of unavailable groups."""
+        """Returns the preferred version of every kind, except those in API groups that do not answer."""
         first: dict[tuple[str, str], Resource] = {}
         for kinds in self._discovery.catalogue(self._sender).values():
             for resource in (kinds or {}).values():
@@ -123,7 +123,7 @@ class Cluster:
 
     def get(self, address: Address) -> Manifest | None:
         try:
-            return self._sender.json(Request("GET", self._path(address), about_secret=_is_secret(address)))
+            return self._sender.json(ApiRequest("GET", self._path(address), about_secret=_is_secret(address)))
         except NotFound:
             return None
 
@@ -142,7 +142,7 @@ class Cluster:
     def snapshot(
         self, selection: Query, *, metadata_only: bool = False, convert: Callable[[Manifest], Any] | None = None
     ) -> tuple[builtins.list[Any], str]:
-        """A list, each item converted as its page arrives, and the resourceVersion from which to watch."""
+        """Returns the listed objects, each passed through `convert`, and the resourceVersion from which to watch."""
         request = self._collection(selection)
         if metadata_only:
             request = replace(request, accept=_METADATA_ONLY)
@@ -150,7 +150,7 @@ class Cluster:
         token, restarts = "", 0
         while True:
             # If pages keep expiring, one unpaged list is the only way to a consistent answer.
-            paging = _given({"limit": str(PAGE_SIZE), "continue": token}) if restarts < _LIST_RESTARTS else {}
+            paging = _non_empty({"limit": str(PAGE_SIZE), "continue": token}) if restarts < _LIST_RESTARTS else {}
             try:
                 page = self._sender.json(replace(request, query={**request.query, **paging}))
             except ApiError as error:
@@ -165,7 +165,7 @@ class Cluster:
                 return items, dig(page, "metadata", "resourceVersion", default="")
 
     def watch(self, selection: Query, *, since: str, seconds: int) -> WatchStream:
-        """One stream that the server ends after `seconds`. Mirror keeps them coming."""
+        """Opens one watch, which the server ends after `seconds`. Use an Informer to watch for longer."""
         request = self._collection(selection)
         query = {"watch": "1", "allowWatchBookmarks": "true", "resourceVersion": since, "timeoutSeconds": str(seconds)}
         request = replace(request, query={**request.query, **query}, stream=True, timeout=seconds + _SILENCE_MARGIN)
@@ -174,10 +174,10 @@ class Cluster:
     def apply(
         self, manifest: Manifest, *, dry_run: bool = False, manager: str = FIELD_MANAGER, subresource: str = ""
     ) -> Manifest:
-        """A forced server-side apply, with strict field validation."""
+        """Sends a forced server-side apply with strict field validation, and returns the resulting object."""
         options = {"fieldManager": manager, "force": "true", "fieldValidation": "Strict"}
         request = self._write("PATCH", Address.of(manifest), manifest, options, dry_run, subresource)
-        return self._sender.json(replace(request, content_type="application/apply-patch+yaml"))
+        return self._sender.json(replace(request, content_type=APPLY_PATCH))
 
     def create(self, manifest: Manifest, *, dry_run: bool = False) -> Manifest:
         metadata = manifest["metadata"]
@@ -199,7 +199,7 @@ class Cluster:
         dry_run: bool = False,
         manager: str = FIELD_MANAGER,
     ) -> Manifest:
-        """A patch may be sent twice if an answer is lost: guard a JSON patch that is not idempotent with a `test`."""
+        """Returns the patched object. The patch must be idempotent, since it is sent again if a response is lost."""
         request = self._write("PATCH", address, body, {"fieldManager": manager}, dry_run, subresource)
         return self._sender.json(replace(request, content_type=_PATCH_TYPES[style]))
 
@@ -212,8 +212,8 @@ class Cluster:
         grace: int | None = None,
         dry_run: bool = False,
     ) -> None:
-        """Deletes the object with this UID. It is success if that one is already gone, whatever has its name now."""
-        options: Manifest = {"preconditions": _only(uid), "propagationPolicy": propagation}
+        """Deletes the object with this UID. It succeeds if that object is already gone, even if its name is reused."""
+        options: Manifest = {"preconditions": _uid_precondition(uid), "propagationPolicy": propagation}
         if grace is not None:
             options["gracePeriodSeconds"] = grace
         if dry_run:
@@ -225,12 +225,12 @@ class Cluster:
                 raise
 
     def evict(self, namespace: str, name: str, uid: str) -> str | None:
-        """None once the pod is evicted or gone; the server's reason when a disruption budget refuses."""
+        """Evicts the pod. Returns None if it is evicted or gone, or the reason why a PodDisruptionBudget refuses."""
         eviction = {
             "apiVersion": "policy/v1",
             "kind": "Eviction",
             "metadata": {"name": name, "namespace": namespace},
-            "deleteOptions": {"preconditions": _only(uid)},
+            "deleteOptions": {"preconditions": _uid_precondition(uid)},
         }
         pod = Address("v1", "Pod", namespace, name)
         try:
@@ -243,10 +243,10 @@ class Cluster:
         return None
 
     def logs(self, namespace: str, pod: str, container: str, *, previous: bool, lines: int) -> str:
-        """Asked once and briefly: the node that holds the log may be the thing that is broken."""
+        """Returns the end of a container's log. It is not retried and times out soon, since the node may be down."""
         query = {"container": container, "previous": str(previous).lower(), "tailLines": str(lines)}
         path = self._path(Address("v1", "Pod", namespace, pod), "log")
-        request = Request("GET", path, query | {"limitBytes": str(_LOG_BYTES)}, accept="*/*", timeout=_LOG_TIMEOUT)
+        request = ApiRequest("GET", path, query | {"limitBytes": str(_LOG_BYTES)}, accept="*/*", timeout=_LOG_TIMEOUT)
         return replace(self._sender, retry_timeout=0).send(request).data.decode(errors="replace")
 
     def allowed(
@@ -260,7 +260,7 @@ class Cluster:
         }
         path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
         return bool(
-            dig(self._sender.json(Request("POST", path, body=review, needs_ready_server=True)), "status", "allowed")
+            dig(self._sender.json(ApiRequest("POST", path, body=review, needs_ready_server=True)), "status", "allowed")
         )
 
     def _path(self, address: Address, subresource: str = "") -> str:
@@ -269,10 +269,10 @@ class Cluster:
             raise ClusterError(f"a {address.kind} without a name cannot be read or written")
         return resource.path(address.namespace or self.default_namespace, address.name, subresource)
 
-    def _collection(self, selection: Query) -> Request:
+    def _collection(self, selection: Query) -> ApiRequest:
         path = self._discovery.require(self._sender, selection.api_version, selection.kind).path(selection.namespace)
-        query = _given({"labelSelector": selection.labels, "fieldSelector": selection.fields})
-        return Request("GET", path, query, about_secret=_is_secret(selection))
+        query = _non_empty({"labelSelector": selection.labels, "fieldSelector": selection.fields})
+        return ApiRequest("GET", path, query, about_secret=_is_secret(selection))
 
     def _write(
         self,
@@ -282,18 +282,18 @@ class Cluster:
         options: dict[str, str],
         dry_run: bool = False,
         subresource: str = "",
-    ) -> Request:
+    ) -> ApiRequest:
         if method == "POST" and not subresource:
             namespace = address.namespace or self.default_namespace
             path = self._collection(Query(address.api_version, address.kind, namespace)).path
         else:
             path = self._path(address, subresource)
         query = options | {"dryRun": "All"} if dry_run else options
-        return Request(method, path, query, body, writes=not dry_run, about_secret=_is_secret(address))
+        return ApiRequest(method, path, query, body, writes=not dry_run, about_secret=_is_secret(address))
 
 
-def _only(uid: str) -> Manifest:
-    if not uid:  # It would match no object, and that would read as "already gone".
+def _uid_precondition(uid: str) -> Manifest:
+    if not uid:  # An empty UID matches no object, which would be mistaken for "already deleted".
         raise ValueError("deleting needs the object's UID")
     return {"uid": uid}
 
@@ -306,5 +306,5 @@ def _is_secret(subject: Address | Query) -> bool:
     return subject.kind == "Secret"
 
 
-def _given(query: dict[str, str]) -> dict[str, str]:
+def _non_empty(query: dict[str, str]) -> dict[str, str]:
     return {key: value for key, value in query.items() if value}

@@ -1,4 +1,14 @@
-"""Turns a kubeconfig's user into a token or a client certificate, and fetches them again when they lapse."""
+"""Turns a kubeconfig's user into a token or a client certificate, and fetches them again when they expire.
+
+The `kubernetes` package's loader is not used for this, because it:
+
+- sends tokens over plain HTTP;
+- ignores `as`, and so acts with more rights than the user asked for;
+- never reads a `tokenFile` again, and refreshes nothing after a 401;
+- goes on anonymously when a plugin fails, and does not refresh a plugin's certificate;
+- runs plugins unlike kubectl: in another folder, with no time-out, ignoring `interactiveMode`, and with access to
+  manifests that are piped to planner.
+"""
 
 import base64
 import json
@@ -9,17 +19,17 @@ import sys
 import threading
 import time
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 from urllib.parse import quote
 
 from planner.cluster.errors import Unreachable
-from planner.cluster.kubeconfig import Entry, Target, embedded_or_file
-from planner.cluster.library import parse_rfc3339
+from planner.cluster.kubeconfig import Entry, KubeContext, embedded_or_file
 from planner.kube.objects import dig
 
-_TOKEN_FILE_LIFE = 60.0  # The kubelet rotates a pod's token well before it expires.
+_TOKEN_FILE_TTL = 60.0  # The kubelet rotates a pod's token well before it expires.
 _UNATTENDED_PLUGIN_TIMEOUT = 120.0
-_REST = 1.0  # Between two tries that fail: each may prompt the user, or count against an account.
+_MIN_FETCH_INTERVAL = 1.0  # Seconds. Each failed login may prompt the user, or count towards a lockout.
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,40 +40,41 @@ class Credential:
 
 
 class Credentials:
-    """Thread-safe: many requests that are rejected at once run a plugin once."""
+    """A context's current credential. It is thread-safe: when many requests get a 401 at once, a plugin runs once."""
 
-    def __init__(self, target: Target) -> None:
-        self._target = target
+    def __init__(self, context: KubeContext) -> None:
+        self._context = context
         self._lock = threading.Lock()
         self._current: Credential | None = None
         self._failure = ""
-        self._failed_at = self._rejected_at = -math.inf
+        self._failed_at = self._invalidated_at = -math.inf
 
     def current(self) -> Credential:
         with self._lock:
             if self._current and self._current.expires > time.time():
                 return self._current
-            if time.monotonic() - self._failed_at > _REST:
+            if time.monotonic() - self._failed_at > _MIN_FETCH_INTERVAL:
                 try:
-                    self._current = _fetch(self._target)
+                    self._current = _fetch(self._context)
                     return self._current
                 except ValueError as error:
                     self._failure, self._failed_at = str(error), time.monotonic()
-            raise refusal(self._target, self._failure)
+            raise credentials_error(self._context, self._failure)
 
-    def reject(self, credential: Credential) -> None:
+    def invalidate(self, credential: Credential) -> None:
+        """Makes the next request fetch new credentials, because the server answered 401 to these."""
         with self._lock:
-            if self._current is credential and time.monotonic() - self._rejected_at > _REST:
-                self._current, self._rejected_at = None, time.monotonic()
+            if self._current is credential and time.monotonic() - self._invalidated_at > _MIN_FETCH_INTERVAL:
+                self._current, self._invalidated_at = None, time.monotonic()
 
 
-def refusal(target: Target, detail: str) -> Unreachable:
+def credentials_error(context: KubeContext, detail: str) -> Unreachable:
     remedy = "log in to the cluster again, or correct this context's user in the kubeconfig"
-    return Unreachable(target.name, target.server, "credentials", detail, remedy=remedy)
+    return Unreachable(context.name, context.server, "credentials", detail, remedy=remedy)
 
 
 def impersonation_headers(user: Entry) -> list[tuple[str, str]]:
-    """The client library ignores these keys, and so acts with more rights than the user asked for."""
+    """Returns the Impersonate-* headers for the user's `as`, `as-uid`, `as-groups` and `as-user-extra`."""
     headers = [(name, user[key]) for key, name in (("as", "User"), ("as-uid", "Uid")) if key in user]
     headers += [("Group", group) for group in user.get("as-groups", [])]
     for key, values in user.get("as-user-extra", {}).items():
@@ -73,26 +84,26 @@ def impersonation_headers(user: Entry) -> list[tuple[str, str]]:
     return [(f"Impersonate-{name}", str(value).encode(errors="replace").decode("latin-1")) for name, value in headers]
 
 
-def _fetch(target: Target) -> Credential:
-    user = target.user
-    if not target.server.startswith("https:"):  # As kubectl: credentials never travel in the clear.
+def _fetch(context: KubeContext) -> Credential:
+    user = context.user
+    if not context.server.startswith("https:"):  # As in kubectl, credentials are never sent without TLS.
         return Credential()
     pair = _pair(embedded_or_file(user, "client-certificate"), embedded_or_file(user, "client-key"))
     if "tokenFile" in user:
         token = embedded_or_file(user, "tokenFile") or b""
-        return Credential(_bearer(token.decode(errors="replace")), pair, time.time() + _TOKEN_FILE_LIFE)
+        return Credential(_bearer(token.decode(errors="replace")), pair, time.time() + _TOKEN_FILE_TTL)
     if "token" in user:
         return Credential(_bearer(user["token"]), pair)
     if "username" in user:
         login = f"{user['username']}:{user.get('password', '')}"
         return Credential(f"Basic {base64.b64encode(login.encode()).decode()}", pair)
     if "auth-provider" in user:
-        # Refreshing would spend the refresh token, and we never write its successor to the kubeconfig.
+        # The token is not refreshed: that uses up the refresh token, and we never write a new one to the kubeconfig.
         if not (stored := dig(user, "auth-provider", "config", "id-token")):
             raise ValueError("its auth-provider holds no OIDC id-token; run kubectl once, or move to an exec plugin")
         return Credential(_bearer(str(stored)), pair)
     if "exec" in user and not pair:
-        return _from_plugin(target)
+        return _from_plugin(context)
     return Credential("", pair)
 
 
@@ -111,35 +122,31 @@ def _pair(certificate: bytes | None, key: bytes | None) -> bytes:
     return b""
 
 
-def _from_plugin(target: Target) -> Credential:
-    plugin = target.user["exec"]
+def _from_plugin(context: KubeContext) -> Credential:
+    plugin = context.user["exec"]
     if not (plugin.get("command") and plugin.get("apiVersion")):
         raise ValueError("the user's 'exec' needs a command and an apiVersion")
     who = f"the credential plugin {plugin['command']}"
-    output = _run_plugin(target, who)
+    output = _run_plugin(context, who)
     try:
         answer = json.loads(output)
         version, status = answer["apiVersion"], answer["status"]
         token, expiry = status.get("token", "").strip(), status.get("expirationTimestamp")
         certificate, key = (status.get(name, "").encode() for name in ("clientCertificateData", "clientKeyData"))
-        expires = parse_rfc3339(expiry).timestamp() if expiry else math.inf
+        expires = datetime.fromisoformat(expiry.upper()).timestamp() if expiry else math.inf
     except (AttributeError, KeyError, TypeError, ValueError):
         raise ValueError(f"{who} did not print an ExecCredential") from None
     if version != plugin["apiVersion"]:
         raise ValueError(f"{who} speaks {version}, but the kubeconfig says {plugin['apiVersion']}")
     if not (token or certificate):
         raise ValueError(f"{who} gave neither a token nor a client certificate")
-    # With a fast local clock a new credential looks expired; a plugin run for each request would not help.
+    # If our clock is ahead, a new credential looks expired. The minimum keeps the plugin from running per request.
     return Credential(_bearer(token) if token else "", _pair(certificate, key), max(expires, time.time() + 10))
 
 
-def _run_plugin(target: Target, who: str) -> bytes:
-    """Runs it as kubectl does.
-
-    The library's ExecProvider tests stdout for a terminal rather than stdin, ignores `interactiveMode`, changes
-    the working directory, lets the plugin consume piped manifests, and has no time-out.
-    """
-    plugin = target.user["exec"]
+def _run_plugin(context: KubeContext, who: str) -> bytes:
+    """Runs the credential plugin as kubectl does, and returns what it prints. `who` names it in errors."""
+    plugin = context.user["exec"]
     mode = plugin.get("interactiveMode", "IfAvailable")
     interactive = mode != "Never" and os.isatty(0)
     if mode == "Always" and not interactive:
@@ -147,7 +154,7 @@ def _run_plugin(target: Target, who: str) -> bytes:
     spec: dict[str, Any] = {"interactive": interactive}
     try:
         if plugin.get("provideClusterInfo"):
-            spec["cluster"] = _cluster_info(target)
+            spec["cluster"] = _cluster_info(context)
         info = json.dumps({"apiVersion": plugin["apiVersion"], "kind": "ExecCredential", "spec": spec}, default=str)
         variables = {str(item["name"]): str(item["value"]) for item in plugin.get("env") or []}
         done = subprocess.run(
@@ -170,12 +177,12 @@ def _run_plugin(target: Target, who: str) -> bytes:
     return done.stdout
 
 
-def _cluster_info(target: Target) -> Entry:
+def _cluster_info(context: KubeContext) -> Entry:
     passed_on = ("server", "tls-server-name", "insecure-skip-tls-verify", "proxy-url", "disable-compression")
-    info = {key: target.cluster[key] for key in passed_on if key in target.cluster}
-    if authority := embedded_or_file(target.cluster, "certificate-authority"):
+    info = {key: context.cluster[key] for key in passed_on if key in context.cluster}
+    if authority := embedded_or_file(context.cluster, "certificate-authority"):
         info["certificate-authority-data"] = base64.b64encode(authority).decode()
-    for extension in target.cluster.get("extensions", []):
+    for extension in context.cluster.get("extensions", []):
         if extension["name"] == "client.authentication.k8s.io/exec":
             info["config"] = extension["extension"]
     return info

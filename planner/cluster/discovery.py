@@ -1,4 +1,4 @@
-"""Which kinds a cluster serves, and under which paths. Kept in memory only: no earlier run can make it stale."""
+"""API discovery: which kinds a cluster serves, and under which paths. Nothing is cached on disk."""
 
 import threading
 from collections.abc import Callable
@@ -8,16 +8,18 @@ from urllib.parse import quote
 from planner.cluster.errors import ApiError, ClusterError, GroupUnavailable, NotFound, NotServed
 from planner.cluster.parallel import parallel_map
 from planner.cluster.retry import Sender
-from planner.cluster.transport import Request
+from planner.cluster.transport import ApiRequest
 from planner.kube.objects import Address, Manifest, dig
 
 _AGGREGATED = "application/json;g=apidiscovery.k8s.io;v={};as=APIGroupDiscoveryList"
 _ACCEPT = ",".join((_AGGREGATED.format("v2"), _AGGREGATED.format("v2beta1"), "application/json"))
-_GROUP_PATIENCE = 1.0  # A broken aggregated API stays broken for long, and must not hold up the rest.
+_GROUP_RETRY_TIMEOUT = 1.0  # Short, because a broken aggregated API rarely recovers soon and delays all the others.
 
 
 @dataclass(frozen=True, slots=True)
 class Resource:
+    """An API resource, as `kubectl api-resources` lists it."""
+
     api_version: str
     group: str
     kind: str
@@ -28,17 +30,18 @@ class Resource:
 
     @property
     def definition(self) -> Address:
-        """Where its CRD is, if it has one."""
+        """The address of its CustomResourceDefinition, which exists only for a custom resource."""
         return Address("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", f"{self.plural}.{self.group}")
 
     def path(self, namespace: str = "", name: str = "", subresource: str = "") -> str:
         scope = ("namespaces", namespace) if self.namespaced and namespace else ()
         parts = (quote(part, safe=":@") for part in (*scope, self.plural, name, subresource) if part)
-        # Dots are escaped where they would climb to another path; the server then refuses the name.
+        # A name of "." or ".." would lead to another path. It is escaped, so that the server refuses the name.
         return "/".join((_root(self.api_version), *(p if p.strip(".") else p.replace(".", "%252E") for p in parts)))
 
 
-# By apiVersion, each group's preferred version first. None stands for one that is registered but does not answer.
+# Resources by apiVersion and kind, with each group's preferred version first.
+# None stands for an apiVersion that is registered but does not answer.
 Catalogue = dict[str, dict[str, Resource] | None]
 
 
@@ -63,7 +66,7 @@ class Discovery:
         return (self._ask_again(sender, api_version) if kinds is None else kinds).get(kind)
 
     def require(self, sender: Sender, api_version: str, kind: str) -> Resource:
-        """Asks the server before it says no: the kind's CRD may be newer than the catalogue."""
+        """Returns the resource, or raises NotServed. A miss asks the server again, since the kind's CRD may be new."""
         found = self.resource(sender, api_version, kind) or self._ask_again(sender, api_version).get(kind)
         if found is None:
             raise NotServed(404, "NotFound", f"the cluster does not serve the kind {kind} in {api_version}")
@@ -90,16 +93,17 @@ class Discovery:
 
 def _discover(sender: Sender) -> Catalogue:
     def ask(path: str, *, needs_ready_server: bool) -> Callable[[], Manifest]:
-        return lambda: sender.json(Request("GET", path, accept=_ACCEPT, needs_ready_server=needs_ready_server))
+        return lambda: sender.json(ApiRequest("GET", path, accept=_ACCEPT, needs_ready_server=needs_ready_server))
 
     def fetch(*also: Callable[[], Manifest | None]) -> list[Manifest | None]:
         calls = (ask("/api", needs_ready_server=not also), ask("/apis", needs_ready_server=not also), *also)
         return parallel_map(lambda call: call(), calls)
 
-    # A starting server leaves out CRDs. At first contact, asking whether it is ready costs no round trip of its own.
+    # A server that is starting leaves out CRDs. At first contact /readyz is asked in parallel, to save a round trip,
+    # and discovery is repeated if the server was not ready.
     first_contact = not sender.transport.has_answered
-    answers = fetch(sender.probe) if first_contact else fetch()
-    if first_contact and not sender.readiness.known:
+    answers = fetch(sender.check_readiness) if first_contact else fetch()
+    if first_contact and not sender.readiness.is_confirmed:
         answers = fetch()
     catalogue: Catalogue = {}
     unlisted: list[str] = []
@@ -142,7 +146,7 @@ def _kinds_or_none(sender: Sender, api_version: str) -> dict[str, Resource] | No
 
 
 def _kinds_in(sender: Sender, api_version: str) -> dict[str, Resource]:
-    request = Request("GET", _root(api_version), timeout=15)
+    request = ApiRequest("GET", _root(api_version), timeout=15)
     try:
         answer = _ask_group(sender, request)
     except (NotFound, NotServed):
@@ -157,15 +161,15 @@ def _kinds_in(sender: Sender, api_version: str) -> dict[str, Resource]:
     }
 
 
-def _ask_group(sender: Sender, request: Request) -> Manifest:
-    brief = replace(sender, retry_timeout=min(sender.retry_timeout, _GROUP_PATIENCE))
+def _ask_group(sender: Sender, request: ApiRequest) -> Manifest:
+    brief = replace(sender, retry_timeout=min(sender.retry_timeout, _GROUP_RETRY_TIMEOUT))
     try:
         return brief.json(request)
     except (NotFound, NotServed):
         raise
     except ClusterError:
-        # The whole server may be down rather than this group, and that deserves the full patience.
-        sender.send(Request("GET", "/version", needs_ready_server=True))
+        # The whole server may be down rather than this group, so wait for it with the full retry time-out.
+        sender.send(ApiRequest("GET", "/version", needs_ready_server=True))
         return brief.json(request)
 
 

@@ -14,7 +14,7 @@ class ClusterError(PlannerError):
 
 
 class Unreachable(ClusterError):
-    """No conversation with the server: `stage` is the first step that failed."""
+    """The server could not be reached or did not accept our credentials. `stage` is the first step that failed."""
 
     def __init__(self, context: str, server: str, stage: Stage, detail: str, *, remedy: str) -> None:
         super().__init__(f"cannot reach cluster '{context}' at {server}: {stage} failed: {detail}", remedy=remedy)
@@ -22,16 +22,18 @@ class Unreachable(ClusterError):
         self.detail = detail
 
 
-class Cause(NamedTuple):
+class StatusCause(NamedTuple):
+    """One entry of a Status object's `details.causes`, usually an invalid field."""
+
     field: str
     reason: str
     message: str
 
 
 class ApiError(ClusterError):
-    """The server's refusal, in its own words but for the values of a Secret."""
+    """An error response from the API server, with its message unchanged except that Secret values are hidden."""
 
-    def __init__(self, status: int, reason: str, message: str, causes: tuple[Cause, ...] = ()) -> None:
+    def __init__(self, status: int, reason: str, message: str, causes: tuple[StatusCause, ...] = ()) -> None:
         super().__init__(message)
         self.status = status
         self.reason = reason
@@ -48,11 +50,11 @@ class Forbidden(ApiError):
 
 
 class Conflict(ApiError):
-    """The object is no longer the one that the request was written for."""
+    """The object has changed or been replaced since the request was prepared."""
 
 
 class AlreadyExists(ApiError):
-    """The name is taken."""
+    """An object with this name already exists."""
 
 
 class Invalid(ApiError):

@@ -1,4 +1,4 @@
-"""A local copy of some objects that a watch keeps fresh."""
+"""An informer: a local cache of some objects, kept up to date by a watch."""
 
 import math
 import threading
@@ -12,11 +12,11 @@ from planner.cluster.retry import DEFAULT_RETRY_TIMEOUT, pause_before
 from planner.cluster.watch import WatchStream
 from planner.kube.objects import Manifest
 
-STREAM_SECONDS = 30  # Short, so that a connection that died in silence is noticed soon.
+STREAM_SECONDS = 30  # Each watch request is short, so that a connection that died silently is noticed soon.
 POLL_SECONDS = 1.0
 
 
-class _Held(NamedTuple):
+class _CachedObject(NamedTuple):
     key: tuple[str, str]
     uid: str
     version: str
@@ -24,11 +24,12 @@ class _Held(NamedTuple):
 
 
 class Informer:
-    """Lists, then watches on a thread of its own, and lists again whenever the watch cannot be trusted.
+    """Lists, then watches on its own thread, and lists again whenever the watch may have missed an event.
 
-    `live` is False from a break until the copy is fresh again: decide nothing destructive then. `error` holds a
-    refusal that waiting will not mend, until a list succeeds. `on_change(type, object)` runs after the copy is
-    updated, one call at a time. `keep` trims each object before it is stored. `resync` lists again that often.
+    `live` is False from the moment the watch breaks until the next list is in. Decide nothing destructive meanwhile.
+    `error` is set when retrying cannot help, as with Forbidden, and is cleared by a successful list.
+    `on_change(event type, object)` is called after the cache is updated, one call at a time.
+    `keep` trims each object before it is cached. `resync` forces a new list after that many seconds.
     """
 
     def __init__(
@@ -47,11 +48,11 @@ class Informer:
         self.live = False
         self.error: ClusterError | None = None
         self._cluster = cluster
-        self._selection = Query(api_version, kind, namespace, labels, fields)
+        self._query = Query(api_version, kind, namespace, labels, fields)
         self._on_change = on_change
         self._keep = keep
         self._resync = resync or math.inf
-        self._store: dict[tuple[str, str], _Held] = {}
+        self._store: dict[tuple[str, str], _CachedObject] = {}
         self._version = ""
         self._stream: WatchStream | None = None
         self._lock = threading.Lock()
@@ -65,11 +66,11 @@ class Informer:
         self.stop()
 
     def start(self) -> Self:
-        """Returns once the first list is in, or raises why it is not. Starting again does nothing."""
+        """Returns once the first list is in, or raises its error. A second call does nothing."""
         if not self._started:
             self._list(self._cluster)
             self._started = True
-            threading.Thread(target=self._run, name=f"mirror of {self._selection.kind}", daemon=True).start()
+            threading.Thread(target=self._run, name=f"informer for {self._query.kind}", daemon=True).start()
         return self
 
     def stop(self) -> None:
@@ -81,31 +82,29 @@ class Informer:
 
     def items(self) -> list[Manifest]:
         with self._lock:
-            return [held.manifest for held in self._store.values()]
+            return [cached.manifest for cached in self._store.values()]
 
     def get(self, namespace: str, name: str) -> Manifest | None:
-        held = self._store.get((namespace, name))
-        return held.manifest if held else None
+        cached = self._store.get((namespace, name))
+        return cached.manifest if cached else None
 
     def _run(self) -> None:
-        patient = self._cluster.with_policy(retry_timeout=DEFAULT_RETRY_TIMEOUT, on_retry=self._on_retry)
+        retrying = self._cluster.with_policy(retry_timeout=DEFAULT_RETRY_TIMEOUT, on_retry=self._on_retry)
         failures = 0
         try:
             while not (self._stopped.is_set() or self._cluster.closed):
                 started = time.monotonic()
                 try:
                     if self.live:
-                        self._follow()
-                    self._list(patient)
+                        self._watch()
+                    self._list(retrying)
                 except ClusterError as error:
                     self.live = False
-                    self.error = error if _is_lasting(error) else None
+                    self.error = error if _is_permanent(error) else None
                     failures = failures + 1 if time.monotonic() - started < 1 else 1
                     self._stopped.wait(pause_before(failures))
         except Exception as bug:
-            self.error = ClusterError(
-                f"a bug in planner ({type(bug).__name__}) ended the watch of {self._selection.kind}"
-            )
+            self.error = ClusterError(f"a bug in planner ({type(bug).__name__}) ended the watch of {self._query.kind}")
             raise
         finally:
             self.live = False
@@ -113,26 +112,26 @@ class Informer:
     def _on_retry(self, _reason: str) -> None:
         self.live = False
         if self._stopped.is_set():
-            raise ClusterError("the mirror was stopped")
+            raise ClusterError("the informer was stopped")
 
     def _list(self, cluster: Cluster) -> None:
-        listed, version = cluster.snapshot(self._selection, convert=self._hold)
-        fresh: dict[tuple[str, str], _Held] = {held.key: held for held in listed}
+        listed, version = cluster.snapshot(self._query, convert=self._to_cached)
+        fresh: dict[tuple[str, str], _CachedObject] = {cached.key: cached for cached in listed}
         with self._lock:
             before, self._store, self._version = self._store, fresh, version
             self.error = None
             self.live = not self._stopped.is_set()
         for key, old in before.items():
             if key not in fresh or fresh[key].uid != old.uid:
-                self._announce("DELETED", old)
+                self._notify("DELETED", old)
         for key, new in fresh.items():
             if key not in before or before[key].uid != new.uid:
-                self._announce("ADDED", new)
+                self._notify("ADDED", new)
             elif before[key].version != new.version:
-                self._announce("MODIFIED", new)
+                self._notify("MODIFIED", new)
 
-    def _follow(self) -> None:
-        """Returns when it is time to list again, and raises when the watch breaks."""
+    def _watch(self) -> None:
+        """Applies watch events until it is time to list again. Raises ClusterError when the watch breaks."""
         due = time.monotonic() + self._resync
         while (left := due - time.monotonic()) > 0:
             seconds = math.ceil(min(left, STREAM_SECONDS))
@@ -141,16 +140,14 @@ class Informer:
                 self._stopped.wait(POLL_SECONDS)
                 return
             for change, manifest in stream:
-                self._absorb(change, manifest)
+                self._apply_event(change, manifest)
             if self._stopped.is_set() or time.monotonic() - opened < seconds * 0.9:
                 raise ClusterError("the watch was closed early")
 
     def _open(self, seconds: int) -> WatchStream | None:
-        """None if this kind may be listed but not watched."""
+        """Returns a new watch stream, or None if this kind may be listed but not watched."""
         try:
-            stream = self._cluster.with_policy(retry_timeout=0).watch(
-                self._selection, since=self._version, seconds=seconds
-            )
+            stream = self._cluster.with_policy(retry_timeout=0).watch(self._query, since=self._version, seconds=seconds)
         except ApiError as error:
             if error.status in (403, 405):
                 return None
@@ -161,30 +158,30 @@ class Informer:
                 stream.interrupt()
         return stream
 
-    def _absorb(self, change: str, manifest: Manifest) -> None:
+    def _apply_event(self, change: str, manifest: Manifest) -> None:
         self._version = manifest["metadata"]["resourceVersion"]
         if change == "BOOKMARK":
             return
-        held = self._hold(manifest)
+        cached = self._to_cached(manifest)
         with self._lock:
             if change == "DELETED":
-                self._store.pop(held.key, None)
+                self._store.pop(cached.key, None)
             else:
-                self._store[held.key] = held
-        self._announce(change, held)
+                self._store[cached.key] = cached
+        self._notify(change, cached)
 
-    def _hold(self, manifest: Manifest) -> _Held:
+    def _to_cached(self, manifest: Manifest) -> _CachedObject:
         metadata = manifest["metadata"]
         key = (metadata.get("namespace", ""), metadata["name"])
         uid, version = metadata.get("uid", ""), metadata.get("resourceVersion", "")
-        return _Held(key, uid, version, self._keep(manifest) if self._keep else manifest)
+        return _CachedObject(key, uid, version, self._keep(manifest) if self._keep else manifest)
 
-    def _announce(self, change: str, held: _Held) -> None:
+    def _notify(self, change: str, cached: _CachedObject) -> None:
         if self._on_change and not self._stopped.is_set():
-            self._on_change(change, held.manifest)
+            self._on_change(change, cached.manifest)
 
 
-def _is_lasting(error: ClusterError) -> bool:
+def _is_permanent(error: ClusterError) -> bool:
     if isinstance(error, Unreachable):
         return error.stage == "credentials"
     return isinstance(error, Forbidden | Invalid | NotServed)

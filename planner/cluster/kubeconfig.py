@@ -1,4 +1,8 @@
-"""Finds the server and the user that kubectl would use."""
+"""Finds the server and the user that kubectl would use.
+
+The `kubernetes` package's loader is not used, because it merges files differently from kubectl: it takes the last
+`current-context`, and resolves a user's paths against the cluster's file. credentials.py lists its other faults.
+"""
 
 import base64
 import os
@@ -8,8 +12,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from kubernetes.client import Configuration
+from kubernetes.config import ConfigException, load_incluster_config
+
 from planner.cluster.errors import ClusterError
-from planner.cluster.library import incluster_config
 from planner.documents.parse import parse
 from planner.errors import InputError
 
@@ -31,8 +37,8 @@ _NOT_TEXT: dict[str, type] = {
 
 
 @dataclass(frozen=True, slots=True)
-class Target:
-    """One context, with every path in it made absolute."""
+class KubeContext:
+    """A kubeconfig context with its cluster and user entries looked up, and every path in them made absolute."""
 
     name: str
     server: str
@@ -49,7 +55,7 @@ class Kubeconfig:
     clusters: dict[str, Entry] = field(repr=False)
     users: dict[str, Entry] = field(repr=False)
 
-    def target(self, context: str | None) -> Target:
+    def select(self, context: str | None) -> KubeContext:
         name = context or self.current
         if name not in self.contexts:
             problem = f"has no context '{name}'" if name else "sets no current context"
@@ -58,7 +64,7 @@ class Kubeconfig:
         chosen = self.contexts[name]
         cluster = self._entry(self.clusters, "cluster", name)
         user = self._entry(self.users, "user", name) if chosen.get("user") else {}
-        return Target(name, self._server(cluster, name), chosen.get("namespace", "default"), cluster, user)
+        return KubeContext(name, self._server(cluster, name), chosen.get("namespace", "default"), cluster, user)
 
     def _entry(self, entries: dict[str, Entry], noun: str, context: str) -> Entry:
         wanted = self.contexts[context].get(noun, "")
@@ -88,15 +94,15 @@ def is_url(text: str, *schemes: str) -> bool:
         return False
 
 
-def find_target(kubeconfig: str | None, context: str | None) -> Target:
+def find_context(kubeconfig: str | None, context: str | None) -> KubeContext:
     config = load(kubeconfig)
-    if not (kubeconfig or context or config.current) and (target := _in_cluster()):
-        return target
-    return config.target(context)
+    if not (kubeconfig or context or config.current) and (in_cluster := _in_cluster()):
+        return in_cluster
+    return config.select(context)
 
 
 def load(kubeconfig: str | None) -> Kubeconfig:
-    """Merges the files. The first to set a name or the current context wins; the client library takes the last."""
+    """Returns the kubeconfig files merged as kubectl does: the first to set a name or the current context wins."""
     if kubeconfig:
         paths = [Path(kubeconfig).expanduser()]
         source = f"kubeconfig {kubeconfig}"
@@ -118,8 +124,8 @@ def load(kubeconfig: str | None) -> Kubeconfig:
     return merged
 
 
-def untrusted_target(text: bytes, name: str) -> Target:
-    """The target in a kubeconfig that someone else wrote, which may hold nothing but its own data."""
+def untrusted_context(text: bytes, name: str) -> KubeContext:
+    """Returns the context of a kubeconfig that someone else wrote, which may not name any command or local file."""
     config = _parse(text, f"the kubeconfig for cluster '{name}'")
     for entry in (*config.clusters.values(), *config.users.values()):
         for key in (*_COMMAND_KEYS, *_FILE_KEYS):
@@ -130,12 +136,12 @@ def untrusted_target(text: bytes, name: str) -> Target:
                     remedy="embed a token or certificate data in it, or use a context of your own kubeconfig",
                 )
     only = next(iter(config.contexts)) if len(config.contexts) == 1 else name
-    found = config.target(config.current or only)
-    return Target(name, found.server, found.namespace, found.cluster, found.user)
+    found = config.select(config.current or only)
+    return KubeContext(name, found.server, found.namespace, found.cluster, found.user)
 
 
 def embedded_or_file(entry: Mapping[str, Any], key: str) -> bytes | None:
-    """The content of `KEY-data`, else of the file that `KEY` names. A ValueError says what is wrong with it."""
+    """Returns the content of `KEY-data`, else of the file that `KEY` names. Raises ValueError if it is unreadable."""
     if data := entry.get(f"{key}-data"):
         try:
             return base64.b64decode("".join(data.split()), validate=True)
@@ -154,7 +160,7 @@ def _read(path: Path) -> Kubeconfig:
         config = _parse(path.read_bytes(), str(path))
     except OSError as error:
         raise ClusterError(f"cannot read kubeconfig {path}: {error.strerror}", remedy=_GIVE_A_KUBECONFIG) from None
-    # A path is relative to the file that holds it. The client library goes by the file that holds the cluster.
+    # As in kubectl, a path is relative to the file in which it is written.
     folder = path.absolute().parent
     for entry in (*config.clusters.values(), *config.users.values()):
         entry.update({key: str(folder / entry[key]) for key in _FILE_KEYS if key in entry})
@@ -185,7 +191,7 @@ def _parse(text: bytes, source: str) -> Kubeconfig:
 
 
 def _checked(entry: Entry) -> Entry:
-    """The keys that are set, each with a value of the right type."""
+    """Returns the entry without its empty values. Raises ValueError for a value of the wrong type."""
     checked = {}
     for key, value in entry.items():
         if value is None or value == "":
@@ -197,18 +203,20 @@ def _checked(entry: Entry) -> Entry:
     return checked
 
 
-def _in_cluster() -> Target | None:
-    host = os.environ.get(incluster_config.SERVICE_HOST_ENV_NAME)
-    port = os.environ.get(incluster_config.SERVICE_PORT_ENV_NAME)
-    token = Path(incluster_config.SERVICE_TOKEN_FILENAME)
-    if not (host and port and token.is_file()):
+def _in_cluster() -> KubeContext | None:
+    """Returns the context of the pod's service account, or None outside a pod."""
+    configuration = Configuration()
+    try:
+        load_incluster_config(configuration, try_refresh_token=False)
+    except ConfigException:
         return None
-    namespace_file = token.with_name("namespace")
+    except OSError as error:
+        problem = f"cannot read the service account's {error.filename}: {error.strerror}"
+        raise ClusterError(problem, remedy=f"let the pod's user read it, or {_GIVE_A_KUBECONFIG}") from None
+    folder = Path(configuration.ssl_ca_cert).parent
+    namespace_file = folder / "namespace"
     namespace = os.environ.get("POD_NAMESPACE") or (namespace_file.is_file() and namespace_file.read_text().strip())
-    return Target(
-        "in-cluster",
-        f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}",
-        namespace or "default",
-        {"certificate-authority": incluster_config.SERVICE_CERT_FILENAME},
-        {"tokenFile": str(token)},
-    )
+    cluster = {"certificate-authority": configuration.ssl_ca_cert}
+    # As a tokenFile, the token is also read again after a 401.
+    user = {"tokenFile": str(folder / "token")}
+    return KubeContext("in-cluster", configuration.host, namespace or "default", cluster, user)

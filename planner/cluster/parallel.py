@@ -1,4 +1,4 @@
-"""Runs blocking calls side by side."""
+"""Runs blocking calls on several threads."""
 
 import threading
 from collections.abc import Callable, Iterable
@@ -9,10 +9,10 @@ Result = TypeVar("Result")
 
 
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item], *, width: int = 8) -> list[Result]:
-    """The results in the order of the items.
+    """Returns `function(item)` for each item, in order, with up to `width` calls running at once.
 
-    The first exception stops new work and is raised once the running calls end. Ctrl-C does not wait for them:
-    that is why this is not a ThreadPoolExecutor, whose threads are joined at exit.
+    The first exception stops new calls, and is raised once the running ones end. Ctrl-C does not wait for them.
+    ThreadPoolExecutor cannot do that: Python joins its threads at exit, and a request may block for a minute.
     """
     work = list(items)
     if len(work) <= 1:
@@ -39,7 +39,7 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item], *, w
             thread.start()
         for thread in threads:
             while thread.is_alive():
-                thread.join(0.2)  # A signal that lands on another thread does not wake an endless wait.
+                thread.join(0.2)  # Without a time-out, a signal delivered to another thread would not wake this one.
     except BaseException as interruption:
         failures.append(interruption)
         raise

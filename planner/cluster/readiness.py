@@ -1,43 +1,45 @@
-"""Knows when an answer can be believed: a server that is starting says 401, 403 and 404 where it should not."""
+"""Tracks whether the API server is ready. While it starts, it wrongly answers 401, 403 and 404."""
 
 import math
 import time
 
-from planner.cluster.transport import Request, Transport
+from planner.cluster.transport import ApiRequest, Transport
 
-_PROBE = Request("GET", "/readyz", accept="*/*", timeout=10)
-# A refused probe means that RBAC is still loading, or that this user may not ask. Only time tells them apart.
-_REFUSED_AT_FIRST_CONTACT = 1.0
-_REFUSED_AFTER_BREAK = 5.0
+_READYZ = ApiRequest("GET", "/readyz", accept="*/*", timeout=10)
+# A 401 or 403 from /readyz means either that RBAC is still loading or that this user may not ask. If it lasts for
+# this many seconds, we assume the latter and take the server to be ready.
+_WAIT_AT_FIRST_CONTACT = 1.0
+_WAIT_AFTER_RESTART = 5.0
 
 
 class Readiness:
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
-        self._ready_after_breaks = -1
+        self._ready_at_restart_signs = -1
         self._first_refusal = self._last_refusal = -math.inf
 
     @property
-    def known(self) -> bool:
+    def is_confirmed(self) -> bool:
         """Whether the server was seen ready, with no sign of a restart since."""
-        return self._ready_after_breaks == self._transport.breaks
+        return self._ready_at_restart_signs == self._transport.restart_signs
 
-    def probe(self) -> bool:
-        breaks = self._transport.breaks
-        status = self._transport.send(_PROBE).status
+    def check(self) -> bool:
+        """Asks /readyz, and returns whether the server is ready."""
+        restart_signs = self._transport.restart_signs
+        status = self._transport.send(_READYZ).status
         if status in (401, 403):
-            ready = self._refused_for() >= (_REFUSED_AFTER_BREAK if breaks else _REFUSED_AT_FIRST_CONTACT)
+            ready = self._refused_for() >= (_WAIT_AFTER_RESTART if restart_signs else _WAIT_AT_FIRST_CONTACT)
         else:
             self._last_refusal = -math.inf
             ready = status < 500 and status != 429
         if ready:
-            self._ready_after_breaks = breaks
+            self._ready_at_restart_signs = restart_signs
         return ready
 
     def _refused_for(self) -> float:
-        """Seconds since this run of refusals began."""
+        """Records a 401 or 403 from /readyz, and returns for how many seconds it has been answering so."""
         now = time.monotonic()
-        if now - self._last_refusal > _REFUSED_AFTER_BREAK:
+        if now - self._last_refusal > _WAIT_AFTER_RESTART:
             self._first_refusal = now
         self._last_refusal = now
         return now - self._first_refusal

@@ -1,4 +1,4 @@
-"""Takes a Secret's values out of what the server says about it."""
+"""Removes a Secret's values from the API server's errors and warnings."""
 
 import base64
 import contextlib
@@ -9,7 +9,7 @@ from typing import Any
 
 HIDDEN = "(hidden)"
 _PUBLIC_KEYS = {"apiVersion", "kind", "type", "immutable", "op", "path", "from"}
-_SHORT = 6  # A shorter value is hidden only where it stands alone, or "a" would wreck every word.
+_SHORT = 6  # A shorter value is hidden only as a whole word. Otherwise the value "a" would garble every message.
 
 # The server also quotes whole objects, with live values that the request never held.
 _QUOTED_OBJECT = re.compile(r'"(?:[^"\\]|\\.)*"', re.DOTALL)
@@ -18,7 +18,7 @@ _QUOTED_CHARACTER = re.compile(r"(?<=invalid character )'(?:[^'\\]|\\.[^']*)'")
 
 
 def redact(text: str, body: Any) -> str:
-    """The text without the values in a request's body (a Secret, or a patch for one) in any encoding."""
+    """Returns the text with every value of `body` (a Secret, or a patch for one) hidden, however it is encoded."""
     text = _QUOTED_OBJECT.sub(lambda found: HIDDEN if re.match(r'"(\{|map\[|&)', found[0]) else found[0], text)
     forms = {form for value in _values(body) for form in _forms(value) if form.strip()}
     patterns = [
@@ -32,7 +32,7 @@ def redact(text: str, body: Any) -> str:
 
 
 def _values(body: Any) -> Iterator[str]:
-    """Every leaf but those known to be public, since a misspelt `stringdata` holds secrets too."""
+    """Yields every value outside the keys known to be public, since a misspelt `stringdata` contains secrets too."""
     for part in body if isinstance(body, list) else [body]:
         for key, value in part.items() if isinstance(part, dict) else ():
             if key == "metadata" and isinstance(value, dict):

@@ -1,165 +1,213 @@
-"""Sends one request once, over pooled connections, and keeps what the answers reveal about the server."""
+"""Sends a request once through the `kubernetes` client, and records what the responses reveal about the server."""
 
 import contextlib
 import email.utils
-import socket
+import json
+import re
 import threading
 import time
-import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 import urllib3
+from kubernetes.client import ApiClient, ApiException
+from urllib3.connection import HTTPConnection
 
 from planner import __version__
-from planner.cluster.credentials import Credentials, impersonation_headers, refusal
+from planner.cluster.credentials import Credentials, credentials_error, impersonation_headers
+from planner.cluster.dialer import Dialer
 from planner.cluster.errors import ClusterError
-from planner.cluster.route import Route
 
-Response = urllib3.BaseHTTPResponse
+Response = urllib3.HTTPResponse
 
+APPLY_PATCH = "application/apply-patch+yaml"
 CONNECT_TIMEOUT = 5.0
 FIRST_ANSWER_TIMEOUT = 10.0
 _CLOCK_TOLERANCE = 2.0
+_UNSAFE_IN_YAML = re.compile(r"[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class ApiRequest:
+    """One HTTP request to the API server, as plain data."""
+
     method: str
     path: str
     query: Mapping[str, str] = field(default_factory=dict)
     body: Any = field(default=None, repr=False)
     content_type: str = "application/json"
     accept: str = "application/json"
-    timeout: float = 65.0  # The server gives up after 60 s, and says why.
-    stream: bool = False
-    writes: bool = False
-    about_secret: bool = False
+    timeout: float = 65.0  # Longer than the server's own 60 s, so that its explanation arrives.
+    stream: bool = False  # The caller reads the body of a successful response, then calls `end_stream`.
+    writes: bool = False  # It changes the cluster. A dry run does not.
+    about_secret: bool = False  # Errors and warnings must be redacted.
     needs_ready_server: bool = False  # Even a 200 may be wrong while the server starts.
 
 
-class Closed(ClusterError):  # noqa: N818
+class ClientClosedError(ClusterError):
     def __init__(self) -> None:
         super().__init__("the connection to the cluster was closed")
 
 
+@dataclass(slots=True)
+class _Connection:
+    """An API client and the one connection that it keeps open."""
+
+    client: ApiClient
+    certificate_and_key: bytes  # What it showed in the handshake. Another certificate needs another connection.
+    http: HTTPConnection | None = None  # Known from the first response on.
+
+    def close(self) -> None:
+        if self.http:
+            self.http.close()
+        self.client.close()
+
+
 class Transport:
-    def __init__(self, route: Route) -> None:
-        self.route = route
+    """Sends requests from any number of threads, each on an idle connection or a new one.
+
+    A single client's pool would replace a connection that the server closed without telling us, and that may be
+    the only sign that the server restarted.
+    """
+
+    def __init__(self, dialer: Dialer) -> None:
+        self.context = dialer.context
         self.closed = threading.Event()
         self.has_answered = False
-        self.has_accepted_us = False
-        self.breaks = 0  # Signs so far that the server may have restarted.
-        self.clock_offset = 0.0
-        target = route.target
-        server = urlsplit(target.server)
-        self._prefix = server.path if server.scheme == "https" or not route.proxy else target.server
-        self._credentials = Credentials(target)
-        self._headers = urllib3.HTTPHeaderDict(impersonation_headers(target.user))
-        self._headers.update({"Host": server.netloc, "User-Agent": f"planner/{__version__}"})
-        if not (route.is_local or target.cluster.get("disable-compression")):
+        self.has_accepted_credentials = False
+        self.restart_signs = 0  # How many failures so far could have been a restart of the server.
+        self.clock_offset = 0.0  # Seconds by which the server's clock is ahead of ours.
+        self._dialer = dialer
+        self._credentials = Credentials(self.context)
+        self._headers = urllib3.HTTPHeaderDict(impersonation_headers(self.context.user))
+        self._headers.update({"Host": urlsplit(self.context.server).netloc, "User-Agent": f"planner/{__version__}"})
+        if not (dialer.is_local or self.context.cluster.get("disable-compression")):
             self._headers["Accept-Encoding"] = "gzip"
         self._lock = threading.Lock()
-        self._pools: dict[bytes, urllib3.HTTPConnectionPool] = {}
-        self._sockets: weakref.WeakSet[socket.socket] = weakref.WeakSet()
+        self._idle: list[_Connection] = []
+        self._streams: dict[Response, _Connection] = {}
         self._last_date = ""
 
-    def send(self, request: Request, body: bytes | None = None) -> Response:
-        """Any answer of the server's. Raises urllib3's HTTPError when there is none."""
+    def send(self, request: ApiRequest) -> Response:
+        """Returns the server's response, whatever its status. Raises Unreachable if there is none."""
         if self.closed.is_set():
-            raise Closed
+            raise ClientClosedError
         credential = self._credentials.current()
-        headers = self._headers.copy()
-        headers["Accept"] = request.accept
-        if credential.authorization:
-            headers["Authorization"] = credential.authorization
-        if body is not None:
-            headers["Content-Type"] = request.content_type
-        wait = request.timeout if self.has_answered else min(request.timeout, FIRST_ANSWER_TIMEOUT)
-        pool = self._pool(credential.certificate_and_key)
+        connection = self._take_connection(credential.certificate_and_key)
         started = time.time()
         try:
-            response = pool.urlopen(
-                request.method,
-                self._prefix + request.path + (f"?{urlencode(request.query)}" if request.query else ""),
-                body=body,
-                headers=headers,
-                retries=False,
-                redirect=False,
-                assert_same_host=False,
-                timeout=urllib3.Timeout(connect=CONNECT_TIMEOUT, read=wait),
-                preload_content=not request.stream,
-            )
-        except urllib3.exceptions.HTTPError:
-            self.note_break()
-            raise
-        except ValueError:  # Its text would quote the header.
-            raise refusal(self.route.target, "a name in the context holds a line break or cannot be encoded") from None
+            response = self._call(connection, request, credential.authorization)
+        except (urllib3.exceptions.HTTPError, ApiException) as error:
+            connection.close()
+            self.note_restart_sign()
+            raise self._dialer.diagnose(error) from error
+        except ValueError:  # Its text is not shown, because it quotes the header.
+            detail = "a name in the context holds a line break or cannot be encoded"
+            raise credentials_error(self.context, detail) from None
         self.has_answered = True
         if response.status == 401:
-            self._credentials.reject(credential)
+            self._credentials.invalidate(credential)
         elif response.status < 300:
-            self.has_accepted_us = True
-        elif response.status in (502, 503, 504):  # How a restart looks from behind a load balancer.
-            self.note_break()
+            self.has_accepted_credentials = True
+        elif response.status in (502, 503, 504):  # A load balancer answers so while the server restarts.
+            self.note_restart_sign()
         self._read_clock(response.headers.get("Date", ""), started)
         return response
 
-    def note_break(self) -> None:
+    def end_stream(self, response: Response) -> None:
+        """Closes a streamed response. Its connection is used again if the server finished the response."""
+        is_finished = response.connection is None
         with self._lock:
-            self.breaks += 1
+            connection = self._streams.pop(response)
+            response.close()
+        if is_finished:
+            self._give_back(connection)
+        else:
+            connection.close()
+
+    def note_restart_sign(self) -> None:
+        with self._lock:
+            self.restart_signs += 1
 
     def close(self) -> None:
+        """Refuses further requests and ends every stream. A request that was already sent runs to its end."""
         self.closed.set()
         with self._lock:
-            for open_socket in list(self._sockets):
-                hang_up(open_socket)
-            for pool in self._pools.values():
-                pool.close()
+            for response in self._streams:
+                interrupt(response)
+            while self._idle:
+                self._idle.pop().close()
 
-    def _pool(self, certificate_and_key: bytes) -> urllib3.HTTPConnectionPool:
-        """A client certificate is shown once per connection, so a new one needs new connections."""
+    def _call(self, connection: _Connection, request: ApiRequest, authorization: str) -> Response:
+        headers = self._headers.copy()
+        headers["Accept"] = request.accept
+        if authorization:
+            headers["Authorization"] = authorization
+        if request.body is not None:
+            headers["Content-Type"] = request.content_type
+        wait = request.timeout if self.has_answered else min(request.timeout, FIRST_ANSWER_TIMEOUT)
+        answer = connection.client.call_api(
+            request.method,
+            self._dialer.url + request.path + (f"?{urlencode(request.query)}" if request.query else ""),
+            headers,
+            _as_yaml(request.body) if request.content_type == APPLY_PATCH else request.body,
+            _request_timeout=(CONNECT_TIMEOUT, wait),
+        )
+        response: Response = answer.response
+        connection.http = response.connection
+        if request.stream and response.status < 300:
+            with self._lock:
+                self._streams[response] = connection
+                if self.closed.is_set():
+                    interrupt(response)
+        else:
+            answer.read()
+            self._give_back(connection)
+        return response
+
+    def _take_connection(self, certificate_and_key: bytes) -> _Connection:
+        while True:
+            with self._lock:
+                if not self._idle:
+                    break
+                connection = self._idle.pop()
+            if not (connection.http and connection.http.is_connected):
+                self.note_restart_sign()
+            elif connection.certificate_and_key == certificate_and_key:
+                return connection
+            connection.close()
+        return _Connection(self._dialer.new_client(certificate_and_key), certificate_and_key)
+
+    def _give_back(self, connection: _Connection) -> None:
         with self._lock:
-            if certificate_and_key not in self._pools:
-                pool = self.route.open_pool(certificate_and_key)
-                pool.ConnectionCls = self._observed(pool.ConnectionCls)
-                self._pools = {certificate_and_key: pool}
-            return self._pools[certificate_and_key]
-
-    def _observed(self, base: Any) -> Any:
-        transport = self
-
-        class Connection(base):  # type: ignore[misc]
-            was_open = False
-
-            def connect(self) -> None:
-                # urllib3 quietly replaces an idle connection that the server closed: the only trace of a restart.
-                if self.was_open:
-                    transport.note_break()
-                super().connect()
-                self.was_open = True
-                with transport._lock:
-                    transport._sockets.add(self.sock)
-                if transport.closed.is_set():
-                    hang_up(self.sock)
-
-        return Connection
+            if self.closed.is_set():
+                connection.close()
+            else:
+                self._idle.append(connection)
 
     def _read_clock(self, date: str, started: float) -> None:
+        """Updates `clock_offset` from a Date header, unless the response was too slow to tell the time by."""
         now = time.time()
         if date == self._last_date or now - started > _CLOCK_TOLERANCE:
             return
         self._last_date = date
         if parsed := email.utils.parsedate_tz(date):
-            offset = email.utils.mktime_tz(parsed) + 0.5 - (started + now) / 2  # The header drops the fraction.
+            offset = email.utils.mktime_tz(parsed) + 0.5 - (started + now) / 2  # The header has whole seconds only.
             self.clock_offset = offset if abs(offset) > _CLOCK_TOLERANCE else 0.0
 
 
-def hang_up(open_socket: Any) -> None:
-    """Wakes a thread that is reading from the socket, which closing it would not."""
-    plain = getattr(open_socket, "socket", open_socket)  # TLS inside a TLS proxy wraps the real one.
-    if isinstance(plain, socket.socket):
-        with contextlib.suppress(OSError):
-            socket.socket.shutdown(plain, socket.SHUT_RDWR)  # Not SSLSocket's own, which is not thread-safe.
+def interrupt(response: Response) -> None:
+    """Wakes the thread that is reading a streamed response. It does nothing if the response has already ended."""
+    with contextlib.suppress(OSError, RuntimeError, ValueError):
+        response.shutdown()
+
+
+def _as_yaml(manifest: Any) -> bytes:
+    """Returns the manifest as JSON that is also valid YAML, which is how the server parses an apply.
+
+    The client's own JSON escapes an emoji as a surrogate pair, and the server's YAML parser refuses that.
+    """
+    text = json.dumps(manifest, separators=(",", ":"), ensure_ascii=False)
+    return _UNSAFE_IN_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode()

@@ -1,23 +1,23 @@
-"""One watch stream."""
+"""Reads the events of one watch request."""
 
 import json
 from collections.abc import Iterator
 
 from urllib3.exceptions import HTTPError
 
+from planner.cluster.api_errors import error_from_status
 from planner.cluster.errors import ClusterError
-from planner.cluster.refusals import refusal_of
 from planner.cluster.retry import Sender
-from planner.cluster.transport import Request, hang_up
+from planner.cluster.transport import ApiRequest, interrupt
 from planner.kube.objects import Manifest
 
 _CHUNK = 1 << 16
 
 
 class WatchStream:
-    """Iterate for (type, object) until the server ends the stream. Any other ending is a ClusterError."""
+    """Yields (event type, object) until the server ends the stream. Any other ending raises ClusterError."""
 
-    def __init__(self, sender: Sender, request: Request) -> None:
+    def __init__(self, sender: Sender, request: ApiRequest) -> None:
         self._request = request
         self._transport = sender.transport
         self._response = sender.send(request)
@@ -27,17 +27,17 @@ class WatchStream:
             for line in self._lines():
                 event = json.loads(line)
                 if event["type"] == "ERROR":
-                    raise refusal_of(self._request, event["object"].get("code", 500), event["object"])
+                    raise error_from_status(self._request, event["object"].get("code", 500), event["object"])
                 yield event["type"], event["object"]
         except (HTTPError, KeyError, TypeError, ValueError):
-            self._transport.note_break()
+            self._transport.note_restart_sign()
             raise ClusterError(f"the watch of {self._request.path} broke off") from None
         finally:
-            self._response.close()
+            self._transport.end_stream(self._response)
 
     def interrupt(self) -> None:
         """Ends the iteration from another thread."""
-        hang_up(getattr(self._response.connection, "sock", None))
+        interrupt(self._response)
 
     def _lines(self) -> Iterator[bytes]:
         partial = b""

@@ -1,4 +1,7 @@
-"""Creates and replacements cannot succeed twice: after a lost answer, the retry collides with its own first attempt."""
+"""Makes create and replace safe to retry.
+
+If the first attempt succeeded but its response was lost, the retry fails with AlreadyExists or Conflict.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -6,14 +9,14 @@ from typing import Any
 
 from planner.cluster.errors import AlreadyExists, Conflict
 from planner.cluster.retry import Sender
-from planner.cluster.transport import Request
+from planner.cluster.transport import ApiRequest
 from planner.kube.objects import Address, Manifest, dig
 
 _WRITABLE_METADATA = ("labels", "annotations", "finalizers", "ownerReferences")
 
 
-def write_once(sender: Sender, request: Request, get: Callable[[Address], Manifest | None]) -> Manifest:
-    """Sends the request. A collision on a retry is success if the live object is the one that we wrote."""
+def write_once(sender: Sender, request: ApiRequest, get: Callable[[Address], Manifest | None]) -> Manifest:
+    """Returns the written object. A 409 on a retry counts as success if the live object is the one that we sent."""
     retries: list[str] = []
 
     def on_retry(reason: str) -> None:
@@ -31,8 +34,8 @@ def write_once(sender: Sender, request: Request, get: Callable[[Address], Manife
             and (live := get(Address.of(request.body)))
         ):
             found, written = _content(live), _content(request.body)
-            # The server adds defaults to a new object, while a replacement may consist of a removal.
-            if _holds(found, written) if request.method == "POST" else found == written:
+            # A new object may have gained defaults. A replacement must match exactly, since it may only remove a field.
+            if _contains(found, written) if request.method == "POST" else found == written:
                 return live
         raise
 
@@ -42,7 +45,7 @@ def _content(manifest: Manifest) -> Manifest:
     return manifest | {"metadata": metadata, "status": None}
 
 
-def _holds(live: Any, written: Any) -> bool:
+def _contains(live: Any, written: Any) -> bool:
     if isinstance(written, dict):
-        return all(_holds(dig(live, key), value) for key, value in written.items())
+        return all(_contains(dig(live, key), value) for key, value in written.items())
     return bool(live == written)

@@ -62,10 +62,10 @@ def secure(authority):
 
 @pytest.fixture
 def closed_port():
-    """Held, so that nothing else can listen there."""
-    with socket.socket() as held:
-        held.bind(("127.0.0.1", 0))
-        yield held.getsockname()[1]
+    """A port that refuses connections. It stays bound, so that nothing else can listen there."""
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        yield reserved.getsockname()[1]
 
 
 @pytest.fixture

@@ -52,7 +52,7 @@ def test_each_style_of_patch(cluster, config_map):
     assert cluster.patch(address, {"data": {"d": "4"}}, style="strategic")["data"] == {"b": "2", "c": "3", "d": "4"}
 
 
-def test_refusals_have_their_own_types(cluster, config_map):
+def test_api_errors_have_their_own_types(cluster, config_map):
     stale = cluster.create(config_map())
     cluster.replace(stale | {"data": {"key": "newer"}})
     once = cluster.with_policy(retry_timeout=60, on_retry=pytest.fail)
@@ -208,15 +208,15 @@ def test_a_write_whose_answer_was_lost_does_not_collide_with_itself(cluster, pro
     assert [request[0] for request in proxy.requests if is_write(*request)] == ["POST"] * 2 + ["PUT"] * 4
 
 
-def test_no_fault_shows_through(cluster, proxy, proxied, config_map):
+def test_transient_faults_never_reach_the_caller(cluster, proxy, proxied, config_map):
     proxy.faults = Faults.all(0.05)
-    patient = proxied.with_policy(retry_timeout=120)
+    retrying = proxied.with_policy(retry_timeout=120)
 
     def story(number):
-        created = patient.create(config_map(f"c{number}"))
-        patient.apply(config_map(f"c{number}", key="second"))
-        seen = patient.get(Address.of(created))["data"]
-        patient.delete(Address.of(created), uid=uid_of(created))
+        created = retrying.create(config_map(f"c{number}"))
+        retrying.apply(config_map(f"c{number}", key="second"))
+        seen = retrying.get(Address.of(created))["data"]
+        retrying.delete(Address.of(created), uid=uid_of(created))
         return seen, cluster.get(Address.of(created))
 
     assert parallel_map(story, range(48), width=16) == [({"key": "second"}, None)] * 48
@@ -236,13 +236,13 @@ def test_a_killed_server_gives_no_false_answer_as_it_returns(new_sandbox):
     with connect(str(sandbox.kubeconfig_for("ann"))) as ann:
         eventually(lambda: ann.allowed("get", "", "pods"))
         retries = []
-        patient = ann.with_policy(retry_timeout=240, on_retry=retries.append)
+        retrying = ann.with_policy(retry_timeout=240, on_retry=retries.append)
         restart = threading.Thread(target=sandbox.restart_api_server)
         restart.start()
         try:
             while restart.is_alive():
-                assert patient.get(Address.of(live)) == live
-                assert patient.allowed("get", "", "pods")
+                assert retrying.get(Address.of(live)) == live
+                assert retrying.allowed("get", "", "pods")
         finally:
             restart.join()
     assert retries

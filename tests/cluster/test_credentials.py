@@ -172,6 +172,6 @@ def test_impersonation_takes_the_admins_rights_away(sandbox, real):
 
 
 @pytest.mark.parametrize(("user", "expected"), [({"token": "wrong"}, "401"), ({}, "anonymous")])
-def test_credentials_that_never_worked_fail_without_patience(real, user, expected):
+def test_credentials_that_never_worked_are_not_retried_for_long(real, user, expected):
     with pytest.raises(Unreachable, match=f"credentials failed: .*{expected}"):
         real(user).with_policy(retry_timeout=3600).api_versions()

@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from planner.cluster import client as client_module
-from planner.cluster import informer as mirror_module
+from planner.cluster import informer as informer_module
 from planner.cluster.errors import Forbidden
 from planner.cluster.informer import Informer
 from planner.kube.objects import Address, dig, name_of, uid_of
@@ -13,7 +13,7 @@ from tests.support.proxy import Faults
 from tests.support.waiting import eventually
 
 
-def mirror_of(cluster, namespace, changes=None, **options):
+def informer_for(cluster, namespace, changes=None, **options):
     def record(change, manifest):
         changes.append((change, name_of(manifest)))
 
@@ -30,30 +30,32 @@ def remove(cluster, live):
 def test_changes_arrive_in_order_and_trimmed(cluster, namespace, config_map):
     first = cluster.create(config_map())
     changes = []
-    with mirror_of(cluster, namespace, changes, keep=lambda found: {"metadata": {"name": name_of(found)}}) as mirror:
-        assert mirror.live
+    with informer_for(
+        cluster, namespace, changes, keep=lambda found: {"metadata": {"name": name_of(found)}}
+    ) as informer:
+        assert informer.live
         assert changes == [("ADDED", "a")]
         cluster.apply(config_map(key="new"))
         cluster.create(config_map("b"))
         remove(cluster, first)
         eventually(lambda: len(changes) == 4)
         assert changes[1:] == [("MODIFIED", "a"), ("ADDED", "b"), ("DELETED", "a")]
-        assert mirror.items() == [mirror.get(namespace, "b")] == [{"metadata": {"name": "b"}}]
-    assert not mirror.live
+        assert informer.items() == [informer.get(namespace, "b")] == [{"metadata": {"name": "b"}}]
+    assert not informer.live
 
 
-def test_what_changed_during_an_outage_is_told_afterwards(cluster, proxy, proxied, namespace, config_map):
+def test_what_changed_during_an_outage_is_reported_afterwards(cluster, proxy, proxied, namespace, config_map):
     live = {name: cluster.create(config_map(name)) for name in ("same", "changed", "gone", "reborn")}
     changes = []
-    with mirror_of(proxied, namespace, changes) as mirror:
+    with informer_for(proxied, namespace, changes) as informer:
         changes.clear()
         proxy.outage = True
-        eventually(lambda: not mirror.live)
+        eventually(lambda: not informer.live)
         cluster.apply(config_map("changed", key="new"))
         remove(cluster, live["gone"])
         remove(cluster, live["reborn"])
         cluster.create(config_map("reborn"))
-        assert (mirror.live, mirror.error, changes) == (False, None, [])
+        assert (informer.live, informer.error, changes) == (False, None, [])
         proxy.outage = False
         eventually(lambda: len(changes) == 4)
     assert changes == [("DELETED", "gone"), ("DELETED", "reborn"), ("MODIFIED", "changed"), ("ADDED", "reborn")]
@@ -61,43 +63,43 @@ def test_what_changed_during_an_outage_is_told_afterwards(cluster, proxy, proxie
 
 @pytest.mark.parametrize("fault", ["cut_watches", "expire_watches"])
 def test_a_broken_watch_is_not_live_until_it_has_listed_again(cluster, proxy, proxied, namespace, config_map, fault):
-    with mirror_of(proxied, namespace) as mirror:
+    with informer_for(proxied, namespace) as informer:
         eventually(lambda: proxy.watches)
         live_while_listing = []
-        proxy.before = lambda _, path: "limit=" in path and live_while_listing.append(mirror.live)
+        proxy.before = lambda _, path: "limit=" in path and live_while_listing.append(informer.live)
         getattr(proxy, fault)()
         eventually(lambda: live_while_listing)
         cluster.create(config_map())
-        eventually(lambda: mirror.live and mirror.get(namespace, "a"))
+        eventually(lambda: informer.live and informer.get(namespace, "a"))
     assert live_while_listing == [False]
 
 
-def test_the_copy_converges_under_every_fault(cluster, proxy, proxied, namespace, config_map):
+def test_the_cache_converges_under_every_fault(cluster, proxy, proxied, namespace, config_map):
     proxy.faults = Faults.all(0.08)
-    with mirror_of(proxied, namespace) as mirror:
+    with informer_for(proxied, namespace) as informer:
         for number in range(30):
             cluster.apply(config_map(f"c{number % 5}", key=str(number)))
             if number % 10 == 5:
                 proxy.cut_watches()
-        eventually(lambda: sorted(item["data"]["key"] for item in mirror.items()) == ["25", "26", "27", "28", "29"])
-        assert mirror.error is None
+        eventually(lambda: sorted(item["data"]["key"] for item in informer.items()) == ["25", "26", "27", "28", "29"])
+        assert informer.error is None
 
 
-def test_a_stream_that_runs_its_term_is_resumed_without_a_list(proxy, proxied, namespace, monkeypatch):
-    monkeypatch.setattr(mirror_module, "STREAM_SECONDS", 1)
-    with mirror_of(proxied, namespace):
+def test_a_stream_that_ends_on_time_is_resumed_without_a_list(proxy, proxied, namespace, monkeypatch):
+    monkeypatch.setattr(informer_module, "STREAM_SECONDS", 1)
+    with informer_for(proxied, namespace):
         eventually(lambda: sum("watch=" in path for _, path in proxy.requests) >= 2)
     assert sum("limit=" in path for _, path in proxy.requests) == 1
 
 
 def test_resync_lists_again(proxy, proxied, namespace):
-    with mirror_of(proxied, namespace, resync=0.1) as mirror:
+    with informer_for(proxied, namespace, resync=0.1) as informer:
         eventually(lambda: sum("limit=" in path for _, path in proxy.requests) >= 2)
-        assert mirror.live
+        assert informer.live
 
 
 def test_silence_ends_in_a_new_list(fake, client, monkeypatch):
-    monkeypatch.setattr(mirror_module, "STREAM_SECONDS", 1)
+    monkeypatch.setattr(informer_module, "STREAM_SECONDS", 1)
     monkeypatch.setattr(client_module, "_SILENCE_MARGIN", -0.8)
 
     def bookmark_then_silence(handler):
@@ -110,32 +112,32 @@ def test_silence_ends_in_a_new_list(fake, client, monkeypatch):
     later = ok({"items": [{"metadata": {"name": "a"}}]})
     fake.script(CONFIG_MAPS, ok({"items": []}), lambda h: (bookmark_then_silence if "watch=" in h.path else later)(h))
     changes = []
-    with mirror_of(client, "default", changes):
+    with informer_for(client, "default", changes):
         assert eventually(lambda: changes) == [("ADDED", "a")]
 
 
 def test_without_the_right_to_watch_it_polls_and_without_any_it_says_so(cluster, user_who_may, namespace, config_map):
-    with mirror_of(user_who_may("list"), namespace) as mirror:
+    with informer_for(user_who_may("list"), namespace) as informer:
         cluster.create(config_map())
-        eventually(lambda: dig(mirror.get(namespace, "a"), "data"))
-        assert mirror.live
+        eventually(lambda: dig(informer.get(namespace, "a"), "data"))
+        assert informer.live
         reader = user_who_may("get")
-        eventually(lambda: isinstance(mirror.error, Forbidden))
-        assert not mirror.live
+        eventually(lambda: isinstance(informer.error, Forbidden))
+        assert not informer.live
         with pytest.raises(Forbidden):
-            mirror_of(reader, namespace).start()
+            informer_for(reader, namespace).start()
         user_who_may("list", "watch")
-        eventually(lambda: mirror.live and mirror.error is None)
+        eventually(lambda: informer.live and informer.error is None)
 
 
 @pytest.mark.parametrize("ending", ["stop", "stop in an outage", "close"])
 def test_the_thread_ends(proxy, proxied, namespace, monkeypatch, ending):
-    monkeypatch.setattr(mirror_module, "STREAM_SECONDS", 600)
+    monkeypatch.setattr(informer_module, "STREAM_SECONDS", 600)
     others = set(threading.enumerate())
-    mirror = mirror_of(proxied, namespace).start()
-    [thread] = [thread for thread in set(threading.enumerate()) - others if "mirror" in thread.name]
+    informer = informer_for(proxied, namespace).start()
+    [thread] = [thread for thread in set(threading.enumerate()) - others if "informer" in thread.name]
     eventually(lambda: proxy.watches)
     proxy.outage = "outage" in ending
-    (proxied.close if ending == "close" else mirror.stop)()
+    (proxied.close if ending == "close" else informer.stop)()
     eventually(lambda: not thread.is_alive())
-    assert not mirror.live
+    assert not informer.live

@@ -29,7 +29,7 @@ def test_the_first_file_wins_as_in_kubectl(tmp_path, monkeypatch):
     assert context_names(files[-1]) == ["b"]
 
 
-def test_a_path_is_relative_to_the_file_that_holds_it(tmp_path, monkeypatch, secure, authority):
+def test_a_path_is_relative_to_the_file_that_names_it(tmp_path, monkeypatch, secure, authority):
     clusters = write_kubeconfig(
         tmp_path / "c", secure.url, cluster={"certificate-authority": authority.certificate.name}
     )
@@ -101,7 +101,7 @@ UNSAFE = {
 
 
 @pytest.mark.parametrize("key", UNSAFE)
-def test_an_untrusted_kubeconfig_may_hold_only_data(tmp_path, key):
+def test_an_untrusted_kubeconfig_may_contain_only_data(tmp_path, key):
     section, value, danger = UNSAFE[key]
     path = write_kubeconfig(tmp_path / "config", "https://api.test", **{section: {key: value}})
     with pytest.raises(ClusterError, match=f"cluster 'remote' is refused: its '{key}' could {danger}"):

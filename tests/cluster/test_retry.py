@@ -29,7 +29,7 @@ def half_an_answer(handler):
     drop(handler)
 
 
-PASSING = {
+TRANSIENT = {
     **{str(code): refuse(code) for code in (401, 409, 429, 500, 502, 503, 504)},
     "a gateway's page": lambda handler: handler.answer(502, b"<html>\nBad Gateway"),
     "dropped": drop,
@@ -37,8 +37,8 @@ PASSING = {
 }
 
 
-@pytest.mark.parametrize("fault", PASSING.values(), ids=PASSING)
-def test_a_passing_fault_is_retried_with_the_guard_asked_each_time(fake, client, fault):
+@pytest.mark.parametrize("fault", TRANSIENT.values(), ids=TRANSIENT)
+def test_a_transient_fault_is_retried_with_before_write_called_each_time(fake, client, fault):
     fake.script(PATH, fault, fault, ok(OBJECT))
     log = []
     view = client.with_policy(retry_timeout=60, before_write=lambda: log.append("guard"), on_retry=log.append)
@@ -82,13 +82,13 @@ def test_a_conflict_with_our_own_precondition_is_final(fake, client, style, body
         client.patch(A, body, style=style)
 
 
-def test_a_passing_conflict_does_not_pass_for_a_deletion(fake, client):
+def test_a_transient_conflict_is_not_taken_for_a_finished_deletion(fake, client):
     fake.script(PATH, refuse(409, "the object has been modified"), ok({}))
     client.delete(A, uid="1")
     assert len(fake.asked(PATH)) == 2
 
 
-def test_the_guard_stops_a_retry_and_is_not_asked_about_reads_or_dry_runs(fake, client):
+def test_before_write_stops_a_retry_and_is_not_called_for_reads_or_dry_runs(fake, client):
     def guard():
         if fake.asked(PATH):
             raise RuntimeError("lock lost")
@@ -110,7 +110,7 @@ def test_retry_after_is_honoured(fake, client, monkeypatch):
 
 
 @pytest.mark.parametrize(("fault", "expected"), [(refuse(503, "etcd is down"), ApiError), (drop, Unreachable)])
-def test_patience_runs_out(fake, client, fault, expected):
+def test_retries_end_at_the_retry_timeout(fake, client, fault, expected):
     fake.script(PATH, fault)
     with pytest.raises(expected):
         client.with_policy(retry_timeout=0.2).get(A)
@@ -132,9 +132,8 @@ def test_logs_time_out_and_are_asked_once(fake, client, monkeypatch):
         client.logs("n", "p", "c", previous=False, lines=5)
 
 
-@pytest.mark.parametrize("step", [stall, refuse(429, headers=[("Retry-After", "600")])], ids=["reading", "sleeping"])
-def test_close_ends_a_waiting_request(fake, client, step):
-    fake.script(PATH, step)
+def test_close_ends_a_request_that_waits_to_retry(fake, client):
+    fake.script(PATH, refuse(429, headers=[("Retry-After", "600")]))
     with ThreadPoolExecutor() as pool:
         call = pool.submit(client.with_policy(retry_timeout=600).get, A)
         eventually(lambda: fake.asked(PATH))
@@ -143,11 +142,11 @@ def test_close_ends_a_waiting_request(fake, client, step):
 
 
 def restart(fake, wrong_answer, path, right_answer):
-    """Until /readyz has been asked twice, the server is starting."""
+    """Simulates a restart: `path` gives the wrong answer until /readyz has been asked twice."""
     ready = threading.Event()
     fake.script("/readyz", refuse(500), lambda handler: (ready.set(), ok(b"ok")(handler)))
     fake.script(path, lambda handler: (ok(right_answer) if ready.is_set() else wrong_answer)(handler))
-    fake.hang_up_on_all()  # While idle, so no request need fail.
+    fake.hang_up_on_all()  # The connections are idle, so no request fails: the closed sockets are the only sign.
 
 
 @pytest.mark.parametrize("code", [401, 403, 404])

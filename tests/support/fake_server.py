@@ -9,8 +9,8 @@ from tests.support.proxy import DropConnection, Handler, LoopbackServer, status
 
 CONFIG_MAPS = "/api/v1/namespaces/default/configmaps"
 _CORE = [("ConfigMap", "configmaps"), ("Pod", "pods"), ("Secret", "secrets")]
-# Discovery in its old form, which the real server no longer chooses.
-_USUAL = {
+# The default responses. Discovery is not aggregated, a form that the sandbox's server never chooses.
+_DEFAULTS = {
     "/version": {"gitVersion": "v1.34.0"},
     "/readyz": b"ok",
     "/api": {"kind": "APIVersions", "versions": ["v1"]},
@@ -19,7 +19,7 @@ _USUAL = {
 }
 
 
-class Seen(NamedTuple):
+class ReceivedRequest(NamedTuple):
     method: str
     path: str
     query: str
@@ -81,7 +81,7 @@ class FakeServer(LoopbackServer):
     def next_step(self, path):
         if steps := self._scripts[path]:
             return steps.popleft() if len(steps) > 1 else steps[0]
-        return ok(_USUAL[path]) if path in _USUAL else lambda handler: handler.answer(404, b"404 page not found")
+        return ok(_DEFAULTS[path]) if path in _DEFAULTS else lambda handler: handler.answer(404, b"404 page not found")
 
     def get_request(self):
         client, address = super().get_request()
@@ -93,5 +93,5 @@ class FakeServer(LoopbackServer):
 class _Scripted(Handler):
     def serve(self, _body):
         path, _, query = self.path.partition("?")
-        self.server.seen.append(Seen(self.command, path, query, self.headers, self.client_address[1]))
+        self.server.seen.append(ReceivedRequest(self.command, path, query, self.headers, self.client_address[1]))
         self.server.next_step(path)(self)

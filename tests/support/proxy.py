@@ -11,6 +11,8 @@ import contextlib
 import http.client
 import json
 import random
+import socket
+import ssl
 import tempfile
 import threading
 import time
@@ -21,9 +23,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from planner.cluster.credentials import Credentials, impersonation_headers
-from planner.cluster.kubeconfig import find_target
-from planner.cluster.route import tls_context
-from planner.cluster.transport import hang_up
+from planner.cluster.kubeconfig import embedded_or_file, find_context
 
 _PER_HOP = {"connection", "content-length", "transfer-encoding", "host", "authorization", "accept-encoding"}
 
@@ -40,18 +40,35 @@ class Faults:
     drop_after: float = 0  # It takes effect, and the answer is lost.
     cut_watch: float = 0
     expire_watch: float = 0  # A 410 inside the stream.
-    longest_delay: float = 0.2  # Also the longest life of a watch that is to be cut or expired.
+    longest_delay: float = 0.2  # Also the longest time before a watch is cut or expired.
     latency: float = 0  # Added to every request.
 
     @classmethod
     def all(cls, chance):
-        """Every fault at this chance. Watches are few, so theirs is five times as high."""
+        """Returns every fault at this chance. Watches are few, so their faults are five times as likely."""
         chances = [field.name for field in fields(cls) if field.name not in ("longest_delay", "latency")]
         return cls(**{name: chance * 5 if name.endswith("watch") else chance for name in chances})
 
 
 class DropConnection(Exception):  # noqa: N818
     """A hook raises this to hang up on the client, before or after its request takes effect."""
+
+
+def hang_up(connection):
+    """Ends a connection and wakes any thread that is reading from it, which `close()` would not."""
+    if connection:
+        with contextlib.suppress(OSError):
+            socket.socket.shutdown(connection, socket.SHUT_RDWR)  # SSLSocket's own method is not thread-safe.
+
+
+def tls_context(context, certificate_and_key):
+    """Returns a TLS context that trusts a kubeconfig context's CA and shows its client certificate, if any."""
+    tls = ssl.create_default_context(cadata=embedded_or_file(context.cluster, "certificate-authority").decode())
+    if certificate_and_key:
+        with tempfile.NamedTemporaryFile(buffering=0) as file:
+            file.write(certificate_and_key)
+            tls.load_cert_chain(file.name)
+    return tls
 
 
 def is_write(method, path):
@@ -116,7 +133,7 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
     def answer(self, code, content, headers=()):
-        """Bytes, or a value to send as JSON."""
+        """Sends a whole response. `content` is bytes, or a value to send as JSON."""
         if not isinstance(content, bytes):
             content, headers = json.dumps(content).encode(), [*headers, ("Content-Type", "application/json")]
         self.wfile.write(_head(code, [*headers, ("Content-Length", len(content))]) + content)
@@ -125,7 +142,7 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(_head(200, [("Content-Type", "application/json"), ("Transfer-Encoding", "chunked")]))
 
     def send_chunk(self, content):
-        """An empty one ends the stream."""
+        """Sends one chunk of a streamed response. An empty chunk ends the stream."""
         self.wfile.write(b"%x\r\n%s\r\n" % (len(content), content))
 
 
@@ -135,10 +152,10 @@ def _head(code, headers):
 
 
 class FaultProxy(LoopbackServer):
-    """`faults`, `before`, `after` and `outage` may be changed while it runs.
+    """The proxy. `faults`, `before`, `after` and `outage` may be changed while it runs.
 
-    The hooks get (method, path with its query). `after` runs once the server has answered and before the client
-    hears of it. `requests` lists what arrived, and `injected` counts the faults by name.
+    The hooks get (method, path with its query). `before` runs before a request is forwarded, and `after` once the
+    server has answered but the client has not heard. `requests` lists what arrived; `injected` counts faults by name.
     """
 
     def __init__(self, kubeconfig, faults=None, *, seed=0, before=None, after=None):
@@ -152,11 +169,11 @@ class FaultProxy(LoopbackServer):
         self._seed = seed
         self._seen = Counter()
         self._lock = threading.Lock()
-        target = find_target(str(kubeconfig), None)
-        credential = Credentials(target).current()
-        self._upstream = urlsplit(target.server)
-        self._tls = tls_context(target, credential.certificate_and_key)
-        self.identity = impersonation_headers(target.user)
+        context = find_context(str(kubeconfig), None)
+        credential = Credentials(context).current()
+        self._upstream = urlsplit(context.server)
+        self._tls = tls_context(context, credential.certificate_and_key)
+        self.identity = impersonation_headers(context.user)
         if credential.authorization:
             self.identity.append(("Authorization", credential.authorization))
         super().__init__(_Forwarder)
@@ -165,8 +182,8 @@ class FaultProxy(LoopbackServer):
         config = {
             "apiVersion": "v1",
             "kind": "Config",
-            "current-context": target.name,
-            "contexts": [{"name": target.name, "context": {"cluster": "proxy", "namespace": target.namespace}}],
+            "current-context": context.name,
+            "contexts": [{"name": context.name, "context": {"cluster": "proxy", "namespace": context.namespace}}],
             "clusters": [{"name": "proxy", "cluster": {"server": f"http://127.0.0.1:{self.server_port}"}}],
         }
         self.kubeconfig.write_text(json.dumps(config))
@@ -199,8 +216,12 @@ class FaultProxy(LoopbackServer):
     def connect_upstream(self):
         return http.client.HTTPSConnection(self._upstream.hostname, self._upstream.port, context=self._tls)
 
-    def dice_for(self, method, path):
-        """Seeded by the name asked for and its count, so neither the order of threads nor the namespace matters."""
+    def random_for(self, method, path):
+        """Records the request, and returns the random generator that chooses its faults.
+
+        The seed depends only on the method, the last part of the path and how often that was asked for, so neither
+        the order of threads nor a test's namespace changes the faults.
+        """
         key = (method, path.partition("?")[0].rpartition("/")[2], "watch=" in path)
         with self._lock:
             self.requests.append((method, path))
@@ -220,12 +241,12 @@ class _Forwarder(Handler):
 
     def serve(self, body):
         proxy = self.server
-        self.dice = proxy.dice_for(self.command, self.path)
-        time.sleep(proxy.faults.latency + (self.some_time() if self.strikes("delay") else 0))
-        if proxy.outage or self.strikes("drop_before"):
+        self.random = proxy.random_for(self.command, self.path)
+        time.sleep(proxy.faults.latency + (self.random_delay() if self.should_inject("delay") else 0))
+        if proxy.outage or self.should_inject("drop_before"):
             raise DropConnection
-        if refusal := self.made_up_refusal():
-            self.answer(refusal["code"], refusal, [("Retry-After", 0)] if refusal["code"] == 429 else [])
+        if error := self.injected_error():
+            self.answer(error["code"], error, [("Retry-After", 0)] if error["code"] == 429 else [])
             return
         if proxy.before:
             proxy.before(self.command, self.path)
@@ -234,29 +255,29 @@ class _Forwarder(Handler):
         content = b"" if is_stream else response.read()
         if proxy.after:
             proxy.after(self.command, self.path)
-        if self.strikes("drop_after"):
+        if self.should_inject("drop_after"):
             raise DropConnection
         if is_stream:
             self.relay(response)
         else:
             self.answer(response.status, content, _end_to_end(response.getheaders()))
 
-    def strikes(self, fault):
-        struck = self.dice.random() < getattr(self.server.faults, fault)
+    def should_inject(self, fault):
+        struck = self.random.random() < getattr(self.server.faults, fault)
         if struck and not fault.endswith("watch"):
             self.server.count(fault)
         return struck
 
-    def some_time(self):
-        return self.dice.uniform(0, self.server.faults.longest_delay)
+    def random_delay(self):
+        return self.random.uniform(0, self.server.faults.longest_delay)
 
-    def made_up_refusal(self):
-        if is_write(self.command, self.path) and self.strikes("conflict"):
+    def injected_error(self):
+        if is_write(self.command, self.path) and self.should_inject("conflict"):
             return status(409, "Conflict", "the object has been modified; please try again")
-        if self.strikes("throttle"):
+        if self.should_inject("throttle"):
             return status(429, "TooManyRequests", "Too many requests, please try again later.")
-        if self.strikes("server_error"):
-            return status(self.dice.choice([500, 502, 503, 504]), "InternalError", "etcdserver: leader changed")
+        if self.should_inject("server_error"):
+            return status(self.random.choice([500, 502, 503, 504]), "InternalError", "etcdserver: leader changed")
         return None
 
     def forward(self, body):
@@ -268,12 +289,12 @@ class _Forwarder(Handler):
 
     def relay(self, response):
         self.ending = None
-        fate = next((fault for fault in ("cut_watch", "expire_watch") if self.strikes(fault)), None)
-        timer = threading.Timer(self.some_time(), self.end_watch, [fate])
+        planned_fault = next((fault for fault in ("cut_watch", "expire_watch") if self.should_inject(fault)), None)
+        timer = threading.Timer(self.random_delay(), self.end_watch, [planned_fault])
         self.server.watches.add(self)
         try:
             self.start_stream()
-            if fate:
+            if planned_fault:
                 timer.start()
             while (line := response.readline()).endswith(b"\n"):
                 self.send_chunk(line)

@@ -1,13 +1,15 @@
 import select
 import socket
 import ssl
+import threading
 
 import pytest
 
 from planner.cluster import transport
+from planner.cluster.dialer import Dialer
 from planner.cluster.errors import ClusterError, Unreachable
-from planner.cluster.kubeconfig import Target
-from planner.cluster.route import Route, tls_context
+from planner.cluster.kubeconfig import KubeContext
+from planner.cluster.parallel import parallel_map
 from planner.sandbox.certificates import Authority
 from tests.support.fake_server import FakeServer, ok
 from tests.support.proxy import Handler, LoopbackServer
@@ -15,7 +17,7 @@ from tests.support.proxy import Handler, LoopbackServer
 
 def failure_of(cluster):
     with pytest.raises(Unreachable) as caught:
-        cluster.with_policy(retry_timeout=3600).api_versions()  # A server that never answered gets none of it.
+        cluster.with_policy(retry_timeout=3600).api_versions()  # A server that never answered is not retried.
     assert f"'test' at {cluster.server}: {caught.value.stage} failed" in str(caught.value)
     return caught.value
 
@@ -85,10 +87,11 @@ PROXIES = {
     "other scheme": ("https://api.test", {"HTTP_PROXY": PROXY}, {}, None),
     "exempt domain": ("https://api.test", {"HTTPS_PROXY": PROXY, "NO_PROXY": "x, *.test"}, {}, None),
     "exempt range": ("https://192.0.2.1", {"HTTPS_PROXY": PROXY, "no_proxy": "192.0.2.0/24"}, {}, None),
+    "exempt and unusable": ("https://api.test", {"HTTPS_PROXY": "ftp://a", "NO_PROXY": "api.test"}, {}, None),
     "loopback": ("https://127.0.0.1", {"HTTPS_PROXY": PROXY}, {}, None),
     "loopback v6": ("https://[::1]", {"HTTPS_PROXY": PROXY}, {}, None),
     "localhost": ("https://localhost", {"HTTPS_PROXY": PROXY}, {}, None),
-    "proxy-url always holds": ("https://localhost", {"NO_PROXY": "*"}, {"proxy-url": PROXY}, PROXY),
+    "proxy-url overrules NO_PROXY": ("https://localhost", {"NO_PROXY": "*"}, {"proxy-url": PROXY}, PROXY),
 }
 
 
@@ -96,7 +99,7 @@ PROXIES = {
 def test_which_proxy_is_chosen(monkeypatch, server, variables, entry, expected):
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
-    assert Route.to(Target("test", server, "default", entry, {}), {}).proxy == expected
+    assert Dialer(KubeContext("test", server, "default", entry, {}), {}).proxy == expected
 
 
 @pytest.fixture
@@ -134,12 +137,28 @@ def test_loopback_ignores_the_environments_proxy(secure, reach, trust, closed_po
     assert "the proxy 127.0.0.1" in failure_of(reach("https://api.test", cluster=trust)).detail
 
 
-def test_a_connection_cannot_change_the_protocols_of_the_shared_tls_context():
-    target = Target(
-        name="test", server="https://127.0.0.1", namespace="", cluster={"insecure-skip-tls-verify": True}, user={}
+def test_no_proxy_is_matched_against_the_name_under_resolve(monkeypatch):
+    monkeypatch.setenv("HTTPS_PROXY", PROXY)
+    monkeypatch.setenv("NO_PROXY", "api.test")
+    dialer = Dialer(KubeContext("test", "https://api.test:6443/k8s", "default", {}, {}), {"api.test": "2001:db8::1"})
+    assert (dialer.url, dialer.proxy) == ("https://[2001:db8::1]:6443/k8s", None)
+
+
+def test_a_certificate_that_is_not_a_root_can_be_the_authority(authority, reach):
+    identity = authority.issue("server", hosts=["127.0.0.1"])
+    with FakeServer(identity) as server:
+        assert reach(server.url, cluster={"certificate-authority": str(identity.certificate)}).version()
+
+
+def test_connections_never_share_a_tls_context(secure, reach, trust, monkeypatch):
+    """urllib3 changes the context whenever it connects, which breaks handshakes on other threads at random."""
+    changed = []
+    original = ssl.SSLContext.set_alpn_protocols
+    monkeypatch.setattr(
+        ssl.SSLContext, "set_alpn_protocols", lambda *given: changed.append(given[0]) or original(*given)
     )
-    context, hello = tls_context(target, b""), ssl.MemoryBIO()
-    context.set_alpn_protocols(["another"])
-    with pytest.raises(ssl.SSLWantReadError):
-        context.wrap_bio(ssl.MemoryBIO(), hello).do_handshake()
-    assert b"\x08http/1.1" in hello.read()
+    together = threading.Barrier(8, timeout=60)
+    secure.script("/version", lambda handler: (together.wait(), ok({})(handler)))
+    cluster = reach(secure.url, cluster=trust)
+    parallel_map(lambda _: cluster.version(), range(8), width=8)
+    assert len(changed) == len(set(changed)) == 8
