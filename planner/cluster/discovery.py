@@ -1,5 +1,6 @@
 """API discovery: which kinds a cluster serves, and under which paths. Nothing is cached on disk."""
 
+import functools
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -35,9 +36,8 @@ class Resource:
 
     def path(self, namespace: str = "", name: str = "", subresource: str = "") -> str:
         scope = ("namespaces", namespace) if self.namespaced and namespace else ()
-        parts = (quote(part, safe=":@") for part in (*scope, self.plural, name, subresource) if part)
-        # A name of "." or ".." would lead to another path. It is escaped, so that the server refuses the name.
-        return "/".join((_root(self.api_version), *(p if p.strip(".") else p.replace(".", "%252E") for p in parts)))
+        parts = (_path_segment(part) for part in (*scope, self.plural, name, subresource) if part)
+        return "/".join((_root(self.api_version), *parts))
 
 
 # Resources by apiVersion and kind, with each group's preferred version first.
@@ -182,5 +182,12 @@ def _group(api_version: str) -> str:
     return api_version.rpartition("/")[0]
 
 
+@functools.lru_cache
+def _path_segment(text: str) -> str:
+    """Returns the text escaped for a URL. "." and ".." would lead to another path, so the server gets a bad name."""
+    return quote(text, safe=":@") if text.strip(".") else text.replace(".", "%252E")
+
+
+@functools.lru_cache
 def _root(api_version: str) -> str:
     return f"/apis/{quote(api_version)}" if "/" in api_version else f"/api/{quote(api_version)}"

@@ -2,6 +2,7 @@
 
 import contextlib
 import email.utils
+import functools
 import json
 import re
 import threading
@@ -150,7 +151,7 @@ class Transport:
         wait = request.timeout if self.has_answered else min(request.timeout, FIRST_ANSWER_TIMEOUT)
         answer = connection.client.call_api(
             request.method,
-            self._dialer.url + request.path + (f"?{urlencode(request.query)}" if request.query else ""),
+            self._dialer.url + request.path + _query_string(*request.query.items()),
             headers,
             _as_yaml(request.body) if request.content_type == APPLY_PATCH else request.body,
             _request_timeout=(CONNECT_TIMEOUT, wait),
@@ -202,6 +203,11 @@ def interrupt(response: Response) -> None:
     """Wakes the thread that is reading a streamed response. It does nothing if the response has already ended."""
     with contextlib.suppress(OSError, RuntimeError, ValueError):
         response.shutdown()
+
+
+@functools.lru_cache  # Every apply of a run has one of two queries.
+def _query_string(*parameters: tuple[str, str]) -> str:
+    return f"?{urlencode(parameters)}" if parameters else ""
 
 
 def _as_yaml(manifest: Any) -> bytes:

@@ -141,3 +141,19 @@ def test_the_thread_ends(proxy, proxied, namespace, monkeypatch, ending):
     (proxied.close if ending == "close" else informer.stop)()
     eventually(lambda: not thread.is_alive())
     assert not informer.live
+
+
+def test_stop_wakes_a_watch_over_tls(secure, reach, trust):
+    ended = threading.Event()
+
+    def silent_watch(handler):
+        handler.start_stream()
+        try:
+            stall(handler)
+        finally:
+            ended.set()
+
+    secure.script(CONFIG_MAPS, ok({"items": []}), silent_watch)
+    with informer_for(reach(secure.url, cluster=trust), "default"):
+        eventually(lambda: len(secure.asked(CONFIG_MAPS)) == 2)
+    assert ended.wait(informer_module.STREAM_SECONDS)
