@@ -1,4 +1,4 @@
-"""The API server's own record of who wrote what."""
+"""Reads the API server's audit log, which shows who wrote what."""
 
 import json
 import threading
@@ -10,7 +10,7 @@ from urllib.parse import parse_qs, urlsplit
 from planner.errors import PlannerError
 from planner.kube.objects import Manifest, dig
 
-_REQUEST_SECONDS = 70  # The server ends any request after 60.
+_REQUEST_SECONDS = 70  # The server ends any request after 60 s.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -34,7 +34,7 @@ def policy(*, ignored: list[str]) -> Manifest:
         "rules": [
             {"level": "None", "users": [*ignored, "system:apiserver"]},
             {"level": "None", "resources": reviews},
-            # These two may ask for a dry run in their body.
+            # A delete or an eviction may ask for a dry run in its body, so their bodies are logged.
             {"level": "Request", "verbs": ["delete", "deletecollection"]},
             {"level": "Request", "resources": [{"group": "", "resources": ["pods/eviction"]}]},
             {"level": "Metadata", "verbs": ["create", "update", "patch"]},
@@ -48,28 +48,28 @@ class AuditLog:
         self._lock = threading.Lock()
         self._offset = 0
         self._entries: dict[str, AuditEntry] = {}
-        self._open: set[str] = set()
+        self._unfinished: set[str] = set()
 
     def entries(self) -> list[AuditEntry]:
-        """Every request that had arrived by now, in that order.
+        """Returns every request that has arrived so far, in order of arrival.
 
-        An arrival is logged before it is handled, but a client can have its answer before that is logged.
+        It waits until their responses are logged too, which can happen after the client has received them.
         """
         arrived = self._read()
         deadline = time.monotonic() + _REQUEST_SECONDS
-        while self._open.intersection(arrived):
+        while self._unfinished.intersection(arrived):
             if time.monotonic() > deadline:
                 raise PlannerError("the sandbox's API server never finished a request in its audit log")
             time.sleep(0.01)
             self._read()
         return [self._entries[request] for request in arrived]
 
-    def abandon_open_requests(self) -> None:
-        """For a server that was killed, perhaps in mid-line."""
+    def forget_unfinished_requests(self) -> None:
+        """Stops waiting for the requests of a server that was killed, and removes any half-written last line."""
         self._read()
         with self._lock, self.path.open("r+b") as log:
             log.truncate(self._offset)
-            self._open.clear()
+            self._unfinished.clear()
 
     def _read(self) -> list[str]:
         with self._lock, self.path.open("rb") as log:
@@ -81,14 +81,14 @@ class AuditLog:
                 event = json.loads(line)
                 self._entries[event["auditID"]] = _entry(event)
                 if event["stage"] == "RequestReceived":
-                    self._open.add(event["auditID"])
+                    self._unfinished.add(event["auditID"])
                 else:
-                    self._open.discard(event["auditID"])
+                    self._unfinished.discard(event["auditID"])
             return list(self._entries)
 
 
 def _entry(event: Manifest) -> AuditEntry:
-    target = event.get("objectRef", {})
+    reference = event.get("objectRef", {})
     body = event.get("requestObject")
     in_query = parse_qs(urlsplit(event["requestURI"]).query).get("dryRun")
     # The server ignores the query of a delete that has a body.
@@ -96,10 +96,10 @@ def _entry(event: Manifest) -> AuditEntry:
     return AuditEntry(
         user=dig(event, "impersonatedUser", "username") or dig(event, "user", "username", default=""),
         verb=event["verb"],
-        resource=target.get("resource", ""),
-        subresource=target.get("subresource", ""),
-        namespace=target.get("namespace", ""),
-        name=target.get("name", ""),
+        resource=reference.get("resource", ""),
+        subresource=reference.get("subresource", ""),
+        namespace=reference.get("namespace", ""),
+        name=reference.get("name", ""),
         dry_run=bool(in_effect or dig(body, "deleteOptions", "dryRun")),
         code=dig(event, "responseStatus", "code", default=0),
         user_agent=event.get("userAgent", ""),

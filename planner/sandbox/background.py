@@ -1,4 +1,4 @@
-"""The one sandbox that `planner sandbox up` leaves running. Run as a module, this is its process."""
+"""Starts and stops the sandbox of `planner sandbox up`. Run with `python -m`, this module is its process."""
 
 import json
 import os
@@ -19,8 +19,8 @@ _STOP_SECONDS = 30
 
 
 def start(nodes: int, kubernetes: str, node_labels: Mapping[str, str]) -> Path:
-    """Returns the kubeconfig, once the sandbox is ready."""
-    control_plane_programs(kubernetes)  # Here, where the user sees the progress.
+    """Starts the sandbox in a new process, and returns its kubeconfig once it is ready."""
+    control_plane_programs(kubernetes)  # Downloaded in this process, where the user sees the progress.
     process = subprocess.Popen(
         [sys.executable, "-P", "-m", __name__, json.dumps([nodes, kubernetes, node_labels])],
         stdin=subprocess.DEVNULL,
@@ -44,7 +44,7 @@ def start(nodes: int, kubernetes: str, node_labels: Mapping[str, str]) -> Path:
 
 
 def stop() -> bool:
-    """False if none was running."""
+    """Stops the sandbox, and returns whether one was running."""
     require_support()
     owner = _owner()
     if owner is None:
@@ -65,15 +65,15 @@ def _lock_file() -> Path:
 
 
 def _owner() -> int | None:
-    """The process that holds the lock, by the kernel's word. A stored pid could by now be somebody else's."""
+    """Returns the pid that has the lock file locked. The kernel is asked, because a stored pid may have been reused."""
     import fcntl
 
     if not _lock_file().exists():
         return None
     with _lock_file().open("rb") as lock:
         question = _FLOCK.pack(fcntl.F_WRLCK, os.SEEK_SET, 0, 0, 0)
-        held, _, _, _, pid = _FLOCK.unpack(fcntl.fcntl(lock, fcntl.F_GETLK, question))
-    if held == fcntl.F_UNLCK:
+        lock_type, _, _, _, pid = _FLOCK.unpack(fcntl.fcntl(lock, fcntl.F_GETLK, question))
+    if lock_type == fcntl.F_UNLCK:
         return None
     if pid <= 0:
         raise PlannerError("the sandbox runs in another container", remedy="run `planner sandbox down` there")
@@ -81,7 +81,7 @@ def _owner() -> int | None:
 
 
 def _take_lock() -> None:
-    """Holds it until this process ends."""
+    """Locks the lock file until this process ends, so that only one sandbox runs in the background."""
     import fcntl
 
     try:
@@ -101,12 +101,12 @@ def _serve(nodes: int, kubernetes: str, node_labels: dict[str, str]) -> None:
     _take_lock()
     with Sandbox(nodes, kubernetes=kubernetes, node_labels=DEFAULT_NODE_LABELS | node_labels) as sandbox:
         print(f"ready {sandbox.kubeconfig}", flush=True)
-        # Letting go of the pipe is what lets `start` return.
+        # `start` reads our output until the pipe closes, so further output goes to a file.
         with (sandbox.folder / "simulator.log").open("w") as log:
             os.dup2(log.fileno(), sys.stdout.fileno())
             os.dup2(log.fileno(), sys.stderr.fileno())
         while True:
-            time.sleep(0.5)  # A signal that lands on another thread does not wake an endless wait.
+            time.sleep(0.5)  # An endless sleep would miss a signal that is delivered to another thread.
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from typing import Generic, Self, TypeVar
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Behaviour:
-    """The default is a healthy container. Times are in seconds, and may be `math.inf`."""
+    """How a simulated container acts. The default is healthy. Times are in seconds, and may be `math.inf`."""
 
     start_delay: float = 0
     jitter: float = 0  # Up to this much more delay, fixed by the seed, the node and the image.
@@ -16,12 +16,12 @@ class Behaviour:
     pullable: bool = True
     ready: bool = True  # False: it runs, but its readiness probe fails.
     crash_after: float | None = None  # 0: it is never Ready. More: Ready for that long, after every restart.
-    exit_code: int = 1  # Of a crash.
+    exit_code: int = 1  # The exit code of a crash.
     backoff: float = 1  # The first CrashLoopBackOff. It doubles three times.
-    run_for: float = 0.2  # Until it completes, in a pod whose restartPolicy is Never or OnFailure.
+    run_for: float = 0.2  # Time until it completes, in a pod whose restartPolicy is Never or OnFailure.
     stop_delay: float = 0
     registers: bool = True  # False: its pod's CSI driver stays out of the CSINode.
-    log: str = ""  # Printed after the start, and so the last words before a crash.
+    log: str = ""  # Lines that the container logs after it starts.
 
     def delay_on(self, node: str, image: str) -> float:
         if not self.jitter:
@@ -46,7 +46,7 @@ def behaviour_by_tag(image: str) -> Behaviour:
 
 @dataclass(frozen=True, slots=True)
 class Rule:
-    """In force until it is cleared, or until the end of a `with` block."""
+    """A handle for an added rule, which applies until `clear()` is called or its `with` block ends."""
 
     clear: Callable[[], None]
 
@@ -60,8 +60,8 @@ class Rule:
 T = TypeVar("T")
 
 
-class Rules(Generic[T]):
-    """Newest first. The dict is replaced, never changed, so that other threads can read it at any time."""
+class RuleSet(Generic[T]):
+    """The rules in force, newest first. The dict is replaced on each change, so other threads can always read it."""
 
     def __init__(self, on_change: Callable[[], None]) -> None:
         self._on_change = on_change

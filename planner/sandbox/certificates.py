@@ -38,7 +38,7 @@ class Authority:
         self.certificate = self._sign(draft, self._key).certificate
 
     def issue(self, user: str, groups: Iterable[str] = (), *, hosts: Iterable[str] = ()) -> KeyPair:
-        """A client certificate that, given host names or addresses, can also serve them."""
+        """Returns a client certificate and its key. With `hosts`, it is also a server certificate for those."""
         key = ec.generate_private_key(ec.SECP256R1())
         subject = [x509.NameAttribute(NameOID.ORGANIZATION_NAME, group) for group in groups]
         subject.append(x509.NameAttribute(NameOID.COMMON_NAME, user))

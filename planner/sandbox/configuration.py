@@ -6,31 +6,32 @@ from planner.cluster.client import Cluster
 from planner.cluster.informer import Informer
 from planner.kube.objects import Address, Manifest, dig, entries
 
-_Need = tuple[str, str, str | None]  # Kind, name and key.
+_Reference = tuple[str, str, str | None]  # Kind, name and key.
 
 
-def mirror_configuration(cluster: Cluster) -> dict[str, Informer]:
+def configuration_informers(cluster: Cluster) -> dict[str, Informer]:
     return {kind: Informer(cluster, "v1", kind, keep=_keys_only) for kind in ("ConfigMap", "Secret")}
 
 
 class PodConfiguration:
-    def __init__(self, cluster: Cluster, mirrors: dict[str, Informer], pod: Manifest) -> None:
+    def __init__(self, cluster: Cluster, informers: dict[str, Informer], pod: Manifest) -> None:
         self._cluster = cluster
-        self._mirrors = mirrors
+        self._informers = informers
         self._namespace = pod["metadata"]["namespace"]
-        # The CA in the token's volume reaches a new namespace within moments, which a real kubelet would not notice.
+        # The service account's volume is skipped. Its CA ConfigMap reaches a new namespace a moment late, and a real
+        # kubelet is too slow to report that.
         self._volumes = [v for v in entries(pod, "spec", "volumes") if not v["name"].startswith("kube-api-access-")]
         self._confirmed: set[str] = set()
 
     def missing_for_volumes(self) -> str | None:
         for volume in self._volumes:
-            for need in _volume_needs(volume):
-                if problem := self._missing(*need):
+            for reference in _volume_references(volume):
+                if problem := self._missing(*reference):
                     return f'MountVolume.SetUp failed for volume "{volume["name"]}" : {problem}'
         return None
 
     def missing_for_env(self, container: Manifest) -> str | None:
-        return next(filter(None, (self._missing(*need) for need in _env_needs(container))), None)
+        return next(filter(None, (self._missing(*reference) for reference in _env_references(container))), None)
 
     def _missing(self, kind: str, name: str, key: str | None) -> str | None:
         def problem_with(found: Manifest | None) -> str | None:
@@ -40,9 +41,9 @@ class PodConfiguration:
                 return f"couldn't find key {key} in {kind} {self._namespace}/{name}"
             return None
 
-        problem = problem_with(self._mirrors[kind].get(self._namespace, name))
+        problem = problem_with(self._informers[kind].get(self._namespace, name))
         if problem and problem not in self._confirmed:
-            # The mirror may only be behind, and that must not raise a false alarm.
+            # The informer's cache may be out of date, so the server is asked before a problem is reported.
             problem = problem_with(self._cluster.get(Address("v1", kind, self._namespace, name)))
             if problem:
                 self._confirmed.add(problem)
@@ -61,14 +62,14 @@ def _required(parent: object, kinds: dict[str, str]) -> Iterator[tuple[str, Mani
             yield kind, reference
 
 
-def _volume_needs(volume: Manifest) -> Iterator[_Need]:
+def _volume_references(volume: Manifest) -> Iterator[_Reference]:
     for source in (volume, *entries(volume, "projected", "sources")):
         for kind, reference in _required(source, {"secret": "Secret", "configMap": "ConfigMap"}):
             for key in [item["key"] for item in entries(reference, "items")] or [None]:
                 yield kind, reference.get("secretName") or reference["name"], key
 
 
-def _env_needs(container: Manifest) -> Iterator[_Need]:
+def _env_references(container: Manifest) -> Iterator[_Reference]:
     for source in entries(container, "envFrom"):
         for kind, reference in _required(source, {"secretRef": "Secret", "configMapRef": "ConfigMap"}):
             yield kind, reference["name"], None

@@ -1,4 +1,4 @@
-"""One simulated container over time. Pure: the caller brings the clock."""
+"""The life cycle of one simulated container. It has no clock or I/O: the caller passes the time."""
 
 import hashlib
 import math
@@ -10,11 +10,11 @@ from planner.sandbox.behaviour import HEALTHY, Behaviour
 
 NEVER = math.inf
 RECHECK_SECONDS = 0.25
-_NOTICE_SECONDS = 0.5  # How long a kubelet shows an exit or a failed pull before it acts on it.
+_REACTION_SECONDS = 0.5  # How long a kubelet shows an exit or a failed pull before it acts on it.
 
 
-class Notice(NamedTuple):
-    """What becomes an Event."""
+class ContainerEvent(NamedTuple):
+    """Something that the kubelet reports about a pod or a container as an Event."""
 
     type: str
     reason: str
@@ -22,7 +22,9 @@ class Notice(NamedTuple):
 
 
 @dataclass(slots=True)
-class Run:
+class ContainerRun:
+    """One run of a container, from its start to its exit. `number` is the restart count."""
+
     number: int
     image: str
     started: float
@@ -52,10 +54,10 @@ class Container:
         }
         self._first_tried: float | None = None
         self._pull_failed = NEVER
-        self._earlier: Run | None = None
-        self.run: Run | None = None
+        self._earlier: ContainerRun | None = None
+        self.run: ContainerRun | None = None
         self.behaviour = HEALTHY
-        self.notices: list[Notice] = []
+        self.events: list[ContainerEvent] = []
 
     @property
     def running(self) -> bool:
@@ -63,7 +65,7 @@ class Container:
 
     @property
     def ended(self) -> bool:
-        """Exited, and never to be restarted."""
+        """Whether it has exited and will not be restarted."""
         if self.run is None or self.running:
             return False
         return self._policy == "Never" or (self._completes and self.run.exit_code == 0)
@@ -79,8 +81,8 @@ class Container:
         return self.running and self.behaviour.ready
 
     @property
-    def last_run(self) -> Run | None:
-        """What `lastState` and `logs --previous` show."""
+    def last_run(self) -> ContainerRun | None:
+        """The run that `lastState` and `kubectl logs --previous` show."""
         return self.run if self._waiting else self._earlier
 
     @property
@@ -92,7 +94,10 @@ class Container:
         return self._policy != "Always" or (self.init and not self.sidecar)
 
     def advance(self, behaviour: Behaviour, now: float, missing: str | None) -> float:
-        """Takes the steps that are due, and returns when the next is. `missing` says what its env vars lack."""
+        """Brings the container up to `now`, and returns the time of its next change.
+
+        `missing` describes a Secret, ConfigMap or key that its environment needs and that does not exist.
+        """
         self.behaviour = behaviour
         if self.ended:
             return NEVER
@@ -121,7 +126,7 @@ class Container:
         return status | ({"containerID": self._id(self.run)} if self.run else {})
 
     def _try_to_start(self, now: float, missing: str | None) -> float | None:
-        """Returns when to try again, or None once started."""
+        """Returns the time at which to try again, or None once the container has started."""
         if self.run and (due := self._back_off(self.run, now)) is not None:
             return due
         image = self.spec["image"]
@@ -129,55 +134,55 @@ class Container:
             self._first_tried = now
         pulled = self._first_tried + self.behaviour.delay_on(self._node, image)
         if now < pulled or not self.behaviour.pullable:
-            self.notices.append(Notice("Normal", "Pulling", f'Pulling image "{image}"'))
+            self.events.append(ContainerEvent("Normal", "Pulling", f'Pulling image "{image}"'))
             return pulled if now < pulled else self._fail_to_pull(image, now)
         if missing:
             self._waiting = {"reason": "CreateContainerConfigError", "message": missing}
-            self.notices.append(Notice("Warning", "Failed", f"Error: {missing}"))
+            self.events.append(ContainerEvent("Warning", "Failed", f"Error: {missing}"))
             return now + RECHECK_SECONDS
         self._earlier, self._waiting, self._pull_failed = self.run, None, NEVER
-        self.run = Run(self.run.number + 1 if self.run else 0, image, now, self.behaviour)
+        self.run = ContainerRun(self.run.number + 1 if self.run else 0, image, now, self.behaviour)
         return None
 
-    def _back_off(self, run: Run, now: float) -> float | None:
+    def _back_off(self, run: ContainerRun, now: float) -> float | None:
         if run.finished is None or run.behaviour != self.behaviour or run.image != self.spec["image"]:
-            return None  # Someone has changed the cause, and need not wait to see the effect.
-        noticed = run.finished + _NOTICE_SECONDS
+            return None  # A new image or Behaviour takes effect at once, without the back-off.
+        noticed = run.finished + _REACTION_SECONDS
         if now < noticed:
             return noticed
-        # As on a real node, the first restart is not held back.
+        # As on a real node, the first restart has no back-off.
         pause = self.behaviour.backoff * (1 << min(run.number - 1, 3)) if run.number else 0
         if now >= noticed + pause:
             return None
         message = f"back-off {pause:g}s restarting failed container={self.name} pod={self._where}"
         self._waiting = {"reason": "CrashLoopBackOff", "message": message}
         message = f"Back-off restarting failed container {self.name} in pod {self._where}"
-        self.notices.append(Notice("Warning", "BackOff", message))
+        self.events.append(ContainerEvent("Warning", "BackOff", message))
         return noticed + pause
 
     def _fail_to_pull(self, image: str, now: float) -> float:
         self._pull_failed = min(self._pull_failed, now)
-        if now >= self._pull_failed + _NOTICE_SECONDS:
+        if now >= self._pull_failed + _REACTION_SECONDS:
             message = f'Back-off pulling image "{image}"'
             self._waiting = {"reason": "ImagePullBackOff", "message": message}
-            self.notices += [
-                Notice("Normal", "BackOff", message),
-                Notice("Warning", "Failed", "Error: ImagePullBackOff"),
+            self.events += [
+                ContainerEvent("Normal", "BackOff", message),
+                ContainerEvent("Warning", "Failed", "Error: ImagePullBackOff"),
             ]
             return NEVER
         cause = f'failed to resolve reference "{image}": not found'
         self._waiting = {"reason": "ErrImagePull", "message": cause}
-        self.notices += [
-            Notice("Warning", "Failed", f'Failed to pull image "{image}": {cause}'),
-            Notice("Warning", "Failed", "Error: ErrImagePull"),
+        self.events += [
+            ContainerEvent("Warning", "Failed", f'Failed to pull image "{image}": {cause}'),
+            ContainerEvent("Warning", "Failed", "Error: ErrImagePull"),
         ]
-        return self._pull_failed + _NOTICE_SECONDS
+        return self._pull_failed + _REACTION_SECONDS
 
     def _keep_running(self, now: float) -> float:
         assert self.run
         crash_after = self.behaviour.crash_after
         if self.init and not self.sidecar:
-            # It is over at once, before a later crash could come.
+            # An init container finishes at once, so only `crash_after=0` can make it fail.
             lifetime, exit_code = 0.0, self.behaviour.exit_code if crash_after == 0 else 0
         elif crash_after is not None:
             lifetime, exit_code = crash_after, self.behaviour.exit_code
@@ -185,13 +190,13 @@ class Container:
             lifetime, exit_code = self.behaviour.run_for if self._completes else NEVER, 0
         if now >= self.run.started + lifetime:
             self.stop(now, exit_code)
-            return NEVER if self.ended else now + _NOTICE_SECONDS
+            return NEVER if self.ended else now + _REACTION_SECONDS
         if not self.behaviour.ready:
             message = "Readiness probe failed: HTTP probe failed with statuscode: 503"
-            self.notices.append(Notice("Warning", "Unhealthy", message))
+            self.events.append(ContainerEvent("Warning", "Unhealthy", message))
         return self.run.started + lifetime
 
-    def _state(self, run: Run) -> Manifest:
+    def _state(self, run: ContainerRun) -> Manifest:
         if run.finished is None:
             return {"running": {"startedAt": timestamp(run.started)}}
         return {
@@ -204,7 +209,7 @@ class Container:
             }
         }
 
-    def _id(self, run: Run) -> str:
+    def _id(self, run: ContainerRun) -> str:
         return "simulated://" + _digest(f"{self._where} {self.name} {run.number}")
 
 

@@ -38,10 +38,10 @@ class ControlPlane:
         self.server = f"https://{LOOPBACK}:{self._port}"
         self.authority = Authority(folder, "planner-sandbox")
         # A second authority, so that a user's client certificate opens neither etcd nor the kubelets.
-        self.inner_authority = Authority(folder, "planner-sandbox-inner")
-        self.inner = self.inner_authority.issue("inner", hosts=[LOOPBACK])
+        self.internal_authority = Authority(folder, "planner-sandbox-internal")
+        self.internal_key_pair = self.internal_authority.issue("internal", hosts=[LOOPBACK])
         self._serving = self.authority.issue("kube-apiserver", hosts=[LOOPBACK, "localhost", *serving_names])
-        self._signing = self.inner_authority.issue("service-accounts")
+        self._signing = self.internal_authority.issue("service-accounts")
         self.tokens = {user: secrets.token_urlsafe() for user in (admin, simulator, _CONTROLLERS)}
         self.audit_log = audit.AuditLog(folder / "audit.log")
 
@@ -83,7 +83,7 @@ class ControlPlane:
 
     def kill_api_server(self) -> None:
         self._processes.kill("kube-apiserver")
-        self.audit_log.abandon_open_requests()
+        self.audit_log.forget_unfinished_requests()
 
     def start_api_server(self) -> None:
         flags = {
@@ -102,19 +102,19 @@ class ControlPlane:
             "service-account-key-file": self._signing.certificate,
             "service-account-signing-key-file": self._signing.key,
             "etcd-servers": f"https://{LOOPBACK}:{self._etcd_port}",
-            "etcd-cafile": self.inner_authority.certificate,
-            "etcd-certfile": self.inner.certificate,
-            "etcd-keyfile": self.inner.key,
-            "kubelet-certificate-authority": self.inner_authority.certificate,
-            "kubelet-client-certificate": self.inner.certificate,
-            "kubelet-client-key": self.inner.key,
+            "etcd-cafile": self.internal_authority.certificate,
+            "etcd-certfile": self.internal_key_pair.certificate,
+            "etcd-keyfile": self.internal_key_pair.key,
+            "kubelet-certificate-authority": self.internal_authority.certificate,
+            "kubelet-client-certificate": self.internal_key_pair.certificate,
+            "kubelet-client-key": self.internal_key_pair.key,
             "kubelet-preferred-address-types": "InternalIP",
             "audit-policy-file": "audit-policy.json",
             "audit-log-path": self.audit_log.path,
-            "audit-log-maxsize": 1_000_000,  # In MB: never rotated.
-            # It taints new nodes, for the node lifecycle controller to untaint.
+            "audit-log-maxsize": 1_000_000,  # In MB, so large that the log is never rotated.
+            # This plugin taints new nodes, and the node lifecycle controller, which would untaint them, is off.
             "disable-admission-plugins": "TaintNodesByCondition",
-            # Streamed lists need progress notices that etcd 3.4 does not send.
+            # Streamed lists need progress events that etcd 3.4 does not send.
             "feature-gates": "WatchList=false",
         }
         self._processes.start("kube-apiserver", flags)
@@ -133,11 +133,11 @@ class ControlPlane:
             "unsafe-no-fsync": "true",
         }
         for side in ("", "peer-"):
-            flags[f"{side}cert-file"] = self.inner.certificate
-            flags[f"{side}key-file"] = self.inner.key
-            flags[f"{side}trusted-ca-file"] = self.inner_authority.certificate
+            flags[f"{side}cert-file"] = self.internal_key_pair.certificate
+            flags[f"{side}key-file"] = self.internal_key_pair.key
+            flags[f"{side}trusted-ca-file"] = self.internal_authority.certificate
             flags[f"{side}client-cert-auth"] = "true"
-        # etcd 3.4 refuses to start on Arm unless told.
+        # etcd 3.4 refuses to start on Arm without this variable.
         self._processes.start(
             "etcd", flags, {"ETCD_UNSUPPORTED_ARCH": "arm64"} if platform.machine() == "aarch64" else {}
         )
@@ -155,8 +155,8 @@ class ControlPlane:
             "controllers": ",-".join(["*", *_CONTROLLERS_LEFT_OUT]),
             "service-account-private-key-file": self._signing.key,
             "root-ca-file": self.authority.certificate,
-            "pvclaimbinder-sync-period": "1s",  # A claim that is seen before its volume waits this long.
-            "flex-volume-plugin-dir": self._folder / "flex",  # It creates this folder, by default under /usr.
+            "pvclaimbinder-sync-period": "1s",  # A PVC that is created before its volume waits this long to bind.
+            "flex-volume-plugin-dir": self._folder / "flex",  # The default would be created under /usr.
         }
         self._processes.start("kube-controller-manager", common | manager)
         self._processes.start("kube-scheduler", common)

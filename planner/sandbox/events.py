@@ -6,22 +6,22 @@ import time
 from planner.cluster.client import Cluster
 from planner.errors import PlannerError
 from planner.kube.objects import Manifest, name_of, timestamp, uid_of
-from planner.sandbox.container import Notice
+from planner.sandbox.container import ContainerEvent
 
 
 class PodEvents:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        self._seen: dict[tuple[str, Notice], dict[int, str]] = {}  # When, for each attempt.
+        self._seen: dict[tuple[str, ContainerEvent], dict[int, str]] = {}  # Timestamps, by restart count.
 
-    def record(self, pod: Manifest, notice: Notice, field_path: str = "", attempt: int = 0) -> None:
-        """A notice counts once for each attempt, however often it is given."""
-        times = self._seen.setdefault((field_path, notice), {})
-        if attempt in times:
+    def record(self, pod: Manifest, occurrence: ContainerEvent, field_path: str = "", restart_count: int = 0) -> None:
+        """Writes the Event. Its count grows once for each restart of the container, however often this is called."""
+        times = self._seen.setdefault((field_path, occurrence), {})
+        if restart_count in times:
             return
-        times[attempt] = timestamp(time.time())
+        times[restart_count] = timestamp(time.time())
         namespace = pod["metadata"]["namespace"]
-        suffix = hashlib.sha256(repr((uid_of(pod), field_path, notice)).encode()).hexdigest()[:16]
+        suffix = hashlib.sha256(repr((uid_of(pod), field_path, occurrence)).encode()).hexdigest()[:16]
         subject = {"apiVersion": "v1", "kind": "Pod", "namespace": namespace, "name": name_of(pod), "uid": uid_of(pod)}
         event = {
             "apiVersion": "v1",
@@ -31,10 +31,10 @@ class PodEvents:
             "source": {"component": "kubelet", "host": pod["spec"]["nodeName"]},
             "count": len(times),
             "firstTimestamp": min(times.values()),
-            "lastTimestamp": times[attempt],
-            **notice._asdict(),
+            "lastTimestamp": times[restart_count],
+            **occurrence._asdict(),
         }
         try:
             self._cluster.apply(event, manager="kubelet")
-        except PlannerError:  # As when the namespace is going. No pod waits for its events.
-            del times[attempt]
+        except PlannerError:  # The namespace may be terminating. A lost Event must not delay the pod.
+            del times[restart_count]

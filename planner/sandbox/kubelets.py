@@ -11,11 +11,11 @@ from planner.cluster.client import Cluster
 from planner.cluster.errors import NotFound
 from planner.cluster.informer import Informer
 from planner.kube.objects import Address, Manifest, dig, is_deleting, name_of, timestamp, uid_of
-from planner.sandbox.behaviour import Behaviour, Rules, behaviour_by_tag
-from planner.sandbox.configuration import PodConfiguration, mirror_configuration
-from planner.sandbox.container import NEVER, RECHECK_SECONDS, Container, Notice
+from planner.sandbox.behaviour import Behaviour, RuleSet, behaviour_by_tag
+from planner.sandbox.configuration import PodConfiguration, configuration_informers
+from planner.sandbox.container import NEVER, RECHECK_SECONDS, Container, ContainerEvent
 from planner.sandbox.events import PodEvents
-from planner.sandbox.nodes import Node
+from planner.sandbox.nodes import SimulatedNode
 from planner.sandbox.pod import Pod
 from planner.sandbox.registration import driver_for, socket_folder
 from planner.sandbox.volumes import Attacher
@@ -23,7 +23,7 @@ from planner.sandbox.work import WorkQueue
 
 _REGISTER_SECONDS = 0.1
 _FIRST_POD_ADDRESS = IPv4Address("127.64.0.1")
-_TERMINATED = 143  # By SIGTERM.
+_SIGTERM_EXIT_CODE = 143
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +39,7 @@ class BehaviourRule:
 
 
 @dataclass(slots=True)
-class _Admitted:
+class _PodState:
     """What a kubelet remembers of a pod."""
 
     pod: Pod
@@ -56,28 +56,28 @@ class Kubelets:
         self._cluster = cluster
         self._queue = queue
         self._attacher = attacher
-        self._configuration = mirror_configuration(cluster)
-        self._bound: dict[str, Manifest] = {}  # By UID, as the API server has them.
-        self._admitted: dict[str, _Admitted] = {}
+        self._configuration = configuration_informers(cluster)
+        self._bound: dict[str, Manifest] = {}  # The pods that are bound to a node, by UID.
+        self._states: dict[str, _PodState] = {}
         self._addresses = itertools.count(int(_FIRST_POD_ADDRESS))
         self._drivers = Informer(cluster, "storage.k8s.io/v1", "CSIDriver", on_change=lambda *_: self.sync_all())
         pods = Informer(cluster, "v1", "Pod", fields="spec.nodeName!=", on_change=self._pod_changed)
-        self.mirrors = [*self._configuration.values(), self._drivers, pods]
-        self.nodes: dict[str, Node] = {}
-        self.rules = Rules[BehaviourRule](self.sync_all)
+        self.informers = [*self._configuration.values(), self._drivers, pods]
+        self.nodes: dict[str, SimulatedNode] = {}
+        self.rules = RuleSet[BehaviourRule](self.sync_all)
 
     def find_container(self, namespace: str, pod_name: str, name: str) -> Container | None:
-        for uid, admitted in self._admitted.copy().items():
-            pod = admitted.pod
+        for uid, state in self._states.copy().items():
+            pod = state.pod
             wanted = uid in self._bound and Address.of(pod.manifest)[2:] == (namespace, pod_name)
             if wanted and pod.node in self.nodes and self.nodes[pod.node].alive:
                 return next((container for container in pod.containers if container.name == name), None)
         return None
 
-    def pods_on(self, node: Node) -> list[Manifest]:
+    def pods_on(self, node: SimulatedNode) -> list[Manifest]:
         return self._cluster.list("v1", "Pod", fields=f"spec.nodeName={node.name}")
 
-    def set_alive(self, node: Node, *, alive: bool) -> None:
+    def set_alive(self, node: SimulatedNode, *, alive: bool) -> None:
         with node.lock:
             if node.alive == alive:
                 return
@@ -90,9 +90,9 @@ class Kubelets:
 
     def _mark_unready(self, pod: Manifest) -> None:
         now = time.time()
-        if admitted := self._admitted.get(uid_of(pod)):
-            admitted.pod.lose_contact(now)
-            admitted.reported = None
+        if state := self._states.get(uid_of(pod)):
+            state.pod.lose_contact(now)
+            state.reported = None
         if any(c["type"] == "Ready" and c["status"] == "True" for c in dig(pod, "status", "conditions", default=[])):
             unready = {"type": "Ready", "status": "False", "lastTransitionTime": timestamp(now)}
             with suppress(NotFound):
@@ -106,82 +106,80 @@ class Kubelets:
         self._queue.add(self._sync, uid_of(pod))
 
     def sync_all(self) -> None:
-        for uid in self._bound.copy() | self._admitted.copy():
+        for uid in self._bound.copy() | self._states.copy():
             self._queue.add(self._sync, uid)
 
     def _sync(self, uid: str) -> float:
         manifest = self._bound.get(uid)
-        if manifest and uid not in self._admitted:
+        if manifest and uid not in self._states:
             pod = Pod(manifest, str(IPv4Address(next(self._addresses))), time.time())
             configuration = PodConfiguration(self._cluster, self._configuration, manifest)
-            self._admitted[uid] = _Admitted(pod, PodEvents(self._cluster), configuration, socket_folder(manifest))
-        admitted = self._admitted.get(uid)
-        node = self.nodes.get(admitted.pod.node) if admitted else None
-        if admitted is None or node is None:
-            self._admitted.pop(uid, None)
+            self._states[uid] = _PodState(pod, PodEvents(self._cluster), configuration, socket_folder(manifest))
+        state = self._states.get(uid)
+        node = self.nodes.get(state.pod.node) if state else None
+        if state is None or node is None:
+            self._states.pop(uid, None)
             return NEVER
         with node.lock:
             if not node.alive:
                 return NEVER
             if manifest is None:
-                self._release(node, uid)
-                del self._admitted[uid]
+                self._clean_up(node, uid)
+                del self._states[uid]
                 return NEVER
-            admitted.pod.update(manifest)
+            state.pod.update(manifest)
             act = self._terminate if is_deleting(manifest) else self._run
-            return act(node, admitted, time.time())
+            return act(node, state, time.time())
 
-    def _run(self, node: Node, admitted: _Admitted, now: float) -> float:
-        pod = admitted.pod
-        pod.mounted = pod.mounted or self._mount(node, admitted)
+    def _run(self, node: SimulatedNode, state: _PodState, now: float) -> float:
+        pod = state.pod
+        pod.mounted = pod.mounted or self._mount(node, state)
         due = now + RECHECK_SECONDS
         if pod.mounted:
-            due = pod.advance(now, partial(self._behaviour, pod), admitted.configuration.missing_for_env)
+            due = pod.advance(now, partial(self._behaviour, pod), state.configuration.missing_for_env)
         if pod.finished:
-            self._release(node, uid_of(pod.manifest))
-        due = min(due, self._register(node, admitted, now))
-        self._report(admitted, now)
+            self._clean_up(node, uid_of(pod.manifest))
+        due = min(due, self._register(node, state, now))
+        self._report(state, now)
         return due
 
-    def _mount(self, node: Node, admitted: _Admitted) -> bool:
-        manifest = admitted.pod.manifest
-        if admitted.attachments is None:
-            admitted.attachments = self._attacher.needed_by(manifest)
-        node.set_volumes(uid_of(manifest), frozenset(admitted.attachments))
-        if problem := admitted.configuration.missing_for_volumes():
-            admitted.events.record(manifest, Notice("Warning", "FailedMount", problem))
+    def _mount(self, node: SimulatedNode, state: _PodState) -> bool:
+        manifest = state.pod.manifest
+        if state.attachments is None:
+            state.attachments = self._attacher.needed_by(manifest)
+        node.set_volumes(uid_of(manifest), frozenset(state.attachments))
+        if problem := state.configuration.missing_for_volumes():
+            state.events.record(manifest, ContainerEvent("Warning", "FailedMount", problem))
             return False
-        return all(map(self._attacher.is_attached, admitted.attachments.values()))
+        return all(map(self._attacher.is_attached, state.attachments.values()))
 
-    def _register(self, node: Node, admitted: _Admitted, now: float) -> float:
-        if admitted.socket_folder is None:
+    def _register(self, node: SimulatedNode, state: _PodState, now: float) -> float:
+        if state.socket_folder is None:
             return NEVER
-        main = admitted.pod.main
+        main = state.pod.main
         due = NEVER
         if all(container.running and container.behaviour.registers for container in main):
             due = max(container.run.started for container in main if container.run) + _REGISTER_SECONDS
         known = [name_of(driver) for driver in self._drivers.items()]
-        node.set_driver(
-            uid_of(admitted.pod.manifest), driver_for(admitted.socket_folder, known) if now >= due else None
-        )
+        node.set_driver(uid_of(state.pod.manifest), driver_for(state.socket_folder, known) if now >= due else None)
         return NEVER if now >= due else due
 
-    def _terminate(self, node: Node, admitted: _Admitted, now: float) -> float:
-        pod = admitted.pod
-        admitted.stopping_since = min(admitted.stopping_since, now)
+    def _terminate(self, node: SimulatedNode, state: _PodState, now: float) -> float:
+        pod = state.pod
+        state.stopping_since = min(state.stopping_since, now)
         delays = [self._behaviour(pod, c.spec["image"]).stop_delay for c in pod.containers if c.running]
-        due = admitted.stopping_since + max(delays, default=0)
+        due = state.stopping_since + max(delays, default=0)
         if now < due:
             return due
-        self._release(node, uid_of(pod.manifest))
-        if pod.manifest["metadata"].get("finalizers"):  # It will linger, and a Job waits for its last phase.
-            pod.stop(now, _TERMINATED)
-            self._report(admitted, now)
+        self._clean_up(node, uid_of(pod.manifest))
+        if pod.manifest["metadata"].get("finalizers"):  # The pod object stays, and a Job waits for its final phase.
+            pod.stop(now, _SIGTERM_EXIT_CODE)
+            self._report(state, now)
         if pod.manifest["metadata"].get("deletionGracePeriodSeconds"):
             self._cluster.delete(Address.of(pod.manifest), uid=uid_of(pod.manifest), grace=0)
         return NEVER
 
-    def _release(self, node: Node, uid: str) -> None:
+    def _clean_up(self, node: SimulatedNode, uid: str) -> None:
         node.set_driver(uid, None)
         node.set_volumes(uid, frozenset())
 
@@ -189,20 +187,20 @@ class Kubelets:
         rule = self.rules.first(lambda rule: rule.matches(pod, image))
         return rule.behaviour if rule else behaviour_by_tag(image)
 
-    def _report(self, admitted: _Admitted, now: float) -> None:
-        pod = admitted.pod
-        # Events go first, so that whoever sees the status finds its explanation.
+    def _report(self, state: _PodState, now: float) -> None:
+        pod = state.pod
+        # Events are written first, so that a client that sees the status also finds the Event that explains it.
         for container in pod.containers:
             path = f"spec.{'initContainers' if container.init else 'containers'}{{{container.name}}}"
-            for notice in container.notices:
-                admitted.events.record(pod.manifest, notice, path, container.run.number if container.run else 0)
-            container.notices.clear()
+            for event in container.events:
+                state.events.record(pod.manifest, event, path, container.run.number if container.run else 0)
+            container.events.clear()
         status = pod.status(now)
-        if status != admitted.reported:
+        if status != state.reported:
             self._patch_status(pod.manifest, status)
-            admitted.reported = status
+            state.reported = status
 
     def _patch_status(self, pod: Manifest, status: Manifest) -> None:
-        # The UID keeps this from a newer pod with the same name.
+        # With the UID, the patch cannot reach a newer pod that has the same name.
         body = {"metadata": {"uid": uid_of(pod)}, "status": status}
         self._cluster.patch(Address.of(pod), body, style="strategic", subresource="status", manager="kubelet")

@@ -12,7 +12,7 @@ class LoadBalancers:
     def __init__(self, cluster: Cluster, queue: WorkQueue) -> None:
         self._cluster = cluster
         self._queue = queue
-        self.mirror = Informer(cluster, "v1", "Service", on_change=self._changed)
+        self.informer = Informer(cluster, "v1", "Service", on_change=self._changed)
 
     def _changed(self, _: str, service: Manifest) -> None:
         if _lacks_address(service):
@@ -20,7 +20,7 @@ class LoadBalancers:
 
     def _sync(self, key: str) -> float:
         namespace, name = key.split("/")
-        if _lacks_address(self.mirror.get(namespace, name)):
+        if _lacks_address(self.informer.get(namespace, name)):
             body = {"status": {"loadBalancer": {"ingress": [{"ip": LOOPBACK}]}}}
             self._cluster.patch(Address("v1", "Service", namespace, name), body, style="merge", subresource="status")
         return NEVER
@@ -29,6 +29,6 @@ class LoadBalancers:
 def _lacks_address(service: Manifest | None) -> bool:
     return (
         dig(service, "spec", "type") == "LoadBalancer"
-        and not dig(service, "spec", "loadBalancerClass")  # That is another implementation's to serve.
+        and not dig(service, "spec", "loadBalancerClass")  # A Service with a class belongs to another controller.
         and not dig(service, "status", "loadBalancer", "ingress")
     )

@@ -48,7 +48,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
     def log_message(self, format: str, *args: object) -> None:
-        """The default prints each request on the terminal."""
+        """Does nothing. The base class would print each request on the terminal."""
 
 
 def _answer(container: Container, pod: str, options: dict[str, str]) -> tuple[int, bytes]:

@@ -10,11 +10,11 @@ from planner.sandbox.processes import LOOPBACK
 
 ZONES = ("zone-a", "zone-b", "zone-c")
 _UNREACHABLE = "node.kubernetes.io/unreachable"
-_ROOM = {"cpu": "1000", "memory": "4Ti", "ephemeral-storage": "16Ti", "pods": "5000"}
+_CAPACITY = {"cpu": "1000", "memory": "4Ti", "ephemeral-storage": "16Ti", "pods": "5000"}
 
 
-class Node:
-    """Whoever acts as its kubelet holds `lock`, so a node that has died writes nothing more."""
+class SimulatedNode:
+    """One node. Code that acts as its kubelet takes `lock` and checks `alive`, so a dead node writes nothing more."""
 
     def __init__(self, cluster: Cluster, name: str) -> None:
         self._cluster = cluster
@@ -35,8 +35,8 @@ class Node:
         }
         version = self._cluster.version()["gitVersion"]
         status = {
-            "capacity": _ROOM,
-            "allocatable": _ROOM,
+            "capacity": _CAPACITY,
+            "allocatable": _CAPACITY,
             "conditions": [_ready_condition(ready=True)],
             "addresses": [{"type": "InternalIP", "address": LOOPBACK}],
             "daemonEndpoints": {"kubeletEndpoint": {"Port": log_port}},
@@ -59,7 +59,7 @@ class Node:
                 self._cluster.delete(address, uid=uid_of(found))
 
     def report(self, *, ready: bool) -> None:
-        """Writes the condition and the taints, as the node lifecycle controller does."""
+        """Writes the Ready condition and the `unreachable` taints, as the node lifecycle controller would."""
         self._patch_status({"conditions": [_ready_condition(ready=ready)]})
         taints = dig(self._cluster.get(self.address), "spec", "taints", default=[])
         taints = [taint for taint in taints if taint["key"] != _UNREACHABLE]
@@ -69,7 +69,7 @@ class Node:
         self._cluster.patch(self.address, {"spec": {"taints": taints}}, style="merge")
 
     def set_driver(self, pod: str, driver: str | None) -> None:
-        """Lists in the CSINode the driver that this pod serves, and unlists one that no pod serves any more."""
+        """Records which CSI driver this pod serves, if any, and updates the CSINode's list of drivers to match."""
         drivers = {uid: name for uid, name in (self._drivers | {pod: driver}).items() if name}
         before, after = set(self._drivers.values()), set(drivers.values())
         changes = [{"name": name, "nodeID": self.name} for name in after - before]
@@ -79,7 +79,7 @@ class Node:
         self._drivers = drivers
 
     def set_volumes(self, pod: str, names: frozenset[str]) -> None:
-        """Reports the volumes in use, which the attach-detach controller will not detach."""
+        """Lists this pod's volumes in `status.volumesInUse`, which keeps them from being detached."""
         volumes = {uid: used for uid, used in (self._volumes | {pod: names}).items() if used}
         if volumes != self._volumes:
             self._patch_status({"volumesInUse": sorted(frozenset().union(*volumes.values()))})

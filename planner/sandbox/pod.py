@@ -1,4 +1,4 @@
-"""One simulated pod over time, and the status that a kubelet would report for it. Pure."""
+"""The life cycle of one simulated pod, and the status that a kubelet would report. It has no clock or I/O."""
 
 from collections.abc import Callable
 
@@ -14,7 +14,7 @@ class Pod:
         self.node: str = manifest["spec"]["nodeName"]
         self.mounted = False
         self._address = LOOPBACK if manifest["spec"].get("hostNetwork") else address
-        self._admitted = now
+        self._start_time = now
         self._transitions: dict[str, tuple[bool, float]] = {}
         self._init = [Container(spec, manifest, init=True) for spec in entries(manifest, "spec", "initContainers")]
         self.main = [Container(spec, manifest, init=False) for spec in entries(manifest, "spec", "containers")]
@@ -41,13 +41,13 @@ class Pod:
     def advance(
         self, now: float, behaviour_of: Callable[[str], Behaviour], missing: Callable[[Manifest], str | None]
     ) -> float:
-        """Takes the steps that are due, and returns when the next is."""
+        """Brings the pod's containers up to `now`, and returns the time of their next change."""
         if self.finished:
             return NEVER
         due = NEVER
         for container in self.containers:
-            lacks = None if container.running else missing(container.spec)
-            due = min(due, container.advance(behaviour_of(container.spec["image"]), now, lacks))
+            missing_env = None if container.running else missing(container.spec)
+            due = min(due, container.advance(behaviour_of(container.spec["image"]), now, missing_env))
             if container.init and not self._lets_others_start(container):
                 break
         if self.finished:
@@ -59,16 +59,16 @@ class Pod:
             container.stop(now, exit_code)
 
     def lose_contact(self, now: float) -> None:
-        """The control plane has marked the pod unready, so being Ready again is a transition."""
+        """Records that the node became unreachable, so that Ready gets a new transition time when it returns."""
         self._transitions["Ready"] = (False, now)
 
     def status(self, now: float) -> Manifest:
         status = {
             "phase": self.phase,
-            "startTime": timestamp(self._admitted),
+            "startTime": timestamp(self._start_time),
             "hostIP": LOOPBACK,
             "hostIPs": [{"ip": LOOPBACK}],
-            "conditions": [self._condition(kind, objection, now) for kind, objection in self._objections().items()],
+            "conditions": [self._condition(kind, failure, now) for kind, failure in self._condition_failures().items()],
             "containerStatuses": [container.status() for container in self.main],
         }
         if self._init:
@@ -82,34 +82,35 @@ class Pod:
             return container.running or any(other.run for other in self.main)
         return container.ready
 
-    def _objections(self) -> dict[str, tuple[str | None, str | None] | None]:
-        """For each condition, the reason and message if it does not hold."""
+    def _condition_failures(self) -> dict[str, tuple[str | None, str | None] | None]:
+        """Returns each condition's type with None if it is True, and otherwise with its reason and message."""
         incomplete = [c.name for c in self._init if not self._lets_others_start(c)]
         unready = [c.name for c in self.containers if not c.ready and (c.sidecar or not c.init)]
-        holding = {c["type"] for c in entries(self.manifest, "status", "conditions") if c["status"] == "True"}
+        true_conditions = {c["type"] for c in entries(self.manifest, "status", "conditions") if c["status"] == "True"}
         gates = [gate["conditionType"] for gate in dig(self.manifest, "spec", "readinessGates", default=[])]
-        closed = [gate for gate in gates if gate not in holding]
+        unmet_gates = [gate for gate in gates if gate not in true_conditions]
         containers: tuple[str, str | None] | None
         if self.finished:
             containers = ("PodCompleted" if self.phase == "Succeeded" else "PodFailed", None)
         else:
-            containers = _naming("ContainersNotReady", "containers with unready status", unready)
+            containers = _failure_for("ContainersNotReady", "containers with unready status", unready)
         return {
             "PodReadyToStartContainers": None if self.mounted and not self.finished else (None, None),
-            "Initialized": _naming("ContainersNotInitialized", "containers with incomplete status", incomplete),
-            "Ready": containers or _naming("ReadinessGatesNotReady", "readiness gates that are not True", closed),
+            "Initialized": _failure_for("ContainersNotInitialized", "containers with incomplete status", incomplete),
+            "Ready": containers
+            or _failure_for("ReadinessGatesNotReady", "readiness gates that are not True", unmet_gates),
             "ContainersReady": containers,
             "PodScheduled": None,
         }
 
-    def _condition(self, kind: str, objection: tuple[str | None, str | None] | None, now: float) -> Manifest:
-        holds = objection is None
-        if kind not in self._transitions or self._transitions[kind][0] != holds:
-            self._transitions[kind] = (holds, now)
-        reason, message = objection or (None, None)  # In a patch, null removes the earlier one.
+    def _condition(self, kind: str, failure: tuple[str | None, str | None] | None, now: float) -> Manifest:
+        is_true = failure is None
+        if kind not in self._transitions or self._transitions[kind][0] != is_true:
+            self._transitions[kind] = (is_true, now)
+        reason, message = failure or (None, None)  # In a patch, null removes an earlier reason or message.
         since = timestamp(self._transitions[kind][1])
-        return {"type": kind, "status": str(holds), "lastTransitionTime": since, "reason": reason, "message": message}
+        return {"type": kind, "status": str(is_true), "lastTransitionTime": since, "reason": reason, "message": message}
 
 
-def _naming(reason: str, heading: str, names: list[str]) -> tuple[str, str] | None:
+def _failure_for(reason: str, heading: str, names: list[str]) -> tuple[str, str] | None:
     return (reason, f"{heading}: [{' '.join(names)}]") if names else None

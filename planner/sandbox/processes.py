@@ -29,9 +29,9 @@ class Processes:
         )
 
     def reserve_port(self) -> int:
-        """A port that stays ours, across a restart too.
+        """Returns a free port that no other process is given, even while its server restarts.
 
-        The kernel hands out no port that is bound, yet lets a server listen on it while we do not.
+        The port is bound but not listened on. The kernel then never assigns it, yet lets our server listen on it.
         """
         reservation = socket.socket()
         reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
@@ -47,7 +47,7 @@ class Processes:
                 stdout=log,
                 stderr=log,
                 cwd=self._folder,
-                # None of the user's proxies or credentials. GOGC trades memory for speed.
+                # The user's proxies and credentials are not passed on. GOGC is, since it trades memory for speed.
                 env={"HOME": str(self._folder), "GOGC": os.environ.get("GOGC", "100"), **(env or {})},
                 process_group=self._reaper.pid,
             )

@@ -26,7 +26,7 @@ def require_support() -> None:
 
 
 def control_plane_programs(kubernetes: str) -> Path:
-    """The folder with etcd and the kube-* servers of a version such as 1.34 or 1.34.3."""
+    """Returns the folder with etcd and the kube-* servers of a version such as 1.34 or 1.34.3."""
     if not re.fullmatch(r"1\.\d+(\.\d+)?", kubernetes, re.ASCII):
         raise PlannerError(f"{kubernetes!r} is not a Kubernetes version", remedy=f"give one like {DEFAULT_KUBERNETES}")
     return fetch(f"kubernetes-server={kubernetes}", "etcd")
@@ -37,9 +37,9 @@ def cache_folder() -> Path:
 
 
 def fetch(*packages: str) -> Path:
-    """The `bin` folder of these packages, each `name` or `name=version`. Once cached, they need no network."""
+    """Returns the `bin` folder of these packages, each `name` or `name=version`. Only the first call downloads."""
     require_support()
-    import fcntl  # Absent on Windows, which must get as far as the message above.
+    import fcntl  # Imported late, so that Windows, which lacks it, gets require_support's message.
 
     cache = cache_folder()
     prefix = cache / "programs" / "+".join(packages).replace("=", "-")
@@ -51,7 +51,7 @@ def fetch(*packages: str) -> Path:
         with (cache / "programs.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not complete.exists():
-                shutil.rmtree(prefix, ignore_errors=True)  # What an interrupted fetch left.
+                shutil.rmtree(prefix, ignore_errors=True)  # An interrupted download may have left files.
                 _install(packages, prefix, cache)
                 complete.touch()
     except OSError as error:

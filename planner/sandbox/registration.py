@@ -1,4 +1,4 @@
-"""Which CSI driver a pod would register. No plugin runs that could be asked, so its socket's path must tell."""
+"""Guesses which CSI driver a pod would register, from its socket's path, since no real plugin runs to be asked."""
 
 import re
 from collections.abc import Collection
@@ -12,7 +12,7 @@ _DRIVER_NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,61}[a-z0-9])?", re.IGNORECASE)
 
 
 def socket_folder(pod: Manifest) -> str | None:
-    """The name of the folder in the registrar's --kubelet-registration-path."""
+    """Returns the name of the folder in the registrar's --kubelet-registration-path, or None if the pod has none."""
     for container in containers(pod):
         if found := _FLAG.search(" ".join([*container.get("command", []), *container.get("args", [])])):
             variables: dict[str, str] = {}
@@ -23,15 +23,18 @@ def socket_folder(pod: Manifest) -> str | None:
 
 
 def driver_for(folder: str, drivers: Collection[str]) -> str | None:
-    """The CSIDriver that the folder is named after, even loosely: `disk.example.com` finds `csi-disk.example.io`."""
+    """Returns the CSIDriver whose name resembles the folder's, else the folder's name if that is a valid one.
+
+    The match is loose: the folder `disk.example.com` finds the driver `csi-disk.example.io`.
+    """
     if folder in drivers:
         return folder
     alike = sorted(driver for driver in drivers if _stem(driver) == _stem(folder))
-    # Names that differ only in their domain are different drivers, unless one spells out `csi` as well.
+    # `disk.a.com` and `disk.b.com` are different drivers. `disk.a.com` and `csi-disk.b.com` are taken to be the same.
     for driver in alike:
         if "." not in folder or driver.partition(".")[0] != folder.partition(".")[0]:
             return driver
-    # A folder with no domain is often the driver's short name and more, as `csi-diskplugin` is.
+    # A folder with no domain often starts with the driver's short name, as `csi-diskplugin` starts with `disk`.
     inside = [driver for driver in sorted(drivers) if "." not in folder and _stem(folder).startswith(_stem(driver))]
     if inside:
         return max(inside, key=lambda driver: len(_stem(driver)))

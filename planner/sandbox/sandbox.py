@@ -18,10 +18,10 @@ from planner.sandbox.behaviour import Behaviour, Rule
 from planner.sandbox.kubelets import BehaviourRule, Kubelets
 from planner.sandbox.load_balancers import LoadBalancers
 from planner.sandbox.logs import LogServer
-from planner.sandbox.nodes import ZONES, Node
+from planner.sandbox.nodes import ZONES, SimulatedNode
 from planner.sandbox.processes import Processes
 from planner.sandbox.programs import DEFAULT_KUBERNETES, control_plane_programs
-from planner.sandbox.volumes import Attacher, Hold
+from planner.sandbox.volumes import Attacher, AttachmentRule
 from planner.sandbox.work import WorkQueue
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ _SIMULATOR = "sandbox-simulator"
 
 
 class Sandbox:
-    """Runs for the length of a `with` block. Its files, the kubeconfig among them, go with it."""
+    """A local cluster that runs inside a `with` block. Its files, including the kubeconfig, are removed afterwards."""
 
     def __init__(
         self,
@@ -70,7 +70,7 @@ class Sandbox:
         return self._plane.authority.issue(user, groups)
 
     def kubeconfig_for(self, user: str, groups: Iterable[str] = ()) -> Path:
-        """A kubeconfig with a client certificate, for a user who has only the rights that RBAC grants."""
+        """Returns a kubeconfig with a client certificate, for a user who has only the rights that RBAC grants."""
         certificate, key = (
             base64.b64encode(f.read_bytes()).decode() for f in self.issue_client_certificate(user, groups)
         )
@@ -78,12 +78,15 @@ class Sandbox:
         return self._plane.write_kubeconfig(f"{secrets.token_hex(6)}.kubeconfig", credentials)
 
     def writes(self, *, user: str | None = ADMIN, dry_runs: bool = False) -> list[AuditEntry]:
-        """Every attempt to write so far, refused ones too. `user=None` means anyone but the cluster's own parts."""
+        """Returns the user's write requests so far, including refused ones.
+
+        `user=None` gives everyone's, except those of the control plane and the simulated nodes.
+        """
         entries = self._plane.audit_log.entries()
         return [entry for entry in entries if user in (None, entry.user) and (dry_runs or not entry.dry_run)]
 
     def restart_api_server(self, down_for: float = 0) -> None:
-        """Kills it, and returns once it is ready again at the same address."""
+        """Kills the API server, and returns once it is ready again at the same address."""
         self._plane.kill_api_server()
         time.sleep(down_for)
         self._plane.start_api_server()
@@ -104,18 +107,18 @@ class Sandbox:
         driver: str | None = None,
     ) -> Rule:
         """Leaves VolumeAttachments stuck in these steps, silently or with an error in their status."""
-        hold = Hold(attaching=attaching, detaching=detaching, error=error, node=node, driver=driver)
-        return self._attacher.holds.add(hold)
+        rule = AttachmentRule(attaching=attaching, detaching=detaching, error=error, node=node, driver=driver)
+        return self._attacher.rules.add(rule)
 
     def clear_behaviours(self) -> None:
         """Clears every rule of `behave` and `hold_attachments`."""
         self._kubelets.rules.clear()
-        self._attacher.holds.clear()
+        self._attacher.rules.clear()
 
     def add_node(self, name: str, labels: Mapping[str, str] | None = None, zone: str = ZONES[0]) -> None:
         if name in self._kubelets.nodes:
             raise PlannerError(f"the sandbox already has a node {name}")
-        node = Node(self._simulator, name)
+        node = SimulatedNode(self._simulator, name)
         every_label = {"topology.kubernetes.io/zone": zone, **self._node_labels, **(labels or {})}
         with node.lock:  # Pods can be bound to it before its CSINode exists.
             self._kubelets.nodes[name] = node
@@ -127,7 +130,7 @@ class Sandbox:
         self._kubelets.sync_all()  # A pod may have named this node before it existed.
 
     def remove_node(self, name: str, *, keep_pods: bool = False) -> None:
-        """With `keep_pods`, they stay until the real garbage collector takes them, about a minute later."""
+        """Deletes a node and its pods. With `keep_pods`, the garbage collector deletes them about a minute later."""
         node = self._node(name)
         with node.lock:
             node.alive = False
@@ -137,17 +140,17 @@ class Sandbox:
             self._simulator.delete(Address.of(pod), uid=uid_of(pod), grace=0)
 
     def set_node_ready(self, name: str, ready: bool) -> None:
-        """A node that is not ready is unreachable: its pods turn unready, and none starts or finishes terminating."""
+        """Makes a node reachable or not. On an unreachable node pods turn unready, and none starts or terminates."""
         self._kubelets.set_alive(self._node(name), alive=ready)
 
-    def _node(self, name: str) -> Node:
+    def _node(self, name: str) -> SimulatedNode:
         if name not in self._kubelets.nodes:
             raise PlannerError(f"the sandbox has no node {name}")
         return self._kubelets.nodes[name]
 
     def _start_control_plane(self, stack: ExitStack) -> None:
         programs = control_plane_programs(self._kubernetes)
-        # Only now is it known that the `sandbox` extra, which this imports, is installed.
+        # Imported late: it needs the `sandbox` extra, which the call above has checked for.
         from planner.sandbox.control_plane import ControlPlane
 
         self.folder = Path(tempfile.mkdtemp(prefix="planner-sandbox-"))
@@ -166,12 +169,16 @@ class Sandbox:
         self._simulator = connect(str(kubeconfig))
         queue = WorkQueue(workers=4)
         stack.callback(queue.stop)
-        stack.callback(self._simulator.close)  # First, so that no worker is still retrying.
+        stack.callback(self._simulator.close)  # Runs before queue.stop, which would wait for a worker's retries.
         self._attacher = Attacher(self._simulator, queue)
         self._kubelets = Kubelets(self._simulator, queue, self._attacher)
-        for mirror in (self._attacher.mirror, LoadBalancers(self._simulator, queue).mirror, *self._kubelets.mirrors):
-            stack.enter_context(mirror)
+        for informer in (
+            self._attacher.informer,
+            LoadBalancers(self._simulator, queue).informer,
+            *self._kubelets.informers,
+        ):
+            stack.enter_context(informer)
         self._logs = LogServer(
-            self._plane.inner, self._plane.inner_authority.certificate, self._kubelets.find_container
+            self._plane.internal_key_pair, self._plane.internal_authority.certificate, self._kubelets.find_container
         )
         stack.callback(self._logs.stop)

@@ -1,4 +1,4 @@
-"""The story that `planner demo` tells, as the commands that a user would type."""
+"""The steps of `planner demo`, as the commands that a user would type."""
 
 import shutil
 from dataclasses import dataclass
@@ -14,8 +14,10 @@ _BAD_IMAGE = "registry.example/scale-csi-driver:flaky"  # The sandbox makes it R
 
 @dataclass(frozen=True, slots=True)
 class Stop:
+    """One step of the demo."""
+
     title: str
-    commands: tuple[tuple[tuple[str, ...], int], ...]  # Each with the exit code that it must give.
+    commands: tuple[tuple[tuple[str, ...], int], ...]  # Each command's arguments and expected exit code.
 
 
 def prepare(folder: Path) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from planner.cluster.client import Cluster
 from planner.cluster.informer import Informer
 from planner.kube.objects import Address, Manifest, dig, entries, is_deleting, name_of, timestamp
-from planner.sandbox.behaviour import Rules
+from planner.sandbox.behaviour import RuleSet
 from planner.sandbox.container import NEVER
 from planner.sandbox.work import WorkQueue
 
@@ -15,14 +15,16 @@ _STORAGE = "storage.k8s.io/v1"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Hold:
+class AttachmentRule:
+    """Keeps matching VolumeAttachments from attaching or detaching. `Sandbox.hold_attachments` adds one."""
+
     attaching: bool
     detaching: bool
     error: str | None
     node: str | None
     driver: str | None
 
-    def stops(self, attachment: Manifest) -> bool:
+    def blocks(self, attachment: Manifest) -> bool:
         spec = attachment["spec"]
         in_step = self.detaching if is_deleting(attachment) else self.attaching
         return in_step and self.node in (None, spec["nodeName"]) and self.driver in (None, spec["attacher"])
@@ -32,13 +34,13 @@ class Attacher:
     def __init__(self, cluster: Cluster, queue: WorkQueue) -> None:
         self._cluster = cluster
         self._queue = queue
-        self.holds = Rules[Hold](self._sync_all)
-        self.mirror = Informer(
+        self.rules = RuleSet[AttachmentRule](self._sync_all)
+        self.informer = Informer(
             cluster, _STORAGE, "VolumeAttachment", on_change=lambda _, found: queue.add(self._sync, name_of(found))
         )
 
     def needed_by(self, pod: Manifest) -> dict[str, str]:
-        """The name of the VolumeAttachment that each volume needs, by the name that a Node's status gives it."""
+        """Returns the names of the VolumeAttachments that the pod needs, keyed by their name in `volumesInUse`."""
         needed = {}
         for volume in entries(pod, "spec", "volumes"):
             claim = dig(volume, "persistentVolumeClaim", "claimName")
@@ -50,7 +52,7 @@ class Attacher:
         return needed
 
     def is_attached(self, name: str) -> bool:
-        found = self.mirror.get("", name)
+        found = self.informer.get("", name)
         return found is not None and dig(found, "status", "attached", default=False) and not is_deleting(found)
 
     def _csi_source(self, namespace: str, claim: str) -> Manifest | None:
@@ -60,26 +62,28 @@ class Attacher:
         return source
 
     def _sync_all(self) -> None:
-        for attachment in self.mirror.items():
+        for attachment in self.informer.items():
             self._queue.add(self._sync, name_of(attachment))
 
     def _sync(self, name: str) -> float:
-        attachment = self.mirror.get("", name)
+        attachment = self.informer.get("", name)
         if attachment is None:
             return NEVER
-        ours = "external-attacher/" + attachment["spec"]["attacher"].replace(".", "-")
+        our_finalizer = "external-attacher/" + attachment["spec"]["attacher"].replace(".", "-")
         finalizers = dig(attachment, "metadata", "finalizers", default=[])
-        hold = self.holds.first(lambda hold: hold.stops(attachment))
+        rule = self.rules.first(lambda rule: rule.blocks(attachment))
         if is_deleting(attachment):
-            if hold:
-                self._report(attachment, "detachError", hold.error)
-            elif ours in finalizers:
-                self._patch(attachment, metadata={"finalizers": [other for other in finalizers if other != ours]})
-        elif ours not in finalizers:
-            self._patch(attachment, metadata={"finalizers": [*finalizers, ours]})
+            if rule:
+                self._report(attachment, "detachError", rule.error)
+            elif our_finalizer in finalizers:
+                self._patch(
+                    attachment, metadata={"finalizers": [other for other in finalizers if other != our_finalizer]}
+                )
+        elif our_finalizer not in finalizers:
+            self._patch(attachment, metadata={"finalizers": [*finalizers, our_finalizer]})
         elif not dig(attachment, "status", "attached"):
-            if hold:
-                self._report(attachment, "attachError", hold.error)
+            if rule:
+                self._report(attachment, "attachError", rule.error)
             else:
                 self._patch(attachment, status={"attached": True, "attachError": None})
         return NEVER
@@ -89,7 +93,7 @@ class Attacher:
             self._patch(attachment, status={field: {"message": error, "time": timestamp(time.time())}})
 
     def _patch(self, attachment: Manifest, metadata: Manifest | None = None, status: Manifest | None = None) -> None:
-        # With the version, a decision made on a stale copy is refused.
+        # With the resourceVersion, the server refuses a patch that was based on an outdated copy.
         body = {"metadata": {"resourceVersion": attachment["metadata"]["resourceVersion"], **(metadata or {})}}
         address = Address.of(attachment)
         if status:

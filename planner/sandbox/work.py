@@ -1,4 +1,4 @@
-"""A queue of keyed work that is due now or later, as Kubernetes controllers have."""
+"""A work queue with delays, like that of a Kubernetes controller."""
 
 import heapq
 import itertools
@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 from planner.errors import PlannerError
 
-# Brings the thing with this key up to date, and returns the `time.time()` at which to call it again.
+# Brings the object with this key up to date, and returns the `time.time()` at which to call it again.
 Sync = Callable[[str], float]
 _Item = tuple[Sync, str]
 _RETRY_SECONDS = 0.3
@@ -24,7 +24,7 @@ class WorkQueue:
         self._heap: list[tuple[float, int, _Item]] = []
         self._order = itertools.count()
         self._due: dict[_Item, float] = {}
-        self._running: dict[_Item, float] = {}  # With the time for which each was asked for again meanwhile.
+        self._running: dict[_Item, float] = {}  # Each running item, and when it must run again.
         self._stopped = False
         self._threads = [threading.Thread(target=self._work, daemon=True) for _ in range(workers)]
         for thread in self._threads:
@@ -60,7 +60,7 @@ class WorkQueue:
                 if self._due.get(item) == due:
                     del self._due[item]
                     self._running[item] = math.inf
-                    self._changed.notify()  # Another thread must now mind the next timer.
+                    self._changed.notify()  # Another worker must now wait for the next item.
                     return item
             return None
 

@@ -1,5 +1,5 @@
 def test_render_does_not_pay_for_importing_the_kubernetes_client(planner, tmp_path):
     (tmp_path / "a.yaml").write_text("{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: b}}")
-    done = planner("render", "-f", tmp_path / "a.yaml", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    done = planner("render", "-f", tmp_path / "a.yaml", "--release", "a", env={"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition("|")[2].strip() for line in done.err.splitlines()}
     assert (done.code, "click" in imported, "kubernetes" in imported) == (0, True, False)

@@ -1,4 +1,4 @@
-"""Manifests for the sandbox's own tests, and ways to read what becomes of them."""
+"""Manifests for the sandbox's own tests, and helpers that wait for their status."""
 
 from planner.kube.objects import Address, dig
 from tests.support.waiting import eventually
@@ -44,7 +44,7 @@ def waiting_for(reason):
 
 
 def once(cluster, address, holds):
-    """The object, as it was when it first met the condition."""
+    """Waits until the object meets the condition, and returns it as it was then."""
     return eventually(lambda: (found := cluster.get(address)) and holds(found) and found)
 
 

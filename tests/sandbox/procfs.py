@@ -1,4 +1,4 @@
-"""What the kernel says of a sandbox's servers."""
+"""Finds a sandbox's server processes and their sockets in /proc."""
 
 import socket
 from contextlib import suppress
@@ -14,7 +14,7 @@ def _target(link):
 
 
 def processes_in(folder):
-    """The /proc folders of the processes that work in this folder, or did until it was removed."""
+    """Returns the /proc folders of the processes whose working directory is this folder, even if it was removed."""
     processes = (entry for entry in Path("/proc").iterdir() if entry.name.isdigit())
     return [process for process in processes if _target(process / "cwd").startswith(str(folder))]
 

@@ -1,4 +1,4 @@
-"""The test suite's own plumbing, seen from a pytest run of its own."""
+"""Tests of the suite's own fixtures and options, partly through a nested pytest run."""
 
 import os
 import subprocess

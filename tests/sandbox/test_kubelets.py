@@ -42,7 +42,7 @@ def test_an_unpullable_pod_says_why_and_has_no_log(cluster, namespace):
         cluster.logs(namespace, "app", "app", previous=False, lines=5)
 
 
-def test_a_running_pod_can_be_broken_and_mended(sandbox, cluster, namespace, tools):
+def test_a_running_pod_can_be_broken_and_repaired(sandbox, cluster, namespace, tools):
     pod = create_pod(cluster, namespace)
     once(cluster, pod, is_ready)
 
@@ -69,7 +69,7 @@ def test_a_rule_reaches_only_its_image_and_node(sandbox, cluster, namespace):
     assert "Unhealthy" in dict(events(cluster, hit))
 
 
-def test_a_pod_is_slow_to_terminate_until_let_go(sandbox, cluster, namespace):
+def test_a_pod_is_slow_to_terminate_until_its_rule_is_cleared(sandbox, cluster, namespace):
     pod = create_pod(cluster, namespace, nodeName="node-01")
     once(cluster, pod, is_ready)
     with sandbox.behave(Behaviour(stop_delay=math.inf), namespace=namespace):

@@ -1,4 +1,4 @@
-"""A pod's life on a fake clock."""
+"""A simulated pod's life cycle, on a fake clock."""
 
 import itertools
 
@@ -13,7 +13,7 @@ from tests.sandbox.objects import condition, first_container, is_ready, pod_spec
 
 
 def life(behaviour_of, until=30, **spec):
-    """The pod at each moment when it asks to be looked at again."""
+    """Advances a pod to each time at which it says that it will change, and gives its state there."""
     metadata = {"name": "app", "namespace": "default", "uid": "1"}
     spec = pod_spec(**{"nodeName": "node-01", "restartPolicy": "Always", **spec})
     pod, now, seen = Pod({"metadata": metadata, "spec": spec}, "127.64.0.1", 0), 0, {}
@@ -47,11 +47,11 @@ STORIES = {
 
 
 @pytest.mark.parametrize(("behaviour", "story"), STORIES.values(), ids=STORIES)
-def test_story(behaviour, story):
+def test_each_behaviour_gives_its_sequence_of_states(behaviour, story):
     assert {moment: word(pod) for moment, pod in life(lambda _: behaviour, until=10).items()} == story
 
 
-def test_a_crashing_init_container_holds_the_others_back():
+def test_a_crashing_init_container_blocks_the_others():
     init = [{"name": "prepare", "image": "init:crash"}]
     *_, pod = life(behaviour_by_tag, initContainers=init).values()
     assert (pod["status"]["phase"], word(pod)) == ("Pending", "PodInitializing")

@@ -42,7 +42,7 @@ def test_nothing_outlives_an_owner_that_is_killed(tmp_path, folder):
     eventually(lambda: not processes_in(folder) and not folder.exists())
 
 
-def test_a_server_that_exits_is_reported_with_its_last_words(tmp_path, folder):
+def test_a_server_that_exits_is_reported_with_the_end_of_its_log(tmp_path, folder):
     write_server(tmp_path, 'echo "unknown flag $1"; exit 3')
     processes = Processes(tmp_path, folder)
     processes.start("server", {"colour": "red"})
@@ -51,7 +51,7 @@ def test_a_server_that_exits_is_reported_with_its_last_words(tmp_path, folder):
     processes.close()
 
 
-def test_a_reserved_port_is_held_yet_a_server_can_listen_on_it(tmp_path, folder):
+def test_a_reserved_port_stays_bound_yet_a_server_can_listen_on_it(tmp_path, folder):
     processes = Processes(tmp_path, folder)
     address = ("127.0.0.1", processes.reserve_port())
     socket.create_server(address).close()

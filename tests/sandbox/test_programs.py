@@ -23,7 +23,7 @@ def downloads(monkeypatch, tmp_path):
     return asked
 
 
-def test_those_who_ask_at_once_share_one_download(downloads):
+def test_concurrent_callers_share_one_download(downloads):
     (folder,) = set(parallel_map(programs.fetch, ["tool=1.2"] * 8))
     assert folder.is_dir()
     assert downloads == [("tool=1.2",)]

@@ -73,7 +73,7 @@ def test_a_volume_is_attached_for_its_pod_and_detached_after_it(cluster, driver,
     eventually(lambda: cluster.get(attachment) is None)
 
 
-def test_attaching_and_detaching_can_be_held(sandbox, cluster, driver, user_of_a_volume):
+def test_attaching_and_detaching_can_be_blocked(sandbox, cluster, driver, user_of_a_volume):
     with sandbox.hold_attachments(driver=driver, error="the array is busy"):
         pod, attachment = user_of_a_volume()
         stuck = once(cluster, attachment, lambda found: dig(found, "status", "attachError"))
