@@ -57,7 +57,8 @@ def pending_attachment_findings(snapshot: VolumeSnapshot, without_attacher: Coll
             summary=f"volume {snapshot.label(volume)} has been {'detaching from' if detaching else 'attaching to'}"
             f" node {node} for {took}" + (f": {error}" if error else ", with no error reported"),
             evidence=(
-                f"VolumeAttachment {name_of(attachment)} {finalizer_state if detaching or not finalizers else 'is not attached'}",
+                f"VolumeAttachment {name_of(attachment)} "
+                f"{finalizer_state if detaching or not finalizers else 'is not attached'}",
                 *(f"pod {pod} is waiting" for pod in waiting),
             ),
             next_step=step,
@@ -89,7 +90,8 @@ def _detach_advice(attachment: Manifest, error: str | None, logs: str) -> tuple[
     finalizers = dig(attachment, "metadata", "finalizers", default=[])
     if finalizers and not any(name.startswith("external-attacher/") for name in finalizers):
         return Cause.DETACH_STUCK, (
-            f"The attacher no longer holds it. Find the controller that owns {with_noun('finalizer', finalizers)} and get"
+            "The attacher no longer holds it. Find the controller that owns "
+            f"{with_noun('finalizer', finalizers)} and get"
             " it running, so that it can finish its own clean-up."
         )
     return Cause.DETACH_STUCK, f"Read {logs}, and check the disk's state in the storage system. {_KEEP_FINALIZER}"
@@ -122,7 +124,8 @@ def multi_attach_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
             summary=f"volume {snapshot.label(name)} {summary}",
             evidence=(
                 *(
-                    f"pod {namespaced_name(use.pod)} {'is terminating' if is_deleting(use.pod) else 'holds it'} on {use.node}"
+                    f"pod {namespaced_name(use.pod)} {'is terminating' if is_deleting(use.pod) else 'holds it'} "
+                    f"on {use.node}"
                     for use in occupants
                 ),
                 *(f"pod {namespaced_name(use.pod)} is waiting on {use.node}" for use in waiting),
@@ -189,7 +192,8 @@ def missing_attachment_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
         yield Finding(
             cause=Cause.ATTACH_STUCK,
             driver=use.driver,
-            summary=f"pod {namespaced_name(use.pod)} has waited {snapshot.ago(waiting_since(use.pod))} on node {use.node},"
+            summary=f"pod {namespaced_name(use.pod)} has waited {snapshot.ago(waiting_since(use.pod))} on node "
+            f"{use.node},"
             f" and volume {snapshot.label(use.volume)} has no VolumeAttachment there",
             next_step="kube-controller-manager creates VolumeAttachments: check that it is running, and read its log.",
             volumes=(use.volume,),

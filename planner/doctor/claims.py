@@ -44,7 +44,8 @@ def scheduling_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
             yield Finding(
                 cause=Cause.UNSCHEDULABLE,
                 driver=uses[0].driver,
-                summary=f"pod {namespaced_name(pod)} has found no node for {snapshot.ago(scheduled['lastTransitionTime'])}:"
+                summary=f"pod {namespaced_name(pod)} has found no node for "
+                f"{snapshot.ago(scheduled['lastTransitionTime'])}:"
                 f" {message}",
                 next_step=f"Check that its claims exist and are bound (`{kubectl('describe pod', pod)}` names them),"
                 " and that a node in the volume's zone has room. Do not delete a bound claim to move the pod: that can"

@@ -171,7 +171,8 @@ def _container_findings(snapshot: VolumeSnapshot, uses: Sequence[VolumeUse]) -> 
         yield Finding(
             cause=Cause.CONTAINER,
             driver=uses[0].driver,
-            summary=f"pod {namespaced_name(pod)} has its volumes; the live problem is container {status['name']}, which {fault}",
+            summary=f"pod {namespaced_name(pod)} has its volumes; the live problem is container "
+            f"{status['name']}, which {fault}",
             next_step=f"Read `{command}`. Detaching the volume or restarting the driver will not help.",
             volumes=distinct(use.volume for use in uses),
             nodes=distinct([uses[0].node]),

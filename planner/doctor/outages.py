@@ -119,7 +119,8 @@ def _node_down(snapshot: VolumeSnapshot, on_node: NodeVolumes) -> Finding:
     return Finding(
         cause=Cause.NODE_GONE if node is None else Cause.NODE_NOT_READY,
         driver=on_node.driver,
-        summary=f"{with_noun('volume', map(snapshot.label, volumes))} {'is' if len(volumes) == 1 else 'are'} still {relation}"
+        summary=f"{with_noun('volume', map(snapshot.label, volumes))} {'is' if len(volumes) == 1 else 'are'} "
+        f"still {relation}"
         f" node {on_node.node}, which {state}",
         evidence=(
             *([f"the node's Ready condition: {explain(ready)}"] if ready else []),
@@ -140,7 +141,8 @@ def _node_down(snapshot: VolumeSnapshot, on_node: NodeVolumes) -> Finding:
 
 def _node_gone_advice(on_node: NodeVolumes) -> str:
     return (
-        f"Confirm with the provider or the hardware that the machine behind {on_node.node} is off or destroyed: deleting"
+        f"Confirm with the provider or the hardware that the machine behind {on_node.node} is off or destroyed: "
+        "deleting"
         " a Node does not stop it writing. Kubernetes then asks for the detach by itself, which can take 6 minutes."
         " If that does not finish, detach the disk with the storage system's own tools and let the attacher retry."
         " Leave the VolumeAttachment and its finalizer alone."
@@ -175,7 +177,8 @@ def _not_registered(snapshot: VolumeSnapshot, on_node: NodeVolumes) -> Finding:
     return Finding(
         cause=Cause.NOT_REGISTERED,
         driver=on_node.driver,
-        summary=f"{on_node.driver} is not registered on node {on_node.node}, so {needs} cannot be mounted or unmounted there",
+        summary=f"{on_node.driver} is not registered on node {on_node.node}, so {needs} cannot be mounted or "
+        "unmounted there",
         evidence=(
             f"CSINode {on_node.node} {'does not list it' if snapshot.csi_nodes[on_node.node] else 'does not exist'}",
             *plugin_troubles(snapshot, on_node.driver, on_node.node),

@@ -189,7 +189,7 @@ def _with_symptoms(reader: _Reader, snapshot: VolumeSnapshot) -> VolumeSnapshot:
 def _with_nodes(
     reader: _Reader, snapshot: VolumeSnapshot, names: Iterable[str], along: Sequence[Query] = ()
 ) -> VolumeSnapshot:
-    """Returns the snapshot with the named Nodes and their CSINodes added. The queries in `along` run at the same time."""
+    """Returns the snapshot with the named Nodes and their CSINodes. The queries in `along` run meanwhile."""
     new = [name for name in distinct(names) if name not in snapshot.nodes]
     fields = [f"metadata.name={name}" for name in new] if len(new) <= _FEW_NODES else [""]
     kinds = (("v1", "Node"), (_STORAGE, "CSINode"))
