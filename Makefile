@@ -4,10 +4,15 @@ WORKERS ?= 3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: test lint chaos bench demo compiled
+.PHONY: test quick lint chaos bench demo compiled
 
 test: lint compiled
 	$(BIN)/pytest --numprocesses=$(WORKERS) --dist=worksteal $(PYTEST_ARGS)
+
+# These tests compute rather than wait, so each core gets one worker. tests/conftest.py sets the marker.
+quick: compiled
+	LIFECYCLE_SEEDS=$${LIFECYCLE_SEEDS:-30} $(BIN)/pytest --numprocesses=auto --maxprocesses=8 --dist=worksteal \
+		-m 'not needs_cluster' $(PYTEST_ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check
@@ -21,6 +26,9 @@ bench: compiled
 chaos: compiled
 	CHAOS_SEEDS=100 MOBILITY_INSTALLS=50 $(BIN)/pytest --numprocesses=$(WORKERS) --dist=worksteal \
 		tests/e2e/test_chaos.py tests/e2e/test_following.py -k 'under_faults or never_failed'
+	$(BIN)/python -m tests.lifecycle 0 9999
+	LIFECYCLE_SANDBOX_SEEDS=200 $(BIN)/pytest --numprocesses=$(WORKERS) --dist=worksteal \
+		tests/lifecycle/test_on_the_sandbox.py
 
 demo: $(INSTALLED)
 	$(BIN)/planner demo

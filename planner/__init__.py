@@ -1,3 +1,3 @@
 """Install and upgrade software on Kubernetes, storage drivers first."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -1,16 +1,21 @@
-"""Errors that are the user's to read. Anything else that escapes is a bug in planner."""
+"""Errors that are for the user to read. Anything else that escapes is a bug in planner."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from planner.reasons import Reason
+
 
 class PlannerError(Exception):
-    """Printed as it is, with no traceback."""
+    """An error that is printed as it is, with no traceback."""
 
-    def __init__(self, problem: str, *, remedy: str | None = None) -> None:
+    reason = Reason.ERROR
+
+    def __init__(self, problem: str, *, remedy: str | None = None, reason: Reason | None = None) -> None:
         super().__init__(f"{problem}\n  fix: {remedy}" if remedy else problem)
         self.problem = problem
         self.remedy = remedy
+        self.reason = reason or self.reason
 
 
 class BugWhileWritingError(Exception):
@@ -39,14 +44,8 @@ class Problem:
 class InputError(PlannerError):
     """Every problem found in the user's files, so that one round of edits fixes them all."""
 
+    reason = Reason.INVALID_INPUT
+
     def __init__(self, problems: Iterable[Problem]) -> None:
         self.problems = tuple(problems)
         super().__init__("\n".join(map(str, self.problems)))
-
-
-@dataclass(frozen=True, slots=True)
-class Blocker:
-    """A reason not to write. `--accept` waives it by its id; one with no id cannot be waived."""
-
-    id: str | None
-    message: str

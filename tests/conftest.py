@@ -21,6 +21,15 @@ settings.load_profile("planner")
 
 _GIVEN_CLUSTER = pytest.StashKey[Path | None]()
 _HIDDEN = ("KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT", "KUBERNETES_MASTER", "FORCE_COLOR", "NO_COLOR")
+# A test needs a cluster if it uses one of these fixtures, directly or through another fixture.
+_CLUSTER_FIXTURES = {"cluster", "kubeconfig", "new_sandbox", "session_fleet", "session_sandbox"}
+# These start a sandbox with no fixture, as with `planner sandbox up`. Each is the beginning of a test's id.
+_START_THEIR_OWN = (
+    "tests/e2e/",
+    "tests/sandbox/test_background.py::test_up_and_down",
+    "tests/sandbox/test_sandbox.py",
+    "tests/test_manual.py::test_the_quick_start_works",
+)
 
 
 def pytest_addoption(parser):
@@ -29,6 +38,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    config.addinivalue_line("markers", "needs_cluster: uses a sandbox, so `make quick` leaves it out")
     given = config.workerinput["cluster"] if hasattr(config, "workerinput") else config.getoption("--cluster")
     if given == "kind":
         stack = ExitStack()
@@ -43,6 +53,11 @@ def pytest_configure(config):
 def pytest_configure_node(node):
     """xdist's workers share the one cluster."""
     node.workerinput["cluster"] = str(node.config.stash[_GIVEN_CLUSTER] or "")
+
+
+def pytest_itemcollected(item):
+    if _CLUSTER_FIXTURES.intersection(item.fixturenames) or item.nodeid.startswith(_START_THEIR_OWN):
+        item.add_marker("needs_cluster")
 
 
 def pytest_collection_modifyitems(config, items):

@@ -67,7 +67,9 @@ def check_mention(arguments):
     command, words = root_command, list(arguments)
     while isinstance(command, click.Group) and words and re.fullmatch("[a-z][a-z-]*", words[0]):
         _, command, words = command.resolve_command(click.Context(command), words)
-    known = {name for option in command.get_params(click.Context(command)) for name in option.opts}
+    # click remembers a command's help option, so the first context must have planner's own names for it.
+    context = click.Context(command, **root_command.context_settings)
+    known = {name for option in command.get_params(context) for name in option.opts}
     for flag in (word.partition("=")[0] for word in words if re.match("--?[a-z]", word)):
         if flag not in known:
             raise click.NoSuchOption(flag)

@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from planner.plan.saved import read_plan
+from planner.engine.plan_file import read_plan
 
 PLANS = Path(__file__).parent.parent / "plans"
 

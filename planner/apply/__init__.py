@@ -1,1 +1,1 @@
-"""Runs a plan: write, gate, roll nodes, prune, restore."""
+"""Runs a plan's typed steps and emits events. It knows no operation, and never plans."""

@@ -1,73 +1,97 @@
 """Waits for one object to be healthy, and tells waiting from failing."""
 
-import time
+from dataclasses import replace
 
-from planner.apply.context import Context, Stopwatch
-from planner.apply.failure import GateError
+from planner.apply import writing
+from planner.apply.broken_pods import BrokenPods
+from planner.clock import Stopwatch
 from planner.cluster.related import RelatedObjectsReader
 from planner.health.assess import assess
+from planner.health.related import RelatedObjects
 from planner.health.revisions import new_pods
 from planner.health.verdict import Health, Verdict, ready, waiting
-from planner.kube.objects import Manifest, Ref
-from planner.kube.pods import is_rolling
+from planner.kube.objects import Manifest
+from planner.kube.pods import is_daemonset, is_rolling
+from planner.kube.strategy import is_held, is_on_delete
+from planner.plan.plan import Plan
+from planner.plan.steps import RollDaemonSet, Step
+from planner.reasons import Reason
+from planner.rollout.context import Context
+from planner.rollout.daemonset import DaemonSetRollout, Remainder
+from planner.rollout.failure import Deadline, StepError
 from planner.rollout.soak import SoakTracker
 from planner.wording import duration
 
 
-class Gate:
-    """`poll` gives Ready or Progressing, and raises GateError for a failure."""
+class GateKeeper:
+    """Follows one step's gate. `poll` gives Ready or Progressing, and raises StepError for a failure."""
 
     def __init__(
-        self, context: Context, related_reader: RelatedObjectsReader, written: Manifest, *, soak: float
+        self, context: Context, plan: Plan, reader: RelatedObjectsReader, step: Step, written: Manifest
     ) -> None:
-        self.ref = Ref.of(written)
-        self.progress: tuple[int, int] | None = None
-        self._context, self._related_reader, self._written = context, related_reader, written
-        self._settings = context.plan.settings
-        self._soak = soak
-        self._probation = SoakTracker(soak=self._soak, grace=self._settings.grace)
-        self._stopwatch = Stopwatch()
-        self._began = time.monotonic()
+        assert step.gate
+        self.ref, self.gate, self.written = step.ref, step.gate, written
+        self.deadline = Deadline(context.clock, context.timeout)
+        self.rollout = (
+            DaemonSetRollout(context, written, step.gate.policy, self.deadline) if is_daemonset(step.ref) else None
+        )
+        self._context, self._plan, self._reader = context, plan, reader
+        self._unfinished = step if isinstance(step, RollDaemonSet) else None  # Until its last write is made.
+        self._broken_pods = BrokenPods(context, step.gate)
+        self._soak = SoakTracker(soak=step.gate.policy.soak, grace=step.gate.policy.grace)
+        self._age = Stopwatch(context.clock)
+
+    @property
+    def remainder(self) -> Remainder:
+        return (self.rollout and self.rollout.remainder) or Remainder()
 
     def poll(self) -> Verdict:
-        live = self._context.watch.current(self._written)
+        live = self._context.cache.current(self.written)
         verdict = waiting("what was written has not shown up yet") if live is None else self._judge(live)
-        if verdict.state is Health.READY:
-            self._stopwatch.reset()
-            return verdict
-        self._stopwatch.note(verdict.progress)
-        if self._stopwatch.idle > self._settings.timeout:
-            symptom = next((symptom for symptom in verdict.symptoms if symptom.own), None)
-            reason = f"no progress for {duration(self._settings.timeout)}: {verdict.message}"
-            raise GateError(self.ref, reason, symptom or next(iter(verdict.symptoms), None), is_own=symptom is not None)
+        self.deadline.check(self.ref, verdict)
         return verdict
 
-    def excuse_outage(self) -> None:
-        """Time in which the cluster could not be seen is not held against it."""
-        self._stopwatch.reset()
-
     def _judge(self, live: Manifest) -> Verdict:
-        related = self._related_reader.read(live)
-        verdict = assess(live, related, self._context.plan.release.rules.health)
+        related = self._reader.read(live)
+        if verdict := self._broken_pods.replace(live, related):
+            return verdict
+        keeps_old_pods = is_on_delete(live) and not is_held(live)
+        if self.rollout and related.nodes is not None and (self.rollout.is_replacing or not keeps_old_pods):
+            return self._finish_rollout(self.rollout.advance(live, related))
+        return self._judge_health(live, related)
+
+    def _finish_rollout(self, verdict: Verdict) -> Verdict:
+        if self._unfinished is None or verdict.state is not Health.READY:
+            return verdict
+        step, self._unfinished = self._unfinished, None
+        final = step.when_nodes_left if self.remainder.nodes else step.when_done
+        if final == step.desired:
+            return verdict
+        # That makes a new generation, and the release is not Ready until the controller has seen it.
+        self.written = writing.apply(self._context, final)
+        return waiting(f"{verdict.message}; putting its declared strategy back")
+
+    def _judge_health(self, live: Manifest, related: RelatedObjects) -> Verdict:
+        policy, verdict = self.gate.policy, assess(live, related, self._plan.release.rules.health)
         if verdict.state is Health.FAILED:
             symptom = next(iter(verdict.symptoms), None)
-            raise GateError(self.ref, verdict.message, symptom, is_own=symptom is not None)
+            raise StepError(self.ref, Reason.OBJECT_FAILED, verdict.message, symptom, is_curable=symptom is not None)
         pods = new_pods(live, related) if is_rolling(self.ref) else []
-        self._probation.observe(pods, verdict.symptoms, time.monotonic())
-        for symptom in self._probation.overdue():
-            reason = f"{symptom.message}, for more than {duration(self._settings.grace)}"
-            raise GateError(self.ref, reason, symptom, is_own=symptom.own)
+        self._soak.observe(pods, verdict.symptoms, self._context.clock.monotonic())
+        for symptom in self._soak.overdue():
+            message = f"{symptom.message}, for more than {duration(policy.grace)}"
+            raise StepError(self.ref, Reason.POD_FAILING, message, symptom, is_curable=symptom.is_from_workload)
         if verdict.is_staged and not verdict.symptoms:
             return ready(verdict.message)
         if verdict.state is not Health.READY:
             return verdict
-        if verdict.tentative and time.monotonic() - self._began < self._context.plan.soak:
-            return self._soaking(f"giving its controller {duration(self._context.plan.soak)} to report")
-        if pods and (not self._probation.is_proven or self._probation.suspects()):
-            return self._soaking(f"{verdict.message}; it must stay so for {duration(self._soak)}")
+        if verdict.tentative and self._age.elapsed < self._plan.basis.soak:
+            return self._soaking(f"giving its controller {duration(self._plan.basis.soak)} to report")
+        if pods and (not self._soak.is_proven or self._soak.suspects()):
+            return self._soaking(f"{verdict.message}; it must stay so for {duration(policy.soak)}")
         return verdict
 
     def _soaking(self, message: str) -> Verdict:
-        if not self._probation.suspects():  # A soak may be longer than the time-out; a pod that flaps may not.
-            self._stopwatch.reset()
-        return waiting(message)
+        if not self._soak.suspects():  # A soak may be longer than the time-out, but a pod that flaps may not.
+            self.deadline.extend()
+        return replace(waiting(message), is_soaking=True)

@@ -1,217 +1,206 @@
-"""Takes a plan's phases in order: write, then wait until every gate so far holds."""
+"""Takes a plan's phases in order: it writes, and then waits until every gate so far holds."""
 
-import time
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from itertools import groupby
+from typing import assert_never
 
 from planner.apply import writing
-from planner.apply.context import Context, Stopwatch
-from planner.apply.daemon_gate import DaemonGate
-from planner.apply.drain import Drains
-from planner.apply.events import Event, Kind
-from planner.apply.failure import GateError
-from planner.apply.gate import Gate
-from planner.apply.interrupts import allow_clean_up
-from planner.apply.journal import Journal
-from planner.apply.staged_gate import StagedGate
-from planner.apply.stateful_gate import StatefulGate
+from planner.apply.gate import GateKeeper
+from planner.apply.hooks import is_deleted_on, start_hook
+from planner.clock import Stopwatch
 from planner.cluster.errors import ClusterError
 from planner.cluster.informer_cache import query_for
-from planner.cluster.parallel import parallel_map
 from planner.cluster.reads import try_list
 from planner.cluster.related import NODES, RelatedObjectsReader, shipped_drivers
 from planner.diff.change import Action
 from planner.errors import PlannerError
+from planner.events import Event, EventType
 from planner.health.verdict import Health
-from planner.kube.hooks import hook_of
-from planner.kube.objects import Manifest, Ref, annotations_of, dig, is_deleting
-from planner.kube.pods import is_daemonset
-from planner.kube.retention import stores_data
-from planner.plan.phases import hook_key
-from planner.plan.plan import Mode, Phase, Step, Task
-from planner.plan.rollouts import asks_for_draining
+from planner.kube.objects import Manifest, Ref, uid_of
+from planner.plan.plan import Plan
+from planner.plan.steps import (
+    Apply,
+    Delete,
+    Disown,
+    Phase,
+    RemoveFinalizer,
+    Replace,
+    RollDaemonSet,
+    RunHook,
+    Step,
+    Wait,
+)
+from planner.reasons import Reason
+from planner.release.milestones import GatePassed, HookFinished, Milestone, Wrote
+from planner.rollout.context import Context
+from planner.rollout.daemonset import Remainder
+from planner.rollout.drain import open_marked
+from planner.rollout.failure import StepError
 from planner.wording import duration
 
-_RUN_FOR = "planner.dev/run-for"
-_PAST = {Action.CREATE: "created", Action.UPDATE: "updated", Action.REPLACE: "replaced", Action.DELETE: "deleted"}
+_DONE = {
+    Action.CREATE: Reason.CREATED,
+    Action.UPDATE: Reason.UPDATED,
+    Action.REPLACE: Reason.REPLACED,
+    Action.DELETE: Reason.DELETED,
+}
 
 
 class Runner:
-    def __init__(self, context: Context, journal: Journal, *, attempt: str) -> None:
+    def __init__(
+        self, context: Context, plan: Plan, save: Callable[[Milestone], None], run_id: str, *, keeps_going: bool = False
+    ) -> None:
+        """With `keeps_going`, a write that the server refuses is noted, and only the deletions are then left out."""
         self.written: dict[Ref, Manifest] = {}
-        self.deleted: set[Ref] = set()
-        self.refusals: list[GateError] = []  # Writes that a restore went on without.
-        self.unwritten = sum(step.action is not None for step in context.plan.steps())
-        self._context, self._journal, self._attempt = context, journal, attempt
-        self._gates: list[Gate] = []
-        self._passed: set[Gate] = set()
+        self.refusals: list[StepError] = []
+        self.put_off: set[Ref] = set()  # What was to be deleted, and has been left for a later run.
+        self.unwritten = sum(step.action is not None for step in plan.steps())
+        self._context, self._plan, self._save, self._run_id = context, plan, save, run_id
+        self._keeps_going = keeps_going
+        self._removed: set[Ref] = set()
+        self._keepers: dict[Ref, GateKeeper] = {}
+        self._passed: set[GateKeeper] = set()
+        self._hooks_to_delete: list[Manifest] = []
 
     @property
-    def left(self) -> dict[Ref, list[str]]:
-        """For each DaemonSet that is still held: the live nodes that keep their old pod."""
-        return {gate.ref: gate.left for gate in self._daemon_gates if gate.left}
+    def wrote(self) -> Wrote:
+        return Wrote({ref: uid_of(manifest) for ref, manifest in self.written.items()}, self._removed)
 
     @property
-    def stranded(self) -> list[str]:
-        return sorted({node for gate in self._daemon_gates for node in gate.stranded})
+    def remainders(self) -> dict[Ref, Remainder]:
+        return {ref: keeper.remainder for ref, keeper in self._keepers.items() if keeper.remainder.nodes}
+
+    @property
+    def is_paused(self) -> bool:
+        return any(keeper.gate.pauses and keeper.remainder.held_back for keeper in self._keepers.values())
 
     def run(self, phases: Sequence[Phase]) -> None:
-        """Returns early where the user asked for a pause."""
-        try:
-            for phase in phases:
-                # An old pod may still need what would be pruned.
-                if any(gate.is_paused for gate in self._daemon_gates) or (self.left and phase.name == "prune"):
-                    return
-                if self.refusals and phase.steps[0].task is Task.DELETE:  # So may an object that was not restored.
-                    return
-                self._context.emit(Event(Kind.PHASE, phase.name))
-                self._run_phase(phase)
-        except BaseException as error:
-            # A restore picks the drains up where they are.
-            will_restore = isinstance(error, GateError) and error.is_own and self._context.plan.may_restore
-            if self._context.is_restoring or not will_restore:
-                self.abandon(error)
-            raise
+        """Returns early where the user asked for a pause. Raises StepError if a step fails."""
+        for phase in phases:
+            if self.is_paused:
+                return
+            if phase.needs_every_node and (self.refusals or any(r.unreachable for r in self.remainders.values())):
+                self.put_off.update(step.ref for step in phase.steps)
+                continue
+            self._context.emit(Event(EventType.PHASE, Reason.PHASE_STARTED, phase.name))
+            self._run_phase(phase.steps)
 
-    def abandon(self, error: BaseException) -> None:
-        if isinstance(error, KeyboardInterrupt):
-            allow_clean_up()
-        for gate in self._daemon_gates:
-            with suppress(PlannerError):
-                gate.abandon()
+    def abandon_drains(self, context: Context) -> None:
+        for rollout in filter(None, (keeper.rollout for keeper in self._keepers.values())):
+            with suppress(PlannerError, StepError):
+                rollout.abandon(context)
 
-    @property
-    def _daemon_gates(self) -> list[DaemonGate]:
-        return [gate for gate in self._gates if isinstance(gate, DaemonGate)]
+    def delete_hooks(self) -> None:
+        """Deletes the hooks whose policy asks for it. After a failure, call this once the hook's log has been read."""
+        deleted, self._hooks_to_delete = self._hooks_to_delete, []
+        for hook in reversed(deleted):
+            writing.delete(self._context, hook)
+        if deleted:
+            message = f"deleted, as their hook-delete-policy asks: {', '.join(Ref.of(hook).id for hook in deleted)}"
+            self._context.emit(Event(EventType.NOTE, Reason.HOOKS_DELETED, message))
 
-    def _run_phase(self, phase: Phase) -> None:
-        # Before the writes, since a Job may come, complete and go in an instant.
-        self._context.watch.prepare(
-            query_for(step.desired) for step in phase.steps if step.ref.kind == "Job" and step.gate
-        )
-        if phase.steps[0].task is Task.HOOK:
-            self._run_hooks(phase.steps)
-            return
-        for _, batch in groupby(sorted(phase.steps, key=lambda step: step.batch), key=lambda step: step.batch):
-            self.unwritten -= sum(parallel_map(self._carry_out, batch))
+    def _run_phase(self, steps: Sequence[Step]) -> None:
+        # The watch must come before the write, since a Job may start, complete and go in an instant.
+        jobs = (s for s in steps if isinstance(s, Apply | Replace | RunHook | Wait) and s.ref.kind == "Job" and s.gate)
+        self._context.cache.prepare(query_for(step.desired) for step in jobs)
+        for _, batch in groupby(sorted(steps, key=lambda step: step.batch), key=lambda step: step.batch):
+            self.unwritten -= sum(self._context.cluster.map(self._carry_out, batch))
+        self.delete_hooks()
         refused = {error.ref for error in self.refusals}
-        if gated := [step for step in phase.steps if step.gate and step.ref not in refused]:
-            self._gates += self._open_gates([(s, self.written.get(s.ref) or self._as_found(s)) for s in gated])
-            self._wait(self._gates)
+        if gated := [s for s in steps if s.gate and s.ref not in refused and not isinstance(s, RunHook)]:
+            self._keepers |= self._open_gates([(s, self.written.get(s.ref) or self._as_found(s)) for s in gated])
+            self._wait(self._keepers.values())
 
     def _carry_out(self, step: Step) -> bool:
-        if step.action is None:
-            return False
-        if step.task is Task.DELETE and step.live:
-            writing.delete(self._context, step.live, is_for_good=True)
-            self.deleted.add(step.ref)
-            if asks_for_draining(step.live, self._context.plan.release.rules):
-                Drains(self._context, step.ref, None).open_marked(try_list(self._context.cluster, NODES) or ())
-        elif step.task is Task.UNFINALIZE:
-            writing.remove_finalizer(self._context, step.address, str(step.note))
-        else:
-            try:
-                self.written[step.ref] = writing.write(self._context, step)
-            except GateError as error:
-                if not self._context.is_restoring:
-                    raise
-                self.refusals.append(error)  # One object must not keep the bad pods running.
+        """Returns whether it has written anything."""
+        context, reason = self._context, None
+        match step:
+            case Wait():
                 return False
-        self._context.emit(Event(Kind.WROTE, "adopted" if step.ownership.adopting else _PAST[step.action], step.ref))
+            case RunHook():
+                self._run_hook(step)
+                return True
+            case Apply() | RollDaemonSet() | Replace():
+                try:
+                    self.written[step.ref] = writing.write(context, step)
+                except StepError as error:
+                    if not self._keeps_going:
+                        raise
+                    self.refusals.append(error)
+                    return False
+                reason = Reason.ADOPTED if not isinstance(step, Replace) and step.ownership.adopting else None
+            case Delete():
+                self._delete(step)
+            case RemoveFinalizer():
+                writing.remove_finalizer(context, step)
+            case Disown():
+                writing.disown(context, step)
+                self._removed.add(step.ref)
+                reason = Reason.DISOWNED
+            case _:
+                assert_never(step)
+        reason = reason or _DONE[step.action]
+        context.emit(Event(EventType.WROTE, reason, reason.lower(), step.ref))
         return True
+
+    def _delete(self, step: Delete) -> None:
+        writing.delete(self._context, step.live, is_for_good=True)
+        if not step.stays_in_inventory:
+            self._removed.add(step.ref)
+        if step.uncordons_nodes:
+            open_marked(self._context, step.ref, try_list(self._context.cluster, NODES) or ())
+
+    def _run_hook(self, step: RunHook) -> None:
+        """Runs a hook to its end. As with Helm, one that is deleted on success goes only when the others have run."""
+        written = start_hook(self._context, step, self._run_id)
+        if step.gate:
+            try:
+                self._wait(self._open_gates([(step, written)]).values())
+            except StepError:
+                self._hooks_to_delete += [written] * is_deleted_on("hook-failed", step)
+                raise
+            self._save(HookFinished(step.key))
+        self._hooks_to_delete += [written] * is_deleted_on("hook-succeeded", step)
 
     def _as_found(self, step: Step) -> Manifest:
         if live := step.live or self._context.cluster.get(step.address):
             return live
-        raise GateError(step.ref, "someone has deleted it")
+        raise StepError(step.ref, Reason.CHANGED_BY_OTHER, "someone has deleted it")
 
-    def _open_gates(self, gated: Sequence[tuple[Step, Manifest]]) -> list[Gate]:
+    def _open_gates(self, gated: Sequence[tuple[Step, Manifest]]) -> dict[Ref, GateKeeper]:
         context, objects = self._context, [written for _, written in gated]
-        context.watch.prepare(map(query_for, objects))
-        shipped = shipped_drivers(context.plan.members)
-        related_reader, restarting = (
-            RelatedObjectsReader(context.cluster, context.watch, objects, shipped),
-            context.plan.restarting,
-        )
+        context.cache.prepare(map(query_for, objects))
+        reader = RelatedObjectsReader(context.cluster, context.cache, objects, shipped_drivers(self._plan.inventory))
+        return {step.ref: GateKeeper(context, self._plan, reader, step, written) for step, written in gated}
 
-        def gate(step: Step, written: Manifest) -> Gate:
-            has_new_pods = step.ref in restarting
-            # An earlier template needs no soak while pods of it still run well; with none left, it gets a canary.
-            has_canary = step.rollout is not None and any(wave.label == "canary" for wave in step.rollout.waves)
-            soak = context.plan.soak if has_new_pods and (has_canary or not context.is_restoring) else 0
-            if context.is_restoring and step.rollout and step.rollout.mode is Mode.STAGED:
-                return StagedGate(context, related_reader, written)
-            if is_daemonset(step.ref):
-                return DaemonGate(context, related_reader, written, step, soak=soak)
-            if step.ref.kind == "StatefulSet" and has_new_pods:
-                return StatefulGate(context, related_reader, written, soak=soak)
-            return Gate(context, related_reader, written, soak=soak)
-
-        return [gate(step, written) for step, written in gated]
-
-    def _wait(self, gates: Sequence[Gate]) -> None:
+    def _wait(self, keepers: Collection[GateKeeper]) -> None:
         """Gates that have passed are asked again, so that a pod which crashes a phase later still counts."""
-        context, blind = self._context, Stopwatch()
+        context, outage = self._context, Stopwatch(self._context.clock)
         while True:
             context.checkpoint()
-            began = time.thread_time()
-            if context.watch.is_fresh:
-                blind.reset()
-                if all([self._poll(gate) for gate in gates]):  # noqa: C419 - every gate must be polled.
+            if context.cache.is_fresh:
+                outage.reset()
+                if sum(map(self._poll, keepers)) == len(keepers):
                     return
-            elif blind.idle > context.plan.settings.timeout:
-                raise ClusterError(f"the cluster has not answered for {duration(context.plan.settings.timeout)}")
-            elif blind.idle > 1:
-                context.emit(Event(Kind.WAITING, "the connection to the cluster is broken; trying again"))
-                for gate in gates:
-                    gate.excuse_outage()
-            # On many nodes or gates, looking takes about a tenth of a core, and the watches can keep up.
-            time.sleep(min(9 * (time.thread_time() - began), 0.5))
-            context.watch.wait()
+            elif outage.elapsed > context.timeout:
+                raise ClusterError(f"the cluster has not answered for {duration(context.timeout)}")
+            elif outage.elapsed > 1:
+                message = "the connection to the cluster is broken; trying again"
+                context.emit(Event(EventType.WAITING, Reason.RETRYING, message))
+                for keeper in keepers:  # Time in which the cluster could not be seen is not held against it.
+                    keeper.deadline.extend()
+            context.cache.wait()
 
-    def _poll(self, gate: Gate) -> bool:
-        verdict = gate.poll()
+    def _poll(self, keeper: GateKeeper) -> bool:
+        verdict, emit = keeper.poll(), self._context.emit
+        progress = keeper.rollout.progress if keeper.rollout else None
         if verdict.state is not Health.READY:
-            self._passed.discard(gate)
-            self._context.emit(Event(Kind.WAITING, verdict.message, gate.ref, progress=gate.progress))
-        elif gate not in self._passed:
-            self._passed.add(gate)
-            self._journal.gate_passed(gate.ref)
-            self._context.emit(Event(Kind.PASSED, verdict.message, gate.ref, progress=gate.progress))
-        return gate in self._passed
-
-    def _run_hooks(self, steps: Sequence[Step]) -> None:
-        """As Helm does: one at a time, and what is to be deleted on success only when all have run or one fails."""
-        finished: list[Manifest] = []
-        for step in steps:
-            hook = hook_of(step.desired)
-            policies = hook.delete_policies if hook and not stores_data(step.ref) else frozenset()
-            written = self._start_hook(step)
-            try:
-                if step.gate:
-                    self._wait(self._open_gates([(step, written)]))
-                    self._journal.hook_done(hook_key(str(step.note), step.ref))
-            except GateError as error:
-                error.afterwards = [written, *finished] if "hook-failed" in policies else finished
-                raise
-            self.unwritten -= 1
-            finished += [written] if "hook-succeeded" in policies else []
-        for written in reversed(finished):
-            writing.delete(self._context, written)
-        if finished:
-            names = ", ".join(Ref.of(written).id for written in finished)
-            self._context.emit(Event(Kind.NOTE, f"deleted, as their hook-delete-policy asks: {names}"))
-
-    def _start_hook(self, step: Step) -> Manifest:
-        run = f"{step.note} of {self._attempt}"
-        live = self._context.cluster.get(step.address)
-        has_failed = dig(live, "status", "failed") or dig(live, "status", "phase") == "Failed"
-        if live and annotations_of(live).get(_RUN_FOR) == run and not is_deleting(live) and not has_failed:
-            return live  # A run that was killed started it.
-        if live and not stores_data(step.ref):
-            writing.delete(self._context, live)
-        metadata = {**step.desired["metadata"], "annotations": {**annotations_of(step.desired), _RUN_FOR: run}}
-        written = writing.apply(self._context, {**step.desired, "metadata": metadata})
-        self._context.emit(Event(Kind.WROTE, f"created as a {step.note} hook", step.ref))
-        return written
+            self._passed.discard(keeper)
+            reason = Reason.SOAKING if verdict.is_soaking else Reason.GATE_WAITING
+            emit(Event(EventType.WAITING, reason, verdict.message, keeper.ref, progress=progress))
+        elif keeper not in self._passed:
+            self._passed.add(keeper)
+            self._save(GatePassed(keeper.ref))
+            emit(Event(EventType.PASSED, Reason.GATE_PASSED, verdict.message, keeper.ref, progress=progress))
+        return keeper in self._passed

@@ -4,10 +4,12 @@ from pathlib import Path
 
 import click
 
-from planner.cli.connection import Connection, cluster_options
-from planner.cli.inputs import Inputs, input_options
-from planner.cli.planning import plan_documents, settings_options, targets_option
-from planner.cli.running import Manner, carry_out, manner_options
+from planner.cli.connection import cluster_options, targets_option
+from planner.cli.inputs import input_options
+from planner.cli.planning import Chosen, settings_options
+from planner.cli.running import RunOptions, run_options, show_and_run, terminal_runtime
+from planner.engine.connection import Connection
+from planner.engine.inputs import Inputs
 from planner.plan.settings import Settings
 
 
@@ -21,7 +23,7 @@ from planner.plan.settings import Settings
 @cluster_options
 @targets_option
 @settings_options
-@manner_options
+@run_options
 def command(
     *,
     inputs: Inputs,
@@ -29,9 +31,8 @@ def command(
     from_cluster: str | None,
     watch: bool,
     connection: Connection,
-    targets: dict[str, str],
-    settings: Settings,
-    manner: Manner,
+    chosen: Chosen,
+    options: RunOptions,
 ) -> int:
     """Install or upgrade a release, phase by phase, with health gates.
 
@@ -46,15 +47,35 @@ def command(
     """
     if plan and (from_cluster or watch):
         raise click.UsageError("--plan applies one saved plan once; leave out --from-cluster and --watch")
-    if plan:
-        from planner.cli.saved_plans import apply_saved
-
-        return apply_saved(plan, inputs, connection, targets, settings, manner)
-    if watch and (not manner.yes or settings.pause_after_canary or settings.nodes):
+    if watch and (not options.yes or chosen.get("pause_after_canary") or chosen.get("nodes")):
         raise click.UsageError("--watch runs unattended: pass --yes, and leave out --pause-after-canary and --nodes")
-    if from_cluster or watch:
-        from planner.cli.following import apply_from
+    if watch:
+        return _watch(from_cluster, inputs, connection, Settings(**chosen), options)
+    if from_cluster:
+        from planner.engine.live_inputs import plan_from_cluster
 
-        return apply_from(from_cluster, inputs, connection, settings, targets, manner, watch=watch)
-    with plan_documents(inputs.read(), inputs.options, connection, settings, targets) as sites:
-        return carry_out(sites, manner)
+        with plan_from_cluster(from_cluster, inputs, connection, Settings(**chosen)) as plans:
+            return show_and_run(plans, options)
+    if plan:
+        from planner.engine.plan_file import open_plan
+
+        inputs, connection, settings, approval = open_plan(plan, inputs, connection, chosen)
+    else:
+        settings, approval = Settings(**chosen), None
+    from planner.engine.multicluster import plan_input
+
+    with plan_input(inputs.read(), inputs.options, connection, settings) as plans:
+        return show_and_run(plans, options, approval)
+
+
+def _watch(
+    reference: str | None, inputs: Inputs, connection: Connection, settings: Settings, options: RunOptions
+) -> int:
+    from planner.engine.live_inputs import watch
+
+    with terminal_runtime(options) as runtime:
+        try:
+            watch(reference, inputs, connection, settings, runtime)
+        except KeyboardInterrupt:  # It came between two changes.
+            return 0
+    return 3

@@ -2,28 +2,14 @@
 
 import functools
 import ipaddress
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import click
 
-if TYPE_CHECKING:
-    from planner.cluster.client import Cluster
+from planner.engine.connection import Connection
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True, slots=True)
-class Connection:
-    kubeconfig: str | None
-    context: str | None
-    resolve: Mapping[str, str]
-
-    def open(self, context: str | None = None) -> "Cluster":
-        from planner.cluster.connect import connect
-
-        return connect(self.kubeconfig, context or self.context, resolve=self.resolve)
 
 
 def pairs(_context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
@@ -53,7 +39,7 @@ resolve_option = click.option(
 
 
 def cluster_options(command: Callable[..., T]) -> Callable[..., T]:
-    """Adds the options, and passes them to the command as `connection`."""
+    """Adds the options, and passes them to the command as `connection`, with those of `targets_option`."""
 
     @click.option("--kubeconfig", metavar="FILE", type=click.Path(), help="Default: KUBECONFIG, as kubectl.")
     @click.option("--context", metavar="NAME", help="The kubeconfig's context. Default: its current one.")
@@ -62,6 +48,18 @@ def cluster_options(command: Callable[..., T]) -> Callable[..., T]:
     def with_connection(
         *arguments: Any, kubeconfig: str | None, context: str | None, resolve: dict[str, str], **given: Any
     ) -> T:
-        return command(*arguments, connection=Connection(kubeconfig, context, resolve), **given)
+        return command(
+            *arguments, connection=Connection(kubeconfig, context, resolve, given.pop("targets", {})), **given
+        )
 
     return with_connection
+
+
+targets_option = click.option(
+    "--cluster",
+    "targets",
+    metavar="ID=CONTEXT",
+    multiple=True,
+    callback=pairs,
+    help="The kubeconfig context of a target cluster. Repeatable.",
+)

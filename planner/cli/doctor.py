@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import click
 
-from planner.cli.connection import Connection, cluster_options
+from planner.cli.connection import cluster_options
 from planner.cli.output.terminal import print_result, print_warning
+from planner.engine.connection import Connection
 
 
 @click.command("doctor")

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import click
 
-from planner.cli.connection import Connection, cluster_options
-from planner.cli.inputs import Inputs, input_options
+from planner.cli.connection import cluster_options
+from planner.cli.inputs import input_options
 from planner.cli.output.terminal import print_result
 from planner.documents.write import to_json, to_yaml
+from planner.engine.connection import Connection
+from planner.engine.inputs import Inputs
 from planner.render.facts import facts_document
-from planner.render.request import read_request
 
 
 @click.command("facts")
@@ -26,11 +27,11 @@ def command(*, inputs: Inputs, connection: Connection, output: str) -> None:
       planner facts -f driver.yaml > facts.yaml
       planner render -f driver.yaml --facts facts.yaml
     """
-    from planner.survey.facts import read_cluster_facts
+    from planner.engine.facts import read_cluster_facts
 
-    documents = inputs.read() if inputs.files else None
+    given = inputs.read() if inputs.files else None
     with connection.open() as cluster:
         options = replace(inputs.options, default_namespace=cluster.default_namespace)
-        facts = read_cluster_facts(cluster, None if documents is None else read_request(documents, options))
+        facts = read_cluster_facts(cluster, given.request(options) if given else None)
     document = facts_document(facts)
     print_result((to_json(document) if output == "json" else to_yaml(document)).encode())

@@ -4,9 +4,10 @@ import json
 
 import click
 
-from planner.cli.connection import Connection, cluster_options
+from planner.cli.connection import cluster_options
 from planner.cli.output.terminal import print_result
 from planner.cli.running import namespace_option, output_option
+from planner.engine.connection import Connection
 
 
 @click.command("history")
@@ -22,15 +23,8 @@ def command(*, release: str, namespace: str | None, connection: Connection, outp
       planner history ibm-spectrum-scale-csi
     """
     from planner.cli.output.status import history_json, history_lines
-    from planner.release.revisions import read_history
-    from planner.survey.status import locate, no_such_release
+    from planner.engine.status import read_history
 
     with connection.open() as cluster:
-        record = locate(cluster, release, namespace)
-        if record is None:
-            raise no_such_release(cluster, release, namespace)
-        history = read_history(cluster, record)
-    if output == "json":
-        print_result(json.dumps(history_json(record, history), indent=2))
-    else:
-        print_result("\n".join(history_lines(record, history)))
+        record = read_history(cluster, release, namespace)
+    print_result(json.dumps(history_json(record), indent=2) if output == "json" else "\n".join(history_lines(record)))

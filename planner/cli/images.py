@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
-from planner.cli.inputs import Inputs, facts_option, input_options, render_offline
+from planner.cli.inputs import facts_option, input_options, print_findings
 from planner.cli.output.terminal import print_result, printable
+from planner.engine.inputs import Inputs, render_offline
 from planner.render.render import images
 
 
@@ -19,5 +20,7 @@ def command(inputs: Inputs, facts_file: Path | None) -> None:
     Example:
       planner images -f driver.yaml --version 2.10.0
     """
-    for image in images(render_offline(inputs, facts_file, images_only=True)):
+    release = render_offline(inputs, facts_file, images_only=True)
+    print_findings(release)
+    for image in images(release):
         print_result(printable(image))

@@ -2,41 +2,17 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
 from planner.cli.output.terminal import print_warning
-from planner.documents.document import Document
-from planner.errors import PlannerError
-from planner.render.facts import Facts, read_facts
+from planner.engine.inputs import Inputs
 from planner.render.release import RenderedRelease
-from planner.render.render import render
-from planner.render.request import RenderOptions, read_request
-from planner.render.sources.files import STDIN, read_paths
+from planner.render.request import RenderOptions
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True, slots=True)
-class Inputs:
-    files: tuple[str, ...]
-    options: RenderOptions
-
-    def read(self) -> list[Document]:
-        if not self.files:
-            raise PlannerError("no input is given", remedy="name a file or a folder with -f, or pipe into -f -")
-        documents = read_paths(self.files)
-        # A command that failed leaves nothing behind, and what it should have given would then be pruned.
-        sources = {document.file for document in documents}
-        if documents and "-" in self.files and STDIN not in sources:
-            raise PlannerError("standard input holds no objects", remedy="check the command that is piped into -f -")
-        for file in self.files if documents else ():
-            if file not in sources and Path(file).is_file():
-                print_warning(f"{file} holds no objects")
-        return documents
 
 
 bundle_option = click.option(
@@ -77,14 +53,8 @@ def input_options(command: Callable[..., T]) -> Callable[..., T]:
     return functools.reduce(lambda decorated, option: option(decorated), reversed(_OPTIONS), with_inputs)
 
 
-def render_offline(
-    inputs: Inputs, facts_file: Path | None, for_cluster: str | None = None, *, images_only: bool = False
-) -> RenderedRelease:
-    """Renders with no cluster, and prints the warnings."""
-    request = replace(read_request(inputs.read(), inputs.options), images_only=images_only)
-    release = render(request, read_facts(facts_file) if facts_file else Facts(), for_cluster=for_cluster)
+def print_findings(release: RenderedRelease) -> None:
     for warning in release.warnings:
         print_warning(warning)
     for blocker in release.blockers:
         print_warning(f"{blocker.id or 'an apply would be refused'}: {blocker.message}")
-    return release

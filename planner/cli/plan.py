@@ -4,12 +4,13 @@ from pathlib import Path
 
 import click
 
-from planner.cli.connection import Connection, cluster_options
-from planner.cli.inputs import Inputs, input_options
-from planner.cli.planning import plan_documents, settings_options, targets_option
+from planner.cli.connection import cluster_options, targets_option
+from planner.cli.inputs import input_options
+from planner.cli.output.terminal import printable, say
+from planner.cli.planning import Chosen, settings_options
 from planner.cli.reviewing import Layout, layout_options, show
-from planner.cli.saved_plans import save_plan
-from planner.plan.saved import check_destination
+from planner.engine.connection import Connection
+from planner.engine.inputs import Inputs
 from planner.plan.settings import Settings
 
 
@@ -24,8 +25,7 @@ def command(
     *,
     inputs: Inputs,
     connection: Connection,
-    targets: dict[str, str],
-    settings: Settings,
+    chosen: Chosen,
     layout: Layout,
     save: Path | None,
 ) -> int:
@@ -39,10 +39,17 @@ def command(
       planner plan -f driver/ -o markdown > comment.md
       planner plan -f driver/ --save plans/upgrade.yaml
     """
+    from planner.engine.multicluster import plan_input
+    from planner.engine.plan_file import check_destination, save_plan
+    from planner.plan.pins import SECRETS_NOTE, secret_pins
+
     if save:
         check_destination(save, inputs.files)
-    with plan_documents(inputs.read(), inputs.options, connection, settings, targets) as sites:
-        if save:
-            save_plan(save, sites, inputs, connection, targets)
-        show([(site.target, site.plan) for site in sites], layout, with_phases=True)
+    with plan_input(inputs.read(), inputs.options, connection, Settings(**chosen)) as planned:
+        plans = [(each.target, each.plan) for each in planned]
+    if save:
+        save_plan(save, plans, inputs, connection)
+        has_secrets = any(secret_pins(plan) for _, plan in plans)
+        say(printable(f"Saved to {save}.") + f" {SECRETS_NOTE}" * has_secrets, err=True)
+    show(plans, layout, with_phases=True)
     return 0

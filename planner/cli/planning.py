@@ -1,24 +1,18 @@
-"""The options that shape a plan, and the way from input files to one."""
+"""The options that shape a plan."""
 
 import functools
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import click
-
-from planner.cli.connection import Connection, pairs
-from planner.documents.document import Document
-from planner.errors import PlannerError
-from planner.plan.settings import Settings
-from planner.render.request import RenderOptions, read_request
-
-if TYPE_CHECKING:
-    from planner.survey.sites import Site
+from click.core import ParameterSource
 
 T = TypeVar("T")
+
+# The options that set a boolean field of `Settings`, with that field and the choice that makes it true.
+_CHOICES = {"rollout": ("native", "native"), "on_failure": ("restore", "restore")}
+Chosen = dict[str, Any]
 
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _PART = r"(\d+(?:\.\d+)?)(ms|s|m|h)"
@@ -49,14 +43,6 @@ timeout_option = click.option(
 grace_option = click.option(
     "--grace", type=Duration(), help="How long a crash loop or pull error may last before it is a failure. Default: 2m."
 )
-targets_option = click.option(
-    "--cluster",
-    "targets",
-    metavar="ID=CONTEXT",
-    multiple=True,
-    callback=pairs,
-    help="The kubeconfig context of a replication target. Repeatable.",
-)
 _OPTIONS = (
     accept_option,
     timeout_option,
@@ -83,42 +69,16 @@ _OPTIONS = (
 
 
 def settings_options(command: Callable[..., T]) -> Callable[..., T]:
-    """Adds the options, and passes them to the command as `settings`."""
+    """Adds the options, and passes them to the command as `chosen`: the fields of `Settings` that the user has set."""
 
     @functools.wraps(command)
-    def with_settings(*arguments: Any, rollout: str, on_failure: str, **given: Any) -> T:
-        names = ("accept", "timeout", "grace", "soak", "pause_after_canary", "nodes")
-        chosen = {name: value for name in names if (value := given.pop(name)) is not None}
-        settings = Settings(native=rollout == "native", restore=on_failure == "restore", **chosen)
-        if settings.native and (settings.pause_after_canary or settings.nodes):
-            raise click.UsageError("--rollout native cannot stop part-way; leave out --pause-after-canary and --nodes")
-        return command(*arguments, settings=settings, **given)
+    def with_settings(*arguments: Any, **given: Any) -> T:
+        source, chosen = click.get_current_context().get_parameter_source, {}
+        for option in ("accept", "timeout", "grace", "soak", "pause_after_canary", "nodes", "rollout", "on_failure"):
+            value = given.pop(option)
+            if source(option) is not ParameterSource.DEFAULT:
+                name, choice = _CHOICES.get(option, (option, None))
+                chosen[name] = value if choice is None else value == choice
+        return command(*arguments, chosen=chosen, **given)
 
     return functools.reduce(lambda decorated, option: option(decorated), reversed(_OPTIONS), with_settings)
-
-
-@contextmanager
-def plan_documents(
-    documents: Sequence[Document],
-    options: RenderOptions,
-    connection: Connection,
-    settings: Settings,
-    targets: Mapping[str, str],
-    *,
-    reviewing: bool = False,
-) -> Iterator[list["Site"]]:
-    """One planned site for each of the release's clusters, the source first. They stay connected for the block."""
-    from planner.survey.goals import applying
-    from planner.survey.sites import Routes, planned_sites
-
-    options = replace(options, resolve=tuple(connection.resolve.items()))
-    try:
-        cluster = connection.open()
-    except PlannerError:
-        read_request(documents, replace(options, default_namespace="default"))  # A fault in the input comes first.
-        raise
-    with cluster:
-        request = read_request(documents, replace(options, default_namespace=cluster.default_namespace))
-        routes = Routes(kubeconfig=connection.kubeconfig, contexts=targets, resolve=connection.resolve)
-        with planned_sites(cluster, applying(request), settings, routes, reviewing=reviewing) as sites:
-            yield sites

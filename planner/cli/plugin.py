@@ -11,7 +11,7 @@ from planner.documents.write import to_yaml, to_yaml_stream
 from planner.kube.objects import Manifest
 from planner.render.gitops import argocd_plugin, krm
 from planner.render.gitops.annotate import for_tool, tool_warnings
-from planner.render.gitops.call import Call, answer
+from planner.render.gitops.call import Call, render_call
 
 
 @click.group("plugin")
@@ -48,7 +48,7 @@ def kustomize() -> None:
 
 
 def _objects(call: Call) -> list[Manifest]:
-    release = answer(call)
+    release = render_call(call)
     notices = (blocker.message for blocker in release.blockers)
     for warning in (*release.warnings, *notices, *tool_warnings(release, call.tool)):
         print_warning(warning)

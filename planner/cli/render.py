@@ -8,9 +8,10 @@ import click
 from click.core import ParameterSource
 
 from planner.cli.connection import resolve_option
-from planner.cli.inputs import Inputs, facts_option, input_options, render_offline
+from planner.cli.inputs import facts_option, input_options, print_findings
 from planner.cli.output.terminal import print_result, print_warning, printable, say
 from planner.documents.write import to_json, to_yaml_stream
+from planner.engine.inputs import Inputs, render_offline
 from planner.render.gitops.annotate import TOOLS, Tool, for_tool, tool_warnings
 from planner.render.gitops.flux_layout import SOURCE_KINDS, FluxSettings
 from planner.render.gitops.out_dir import check_apart, update
@@ -88,6 +89,7 @@ def command(
         check_apart(out_dir, paths)
     inputs = replace(inputs, options=replace(inputs.options, resolve=tuple(resolve.items())))
     release = render_offline(inputs, facts_file, for_cluster)
+    print_findings(release)
     for warning in tool_warnings(release, tool):
         print_warning(warning)
     if out_dir is None:

@@ -2,9 +2,10 @@
 
 import click
 
-from planner.cli.connection import Connection, cluster_options
-from planner.cli.planning import settings_options
-from planner.cli.running import Manner, manner_options, namespace_option, run_on_release
+from planner.cli.connection import cluster_options
+from planner.cli.planning import Chosen, settings_options
+from planner.cli.running import RunOptions, namespace_option, run_operation, run_options
+from planner.engine.connection import Connection
 from planner.plan.settings import Settings
 
 
@@ -13,14 +14,14 @@ from planner.plan.settings import Settings
 @namespace_option
 @cluster_options
 @settings_options
-@manner_options
-def command(*, release: str, namespace: str | None, connection: Connection, settings: Settings, manner: Manner) -> int:
+@run_options
+def command(*, release: str, namespace: str | None, connection: Connection, chosen: Chosen, options: RunOptions) -> int:
     """Restart a release's pods with no change, as after a rotated password.
 
     \b
     Example:
       planner restart ibm-spectrum-scale-csi -n ibm-spectrum-scale-csi-driver
     """
-    from planner.survey.goals import restarting
+    from planner.engine.command import restart_now
 
-    return run_on_release(lambda home: restarting(release, home), namespace, connection, settings, manner)
+    return run_operation(release, namespace, restart_now(), connection, Settings(**chosen), options)

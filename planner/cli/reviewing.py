@@ -11,7 +11,7 @@ from planner.cli.output.terminal import print_result
 from planner.documents.write import to_json
 
 if TYPE_CHECKING:
-    from planner.cli.output.review import Plans
+    from planner.plan.summary import Plans
 
 T = TypeVar("T")
 
@@ -35,10 +35,11 @@ def layout_options(command: Callable[..., T]) -> Callable[..., T]:
 
 
 def show(plans: "Plans", layout: Layout, *, with_phases: bool) -> None:
-    from planner.cli.output import plan_json, plan_markdown, plan_text
+    from planner.cli.output import plan_markdown, plan_text
+    from planner.plan.document import diff_document, plan_document
 
     if layout.output == "json":
-        document = plan_json.plan_document(plans) if with_phases else plan_json.diff_document(plans)
+        document = plan_document(plans) if with_phases else diff_document(plans)
         print_result(to_json(document).encode())
     elif layout.output == "markdown":
         print_result(plan_markdown.to_markdown(plans, with_phases=with_phases, full=layout.full).encode())

@@ -2,10 +2,12 @@
 
 import click
 
-from planner.cli.connection import Connection, cluster_options
-from planner.cli.planning import settings_options
-from planner.cli.running import Manner, manner_options, namespace_option, run_on_release
+from planner.cli.connection import cluster_options
+from planner.cli.planning import Chosen, settings_options
+from planner.cli.running import RunOptions, namespace_option, run_operation, run_options
+from planner.engine.connection import Connection
 from planner.plan.settings import Settings
+from planner.release.operations import RollBack
 
 
 @click.command("rollback")
@@ -14,9 +16,9 @@ from planner.plan.settings import Settings
 @click.option("--to", metavar="N", type=click.IntRange(min=1), help="The revision. Default: the one before.")
 @cluster_options
 @settings_options
-@manner_options
+@run_options
 def command(
-    *, release: str, namespace: str | None, to: int | None, connection: Connection, settings: Settings, manner: Manner
+    *, release: str, namespace: str | None, to: int | None, connection: Connection, chosen: Chosen, options: RunOptions
 ) -> int:
     """Return to an earlier revision, with the same gates as an apply.
 
@@ -24,6 +26,4 @@ def command(
     Example:
       planner rollback ibm-spectrum-scale-csi -n ibm-spectrum-scale-csi-driver --to 3
     """
-    from planner.survey.goals import rolling_back
-
-    return run_on_release(lambda home: rolling_back(release, home, to), namespace, connection, settings, manner)
+    return run_operation(release, namespace, RollBack(to), connection, Settings(**chosen), options)

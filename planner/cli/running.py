@@ -2,21 +2,25 @@
 
 import functools
 import sys
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from planner.cli.connection import Connection
+from planner.cli.interrupts import checkpoint, deferring_interrupts
 from planner.cli.output.terminal import confirm, print_warning
+from planner.engine.connection import Connection
 from planner.errors import PlannerError
 from planner.plan.settings import Settings
+from planner.release.operations import Operation
 from planner.wording import counted
 
 if TYPE_CHECKING:
-    from planner.survey.goals import Goal
-    from planner.survey.sites import Site
+    from planner.engine.approval import Approval
+    from planner.engine.command import ClusterPlan
+    from planner.engine.run import Runtime
 
 T = TypeVar("T")
 
@@ -25,65 +29,70 @@ output_option = click.option("-o", "--output", type=click.Choice(["text", "json"
 
 
 @dataclass(frozen=True, slots=True)
-class Manner:
+class RunOptions:
     yes: bool
     output: str
 
 
-def manner_options(command: Callable[..., T]) -> Callable[..., T]:
-    """Adds --yes and -o, and passes them to the command as `manner`."""
+def run_options(command: Callable[..., T]) -> Callable[..., T]:
+    """Adds --yes and -o, and passes them to the command as `options`."""
 
     @click.option("-y", "--yes", is_flag=True, help="Do not ask. Needed where there is no terminal.")
     @output_option
     @functools.wraps(command)
-    def with_manner(*arguments: Any, yes: bool, output: str, **given: Any) -> T:
-        return command(*arguments, manner=Manner(yes, output), **given)
+    def with_options(*arguments: Any, yes: bool, output: str, **given: Any) -> T:
+        return command(*arguments, options=RunOptions(yes, output), **given)
 
-    return with_manner
-
-
-def carry_out(sites: Sequence["Site"], manner: Manner, verify: Callable[["Site"], None] | None = None) -> int:
-    """`verify` may refuse each plan: now, and again when it has been made anew under the lock."""
-    from planner.apply.clusters import run_sites
-    from planner.apply.interrupts import deferring_interrupts
-    from planner.cli.output.plan_text import print_plan
-    from planner.cli.output.progress import progress_printer
-
-    for site in sites:
-        if verify:
-            verify(site)
-    for site in sites:
-        if site.plan.blockers or (not site.plan.is_idle and (manner.output == "text" or not manner.yes)):
-            print_plan(site.plan, err=True)
-        else:
-            for warning in site.warnings_beside(sites[0]):
-                print_warning(warning)
-    if blockers := sum(len(site.plan.blockers) for site in sites):
-        raise PlannerError(f"{counted(blockers, 'blocker')}; nothing was written")
-    if not manner.yes and not all(site.plan.is_idle for site in sites):
-        _ask()
-        verify = verify or functools.partial(_as_approved, sites)
-
-    with deferring_interrupts(), progress_printer(manner.output) as emit:
-        return 3 if run_sites(sites, emit, verify).is_unfinished else 0
+    return with_options
 
 
-def run_on_release(
-    aim: Callable[[str], "Goal"], namespace: str | None, connection: Connection, settings: Settings, manner: Manner
+def run_operation(
+    name: str,
+    namespace: str | None,
+    operation: Operation,
+    connection: Connection,
+    settings: Settings,
+    options: RunOptions,
 ) -> int:
-    """For commands that name a release. They never look for it in another namespace than the one that is meant."""
-    from planner.release.store import read_record
-    from planner.survey.sites import Routes, planned_sites
-    from planner.survey.status import no_such_release
-    from planner.survey.stored_inputs import stored_request
+    from planner.engine.multicluster import plan_operation
 
-    with connection.open() as cluster:
-        goal = aim(namespace or cluster.default_namespace)
-        if (record := read_record(cluster, goal.name, goal.namespace)) is None:
-            raise no_such_release(cluster, goal.name, goal.namespace)
-        goal = replace(goal, subject=stored_request(cluster, record))
-        with planned_sites(cluster, goal, settings, Routes()) as sites:
-            return carry_out(sites, manner)
+    with plan_operation(name, namespace, operation, connection, settings) as plans:
+        return show_and_run(plans, options)
+
+
+def show_and_run(plans: Sequence["ClusterPlan"], options: RunOptions, approval: "Approval | None" = None) -> int:
+    from planner.cli.output.plan_text import print_plan
+    from planner.engine.approval import Approval, BlockedError
+    from planner.engine.run_plans import run_plans
+
+    if approval:  # A stale plan is refused before it is shown as if it were the approved one.
+        for planned in plans:
+            approval.verify(planned)
+    for planned in plans:
+        if planned.plan.blockers or (not planned.plan.is_idle and (options.output == "text" or not options.yes)):
+            print_plan(planned.plan, err=True)
+        else:
+            for warning in planned.warnings_beside(plans[0]):
+                print_warning(warning.message)
+    if blockers := [blocker for planned in plans for blocker in planned.plan.blockers]:  # They have just been listed.
+        raise BlockedError(f"{counted(len(blockers), 'blocker')}; nothing was written", blockers)
+    if not options.yes and not all(planned.plan.is_idle for planned in plans):
+        _ask()
+        approval = approval or Approval.of(
+            plans, "the plan that was shown", "run the command again to see the new plan"
+        )
+    with terminal_runtime(options) as runtime:
+        return 0 if run_plans(plans, runtime, approval).is_success else 3
+
+
+@contextmanager
+def terminal_runtime(options: RunOptions) -> Iterator["Runtime"]:
+    """Yields a runtime that prints a run's events, and ends the run between two steps on Ctrl-C."""
+    from planner.cli.output.progress import progress_printer
+    from planner.engine.run import Runtime
+
+    with deferring_interrupts(), progress_printer(options.output) as emit:
+        yield Runtime(emit=emit, checkpoint=checkpoint)
 
 
 def _ask() -> None:
@@ -91,13 +100,3 @@ def _ask() -> None:
         raise PlannerError("there is no terminal to ask on; nothing was written", remedy="pass --yes")
     if not confirm("Go ahead?"):
         raise PlannerError("not confirmed; nothing was written")
-
-
-def _as_approved(approved: Sequence["Site"], site: "Site") -> None:
-    """The user said yes to what was on the screen, and to nothing that has come up since."""
-    shown = next(other.plan.changes for other in approved if other.target == site.target)
-    known = {change.ref: (change.action, change.fields) for change in shown}
-    for change in site.plan.changes:
-        if known.get(change.ref) != (change.action, change.fields):
-            problem = f"{change.ref} has changed since the plan was shown; nothing was written"
-            raise PlannerError(problem, remedy="run the command again to see the new plan")

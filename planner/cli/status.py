@@ -5,10 +5,11 @@ import time
 
 import click
 
-from planner.cli.connection import Connection, cluster_options
+from planner.cli.connection import cluster_options
 from planner.cli.output.terminal import print_result, print_warning
 from planner.cli.planning import grace_option, timeout_option
 from planner.cli.running import namespace_option, output_option
+from planner.engine.connection import Connection
 from planner.health.verdict import Health
 
 _LOOK_EVERY = 1.0
@@ -39,12 +40,13 @@ def command(
       planner status ibm-spectrum-scale-csi --watch
     """
     from planner.cli.output.status import status_json, status_lines
-    from planner.survey.status import Patience, read_status
+    from planner.engine.health import Thresholds
+    from planner.engine.status import read_status
 
     with connection.open() as cluster:
         shown = None
         while True:
-            status = read_status(cluster, release, namespace, Patience(grace, timeout))
+            status = read_status(cluster, release, namespace, Thresholds(grace, timeout))
             for target in status.targets if shown is None else ():
                 print_warning(f"this leaves out the target cluster {target}; ask again with its --context")
             if status != shown and output == "json":

@@ -2,18 +2,23 @@
 
 import builtins
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, TypeVar
 
+from planner.clock import Clock
 from planner.cluster.api_errors import is_budget_refusal, is_other_uid
 from planner.cluster.discovery import Discovery, Resource
 from planner.cluster.errors import ApiError, ClusterError, NotFound, NotServed
+from planner.cluster.parallel import parallel_map
 from planner.cluster.retry import Sender
 from planner.cluster.transport import APPLY_PATCH, ApiRequest
 from planner.cluster.watch import WatchStream
 from planner.cluster.write_once import write_once
 from planner.kube.objects import FIELD_MANAGER, Address, Manifest, dig
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 PAGE_SIZE = 500
 _LIST_RESTARTS = 3
@@ -61,6 +66,17 @@ class Cluster:
     @property
     def closed(self) -> bool:
         return self._sender.transport.closed.is_set()
+
+    @property
+    def clock(self) -> Clock:
+        """The clock by which to wait for this cluster. A cluster that is simulated in memory has its own."""
+        return time
+
+    def map(
+        self, function: Callable[[Item], Result], items: Iterable[Item], *, width: int = 8
+    ) -> builtins.list[Result]:
+        """Returns `function(item)` for each item, with up to `width` of these calls to the cluster running at once."""
+        return parallel_map(function, items, width=width)
 
     def __enter__(self) -> Self:
         return self

@@ -153,7 +153,7 @@ def _kinds_in(sender: Sender, api_version: str) -> dict[str, Resource]:
         return {}
     except ApiError as error:
         message = f"the API {api_version} is registered but unavailable: {error.message}"
-        raise GroupUnavailable(error.status, error.reason, message) from None
+        raise GroupUnavailable(error.status, error.status_reason, message) from None
     return {
         entry["kind"]: _resource(api_version, entry["kind"], entry["name"], entry["namespaced"], entry)
         for entry in answer.get("resources") or []

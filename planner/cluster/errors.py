@@ -5,12 +5,15 @@
 from typing import Literal, NamedTuple
 
 from planner.errors import PlannerError
+from planner.reasons import Reason
 
 Stage = Literal["DNS", "TCP", "TLS", "credentials"]
 
 
 class ClusterError(PlannerError):
     """Any failure to get an answer from a cluster, or a refusal by it."""
+
+    reason = Reason.CLUSTER_ERROR
 
 
 class Unreachable(ClusterError):
@@ -33,10 +36,10 @@ class StatusCause(NamedTuple):
 class ApiError(ClusterError):
     """An error response from the API server, with its message unchanged except that Secret values are hidden."""
 
-    def __init__(self, status: int, reason: str, message: str, causes: tuple[StatusCause, ...] = ()) -> None:
+    def __init__(self, status: int, status_reason: str, message: str, causes: tuple[StatusCause, ...] = ()) -> None:
         super().__init__(message)
         self.status = status
-        self.reason = reason
+        self.status_reason = status_reason
         self.message = message
         self.causes = causes
 

@@ -3,12 +3,13 @@
 import threading
 import time
 from collections.abc import Iterable
+from typing import Protocol
 
 from planner.cluster.client import Cluster, Query
 from planner.cluster.errors import Forbidden
 from planner.cluster.informer import Informer
 from planner.cluster.parallel import parallel_map
-from planner.cluster.reads import WIDTH, members_query
+from planner.cluster.reads import WIDTH, Reader, members_query
 from planner.kube.applyset import PART_OF
 from planner.kube.objects import Address, Manifest, labels_of, uid_of
 
@@ -16,70 +17,91 @@ _TICK = 0.25
 _SETTLE = 0.02  # Changes come in bursts, and one look serves the whole burst.
 
 
+class Cache(Reader, Protocol):
+    """A reader whose answers follow the cluster. `InformerCache` describes its methods."""
+
+    @property
+    def is_fresh(self) -> bool: ...
+
+    def wait(self) -> None: ...
+
+    def current(self, written: Manifest) -> Manifest | None: ...
+
+    def close(self) -> None: ...
+
+
 class InformerCache:
-    """A reader whose answers follow the cluster."""
+    """A cache that an informer for each query keeps fresh."""
 
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        self._mirrors: dict[Query, Informer | None] = {}
+        self._informers: dict[Query, Informer | None] = {}
         self._lists: dict[Query, list[Manifest]] = {}
         self._stale: set[Query] = set()
         self._deleted_jobs: dict[str, Manifest] = {}
         self._changed = threading.Event()
+        self._woke_at = time.thread_time()
 
     def close(self) -> None:
-        for mirror in filter(None, self._mirrors.values()):
-            mirror.stop()
+        for informer in filter(None, self._informers.values()):
+            informer.stop()
 
     @property
     def is_fresh(self) -> bool:
         """False while any watch is broken. What it shows may then be out of date."""
-        mirrors = [mirror for mirror in self._mirrors.values() if mirror]
-        if error := next((mirror.error for mirror in mirrors if mirror.error), None):
+        informers = [informer for informer in self._informers.values() if informer]
+        if error := next((informer.error for informer in informers if informer.error), None):
             raise error
-        return all(mirror.live for mirror in mirrors)
+        return all(informer.live for informer in informers)
 
     def wait(self) -> None:
+        """Returns when something has changed, or after a moment.
+
+        It first rests for nine times as long as the caller has worked since the last call. On many nodes, looking then
+        takes about a tenth of a core, and the watches can keep up.
+        """
+        time.sleep(min(9 * (time.thread_time() - self._woke_at), 0.5))
         if self._changed.wait(_TICK):
             time.sleep(_SETTLE)
         self._changed.clear()
+        self._woke_at = time.thread_time()
 
     def prepare(self, queries: Iterable[Query]) -> None:
-        parallel_map(self._mirror, set(queries) - self._mirrors.keys(), width=WIDTH)
+        parallel_map(self._informer, set(queries) - self._informers.keys(), width=WIDTH)
 
     def items(self, query: Query) -> list[Manifest] | None:
-        mirror = self._mirror(query)
-        if mirror is None:
+        informer = self._informer(query)
+        if informer is None:
             return None
         if query in self._stale or query not in self._lists:
             self._stale.discard(query)
-            self._lists[query] = mirror.items()
+            self._lists[query] = informer.items()
         return self._lists[query]
 
     def current(self, written: Manifest) -> Manifest | None:
-        """The object that was written, unless what we see of it is older than that write."""
-        address, mirror = Address.of(written), self._mirror(query_for(written))
-        seen = mirror.get(address.namespace, address.name) if mirror else self._cluster.get(address)
+        """Returns the present state of an object that was written, or None until the cache shows that write."""
+        address, informer = Address.of(written), self._informer(query_for(written))
+        seen = informer.get(address.namespace, address.name) if informer else self._cluster.get(address)
         if seen is None or uid_of(seen) != uid_of(written):
             return self._deleted_jobs.get(uid_of(written))
         return seen if seen["metadata"].get("generation", 0) >= written["metadata"].get("generation", 0) else None
 
-    def _mirror(self, query: Query) -> Informer | None:
+    def _informer(self, query: Query) -> Informer | None:
         def on_change(change: str, manifest: Manifest) -> None:
             if change == "DELETED" and query.kind == "Job":  # One with a time to live is gone as soon as it ends.
                 self._deleted_jobs[uid_of(manifest)] = manifest
             self._stale.add(query)
             self._changed.set()
 
-        if query not in self._mirrors:
-            mirror = Informer(
+        if query not in self._informers:
+            informer = Informer(
                 self._cluster, *query[:3], labels=query.labels, fields=query.fields, on_change=on_change, keep=_trimmed
             )
             try:
-                self._mirrors[query] = mirror.start()
+                self._informers[query] = informer.start()
             except Forbidden:
-                self._mirrors[query] = None
-        return self._mirrors[query]
+                self._informers[query] = None
+        return self._informers[query]
 
 
 def query_for(manifest: Manifest) -> Query:
@@ -90,7 +112,7 @@ def query_for(manifest: Manifest) -> Query:
 
 
 def _trimmed(manifest: Manifest) -> Manifest:
-    """Without the parts that are large on a thousand nodes, and that no gate reads."""
+    """Returns the object without the parts that are large on a thousand nodes, and that no gate reads."""
     manifest["metadata"].pop("managedFields", None)
     if manifest.get("kind") == "Node":
         manifest.get("status", {}).pop("images", None)

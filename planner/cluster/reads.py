@@ -1,4 +1,4 @@
-"""Reading in few round trips, and telling "absent" from "not allowed to know"."""
+"""Reads many objects in few round trips, and tells an absent object from one that may not be read."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -7,7 +7,6 @@ from typing import Protocol, TypeVar
 
 from planner.cluster.client import Cluster, Query
 from planner.cluster.errors import Forbidden, NotFound, NotServed
-from planner.cluster.parallel import parallel_map
 from planner.kube.applyset import PART_OF
 from planner.kube.objects import Address, Manifest, Ref
 
@@ -20,21 +19,21 @@ _WORTH_A_LIST = 8
 
 class Reader(Protocol):
     def prepare(self, queries: Iterable[Query]) -> None:
-        """Reads these side by side, so that `items` need not wait for each in turn."""
+        """Reads these at the same time, so that `items` need not wait for each in turn."""
 
     def items(self, query: Query) -> list[Manifest] | None:
-        """None where the credentials may not list them."""
+        """Returns the objects, or None if the credentials may not list them."""
 
 
 class ListCache:
-    """A reader that asks once."""
+    """A reader that sends each query once."""
 
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._answers: dict[Query, list[Manifest] | None] = {}
 
     def prepare(self, queries: Iterable[Query]) -> None:
-        parallel_map(self.items, set(queries) - self._answers.keys(), width=WIDTH)
+        self._cluster.map(self.items, set(queries) - self._answers.keys(), width=WIDTH)
 
     def items(self, query: Query) -> list[Manifest] | None:
         if query not in self._answers:
@@ -43,6 +42,7 @@ class ListCache:
 
 
 def try_list(cluster: Cluster, query: Query, *, metadata_only: bool = False) -> list[Manifest] | None:
+    """Returns the objects, or None if the credentials may not list them."""
     try:
         return cluster.list(*query[:3], labels=query.labels, fields=query.fields, metadata_only=metadata_only)
     except Forbidden:
@@ -51,12 +51,13 @@ def try_list(cluster: Cluster, query: Query, *, metadata_only: bool = False) -> 
         return []
 
 
-def gather(*calls: Callable[[], T]) -> list[T]:
-    return parallel_map(lambda call: call(), calls, width=WIDTH)
+def gather(cluster: Cluster, *calls: Callable[[], T]) -> list[T]:
+    """Returns the results of calls to the cluster, which run at the same time."""
+    return cluster.map(lambda call: call(), calls, width=WIDTH)
 
 
 def look_up(cluster: Cluster, addresses: Iterable[Address]) -> dict[Ref, Manifest | None]:
-    """None for an object that is absent. One that the credentials may not read is left out."""
+    """Returns each object, or None for one that is absent. One that the credentials may not read is left out."""
 
     def get(address: Address) -> dict[Ref, Manifest | None]:
         try:
@@ -67,7 +68,7 @@ def look_up(cluster: Cluster, addresses: Iterable[Address]) -> dict[Ref, Manifes
         except NotServed:
             return {address.ref: None}
 
-    answers = parallel_map(get, dict.fromkeys(addresses), width=WIDTH)
+    answers = cluster.map(get, dict.fromkeys(addresses), width=WIDTH)
     return {ref: manifest for answer in answers for ref, manifest in answer.items()}
 
 
@@ -76,13 +77,14 @@ def members_query(address: Address, applyset: str) -> Query:
 
 
 def find_live(cluster: Cluster, addresses: Sequence[Address], applyset: str) -> dict[Ref, Manifest | None]:
-    """As `look_up`, for a whole release: one list for each kind and namespace that it has many objects in."""
+    """Does what `look_up` does for a whole release. Many objects of one kind in one namespace share a list."""
     groups: dict[Query, list[Address]] = defaultdict(list)
     for address in addresses:
         groups[members_query(address, applyset)].append(address)
     large = [query for query, wanted in groups.items() if len(wanted) > _WORTH_A_LIST]
     single = [address for query, wanted in groups.items() if query not in large for address in wanted]
     answers = gather(
+        cluster,
         lambda: look_up(cluster, single),
         *(partial(_find_many, cluster, query, groups[query]) for query in large),
     )
@@ -105,7 +107,7 @@ def _find_many(cluster: Cluster, query: Query, wanted: Sequence[Address]) -> dic
 
 
 def served_address(cluster: Cluster, address: Address) -> Address:
-    """The same object at a version that is served, since a recorded one may have been retired."""
+    """Returns the address at a version that is served, since a recorded one may have been retired."""
     if cluster.resource(address.api_version, address.kind):
         return address
     resource = cluster.preferred(address.ref.group, address.kind)

@@ -1,4 +1,4 @@
-"""Gathers what surrounds a release's objects, with a few queries for all of them."""
+"""Reads the pods, revisions and nodes on which objects' health depends, with a few queries for all of them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -36,7 +36,7 @@ class RelatedObjectsReader:
         reader.prepare({query for manifest in objects for query in self._queries(manifest)})
 
     def read(self, manifest: Manifest, live: Manifest | None = None) -> RelatedObjects:
-        """`live` is needed only where the manifest is a future state of it."""
+        """Returns the objects related to the manifest. If that is a desired state, `live` is the present one."""
         ref, now = Ref.of(manifest), self._cluster.now()
         if ref[:2] == SUBSCRIPTION and (name := dig(manifest, "status", "installedCSV")):
             installed = Query(
@@ -59,6 +59,7 @@ class RelatedObjectsReader:
         return RelatedObjects(
             now=now,
             pods=pods,
+            orphans=[] if owner else self._orphans(manifest),
             revisions=revisions,
             nodes=None if nodes is None else self._by_name(NODES),
             driver=driver,
@@ -87,7 +88,7 @@ class RelatedObjectsReader:
             yield _STORAGE_CLASSES
 
     def _revision_query(self, ref: Ref) -> Query | None:
-        """Revisions carry their pods' labels."""
+        """Returns the query for a workload's revisions, which have the same labels as its pods."""
         if ref not in self._pod_queries or ref.kind not in _REVISION_KINDS:
             return None
         return self._pod_queries[ref]._replace(api_version="apps/v1", kind=_REVISION_KINDS[ref.kind])
@@ -119,6 +120,14 @@ class RelatedObjectsReader:
                     index[reference["uid"]].append(item)
             self._indexes[query] = items, index
         return [item for owner in owners for item in self._indexes[query][1].get(owner, ())]
+
+    def _orphans(self, workload: Manifest) -> list[Manifest]:
+        return [
+            pod
+            for pod in self._items(self._pod_queries[Ref.of(workload)])
+            if not any(owner.get("controller") for owner in entries(pod, "metadata", "ownerReferences"))
+            and selects(dig(workload, "spec", "selector"), labels_of(pod))
+        ]
 
     def _driver(self, daemonset: Manifest) -> str | None:
         ref = Ref.of(daemonset)
@@ -153,7 +162,7 @@ def _budget_query(ref: Ref) -> Query:
 
 
 def _pod_queries(objects: Iterable[Manifest]) -> dict[Ref, Query]:
-    """Workloads that select by the same label share one query, as `app in (a,b,c)`."""
+    """Returns each workload's query for its pods. Those that select by one label share it, as `app in (a,b,c)`."""
     queries, groups = {}, defaultdict(list)
     for manifest in objects:
         ref = Ref.of(manifest)

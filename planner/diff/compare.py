@@ -12,19 +12,19 @@ from planner.diff.change import Action, Change, Comparison
 from planner.diff.estimate import as_stored
 from planner.diff.fields import changed_fields, content, created_fields
 from planner.diff.immutable import immutable_changes
-from planner.diff.masking import HIDDEN
 from planner.diff.normalize import REPLICAS
 from planner.diff.ownership import (
     OwnershipPolicy,
     applied_after,
     created_anew,
     editor_of,
-    is_applier,
     managers,
     plan_migration,
     previous_managers,
 )
 from planner.diff.reconcilers import applied_by_tool, edits_undone_by, is_left_as_it_is_by
+from planner.kube.applyset import is_applier
+from planner.kube.masking import HIDDEN
 from planner.kube.objects import FIELD_MANAGER, Address, Manifest, Ref, dig, entries, is_deleting, is_same
 from planner.kube.pods import containers, is_workload
 from planner.kube.scope import is_built_in
@@ -187,7 +187,7 @@ def _replacement(
     cluster: Cluster, estimate: Comparison, immutable: tuple[str, ...], pending: PendingDependencies
 ) -> Comparison:
     live, desired = estimate.live or {}, estimate.desired
-    if REPLICAS in estimate.ownership.left_alone and dig(live, *REPLICAS) is not None:
+    if REPLICAS in estimate.ownership.released and dig(live, *REPLICAS) is not None:
         # Keep the autoscaler's replica count, or the new object would start again from 1.
         desired = {**desired, "spec": {**desired["spec"], "replicas": dig(live, *REPLICAS)}}
     predicted = as_stored(live, created_anew(live, desired), _schema_defaults(cluster, live))

@@ -11,9 +11,9 @@ from typing import Any
 
 from planner.diff.change import FieldChange
 from planner.diff.fieldsets import Path
-from planner.diff.masking import masked, masked_pair
 from planner.diff.ownership import LAST_APPLIED
 from planner.kube.applyset import PART_OF
+from planner.kube.masking import masked, masked_pair
 from planner.kube.objects import Manifest, annotations_of, is_same, labels_of
 
 # A node of deepdiff's tree view. It has the earlier value as `t1`, the later one as `t2`, and its parent as `up`.

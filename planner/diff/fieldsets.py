@@ -32,6 +32,18 @@ def difference(fields: FieldSet, others: FieldSet) -> FieldSet:
     return {key: below for key, below in left.items() if below or key not in others}
 
 
+def inside_items(fields: FieldSet, items: FieldSet, *, is_inside: bool = False) -> FieldSet:
+    """Returns the fields that lie inside the list items named in `items`, but not inside any other list item."""
+    found: FieldSet = {}
+    for key, below in fields.items():
+        is_item = key[:2] in ("k:", "v:")
+        if key in items or (is_inside and not is_item):
+            part = inside_items(below, items.get(key, {}), is_inside=is_inside or is_item)
+            if part or (is_inside and not below):
+                found[key] = part
+    return found
+
+
 def from_path(*names: str) -> FieldSet:
     """Returns the set of the one field at a path of map keys."""
     return {f"f:{names[0]}": from_path(*names[1:])} if names else {}

@@ -9,7 +9,7 @@ from planner.diff.fieldsets import Path
 from planner.diff.nulls import ANY_VALUE, without_nulls
 from planner.diff.ownership import editor_of
 from planner.kube.objects import FIELD_MANAGER, Manifest, Ref, annotations_of, dig, entries, is_secret
-from planner.kube.pods import is_rolling
+from planner.kube.pods import is_restart_stamp, is_rolling
 from planner.kube.scope import is_built_in, is_crd
 from planner.render.release import CONFIG_HASH
 
@@ -46,11 +46,6 @@ def normalised(manifest: Manifest, schema: Any = ANY_VALUE) -> Manifest:
         # The server stores no empty map, so it would refuse `data: {}` as a change to an immutable object.
         result = {key: value for key, value in result.items() if value != {}}
     return result
-
-
-def is_restart_stamp(annotation: str) -> bool:
-    """Whether the annotation is one that a restart sets on a pod template, as `kubectl rollout restart` does."""
-    return annotation.endswith("/restartedAt")
 
 
 def drop_controller_owned_fields(desired: Manifest, live: Manifest | None, *, is_autoscaled: bool) -> None:

@@ -1,4 +1,4 @@
-"""Who owns which fields of a live object, and what must change hands before planner applies to it."""
+"""Which field manager owns which fields of a live object, and the migration that must come before an apply."""
 
 import copy
 from collections.abc import Collection
@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from planner.diff import fieldsets
 from planner.diff.fieldsets import FieldSet, Path
 from planner.diff.merge import merge
+from planner.kube.applyset import is_applier
 from planner.kube.objects import FIELD_MANAGER, Manifest, Ref, annotations_of, dig, entries
 from planner.kube.pods import template_path
 
@@ -22,7 +23,7 @@ _INSTALLERS = {
     "kubectl-replace",
 }
 _CONTROL_PLANE = {"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet"}
-# No installer's leaving them out should remove these.
+# Planner never takes these over from an installer, since its next apply would then remove them.
 _NEVER_TAKEN = (("metadata", "finalizers"), ("metadata", "ownerReferences"))
 
 
@@ -34,7 +35,9 @@ class OwnershipPolicy:
     adopting: bool = False
     managers: Collection[str] = ()  # Further installers, such as the vendor's operator.
     resource: Ref | None = None  # The custom resource that must no longer own the object.
-    left_alone: tuple[tuple[str, ...], ...] = ()  # Fields to let go of without removing them.
+    released: tuple[tuple[str, ...], ...] = ()  # Fields to let go of without removing them.
+    # The fields that planner owned before the object lost its managedFields, as in a restore from a backup.
+    rebuilt_fields: FieldSet | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,10 +52,6 @@ def managers(live: Manifest) -> list[Manifest]:
     return entries(live, "metadata", "managedFields")
 
 
-def is_applier(entry: Manifest, manager: str = FIELD_MANAGER) -> bool:
-    return entry.get("manager") == manager and entry.get("operation") == "Apply" and not entry.get("subresource")
-
-
 def fields_of(owners: list[Manifest]) -> FieldSet:
     return fieldsets.union(entry.get("fieldsV1") or {} for entry in owners)
 
@@ -62,7 +61,7 @@ def our_fields(live: Manifest) -> FieldSet:
 
 
 def owned_part(manifest: Manifest, fields: FieldSet | None = None) -> Manifest:
-    """A manifest that applies these fields, by default ours, with the values that they have in the object."""
+    """Returns a manifest that applies these fields, by default ours, with the values that they have in the object."""
     part = copy.deepcopy(fieldsets.extract(manifest, (our_fields(manifest) if fields is None else fields) or {".": {}}))
     identity = {key: manifest["metadata"][key] for key in ("name", "namespace") if key in manifest["metadata"]}
     metadata = identity | part.pop("metadata", {})
@@ -71,7 +70,7 @@ def owned_part(manifest: Manifest, fields: FieldSet | None = None) -> Manifest:
 
 
 def previous_managers(live: Manifest, desired: Manifest, further: Collection[str] = ()) -> set[str]:
-    """The managers that installed the object: known tools, and whichever set the most of what we now set."""
+    """Returns the managers that installed the object: known tools, and whichever set the most of what we now set."""
     shares: dict[str, int] = {}
     for entry in managers(live):
         if not entry.get("subresource") and entry["manager"] not in _CONTROL_PLANE:
@@ -86,7 +85,10 @@ def previous_managers(live: Manifest, desired: Manifest, further: Collection[str
 
 
 def plan_migration(live: Manifest, desired: Manifest, ownership: OwnershipPolicy) -> ManagedFieldsMigration | None:
-    """As client-go's csaupgrade does, merges the previous installer's entries into ours. None if all is in place."""
+    """Returns the metadata that gives planner the fields that it is entitled to, or None if it has them already.
+
+    As client-go's csaupgrade does, it merges the previous installer's entries into ours.
+    """
     previous = previous_managers(live, desired, ownership.managers) if ownership.adopting else set()
     merging: list[Manifest] = []
     staying: list[Manifest] = []
@@ -95,10 +97,12 @@ def plan_migration(live: Manifest, desired: Manifest, ownership: OwnershipPolicy
         (merging if is_merged else staying).append(entry)
 
     owned = fields_of(merging)
+    if ownership.rebuilt_fields and not owned:
+        owned, staying = _reclaimed(live, ownership.rebuilt_fields, staying)
     if previous and Ref.of(live)[:2] == ("", "Secret") and "f:stringData" in owned:
         # A server-side applier is recorded under stringData, and nobody owns the keys that the server moved to data.
         owned = fieldsets.union([fieldsets.without(owned, "stringData"), {"f:data": owned["f:stringData"]}])
-    for path in (*(_NEVER_TAKEN if previous else ()), *ownership.left_alone):
+    for path in (*(_NEVER_TAKEN if previous else ()), *ownership.released):
         owned = fieldsets.without(owned, *path)
     if previous and LAST_APPLIED in annotations_of(live):
         owned = fieldsets.union([owned, fieldsets.from_path("metadata", "annotations", LAST_APPLIED)])
@@ -112,35 +116,59 @@ def plan_migration(live: Manifest, desired: Manifest, ownership: OwnershipPolicy
     kept = [reference for reference in references if not _must_let_go(reference, desired, ownership)]
     if not previous and owned == our_fields(live) and kept == references:
         return None
-    ours = {
+    return ManagedFieldsMigration([_our_entry(live, owned), *staying], kept)
+
+
+def with_rebuilt_ownership(live: Manifest, ownership: OwnershipPolicy) -> Manifest:
+    """Returns the object with the managedFields that it had before a restore from a backup, as far as they are ours."""
+    if not ownership.rebuilt_fields:
+        return live
+    owned, others = _reclaimed(live, ownership.rebuilt_fields, managers(live))
+    return {**live, "metadata": {**live["metadata"], "managedFields": [_our_entry(live, owned), *others]}}
+
+
+def _reclaimed(live: Manifest, fields: FieldSet, owners: list[Manifest]) -> tuple[FieldSet, list[Manifest]]:
+    """Returns our fields and the other managers' entries, once the tool that restored the object has given ours back.
+
+    That tool owns everything, the server's defaults too. A default that it kept would keep its whole list item alive,
+    so a container that leaves the input could never be removed.
+    """
+    restorers = previous_managers(live, owned_part(live, fields))
+    theirs = [entry for entry in owners if entry["manager"] in restorers and not entry.get("subresource")]
+    owned = fieldsets.union([fields, fieldsets.inside_items(fields_of(theirs), fields)])
+    left = [{**entry, "fieldsV1": fieldsets.difference(entry["fieldsV1"], owned)} for entry in theirs]
+    return owned, [*(entry for entry in left if entry["fieldsV1"]), *(e for e in owners if e not in theirs)]
+
+
+def _our_entry(live: Manifest, fields: FieldSet) -> Manifest:
+    return {
         "manager": FIELD_MANAGER,
         "operation": "Apply",
         "apiVersion": live["apiVersion"],
         "fieldsType": "FieldsV1",
-        "fieldsV1": owned,
+        "fieldsV1": fields,
     }
-    return ManagedFieldsMigration([ours, *staying], kept)
 
 
-def applied_after(live: Manifest, desired: Manifest, handed: ManagedFieldsMigration | None) -> Manifest:
-    """The object as an apply would leave it after the handover, short of the server's defaults."""
-    owners = handed.managed_fields if handed else managers(live)
-    if handed:
+def applied_after(live: Manifest, desired: Manifest, migration: ManagedFieldsMigration | None) -> Manifest:
+    """Returns the object as an apply would leave it after the migration, without the server's defaults."""
+    owners = migration.managed_fields if migration else managers(live)
+    if migration:
         metadata = {key: value for key, value in live["metadata"].items() if key != "ownerReferences"}
-        references = {"ownerReferences": handed.owner_references} if handed.owner_references else {}
+        references = {"ownerReferences": migration.owner_references} if migration.owner_references else {}
         live = {**live, "metadata": metadata | references}
     ours = fields_of([entry for entry in owners if is_applier(entry)])
     return merge(live, desired, ours=ours, theirs=fields_of([entry for entry in owners if not is_applier(entry)]))
 
 
 def created_anew(live: Manifest, desired: Manifest) -> Manifest:
-    """The object as a replacement would leave it: what anyone else has added goes with the old one."""
+    """Returns the object as a replacement would leave it, without what anyone else has added."""
     everyones = fields_of([entry for entry in managers(live) if entry.get("subresource") != "status"])
     return merge(live, desired, ours=everyones, theirs={})
 
 
 def editor_of(live: Manifest, path: Path, usual: Collection[str]) -> str | None:
-    """Who owns a field, unless it is one of the managers that are expected to."""
+    """Returns the manager that last set a field, or None if one of the `usual` managers owns it."""
     owners = [entry for entry in managers(live) if fieldsets.contains(entry.get("fieldsV1") or {}, live, path)]
     if any(entry["manager"] in usual for entry in owners):
         return None
@@ -149,7 +177,7 @@ def editor_of(live: Manifest, path: Path, usual: Collection[str]) -> str | None:
 
 
 def _excluded_by(desired: Manifest, live: Manifest) -> list[tuple[str, ...]]:
-    """Defaults that nobody owns, and that the server refuses beside what is now asked for."""
+    """Returns the paths of defaults that nobody owns, and that the server refuses beside what is now asked for."""
     rules = {"Deployment": ("strategy", "Recreate"), "StatefulSet": ("updateStrategy", "OnDelete")}
     field, value = rules.get(desired["kind"], ("", ""))
     path = ("spec", field, "rollingUpdate")
@@ -158,7 +186,10 @@ def _excluded_by(desired: Manifest, live: Manifest) -> list[tuple[str, ...]]:
 
 
 def _aliases_left_behind(desired: Manifest, live: Manifest, owned: FieldSet) -> list[tuple[str, ...]]:
-    """The server copies serviceAccountName to serviceAccount, and restores either from the other unless both go."""
+    """Returns the paths of serviceAccount and serviceAccountName, if the apply is to remove one of them.
+
+    The server copies each to the other, so it would bring the value back unless both go.
+    """
     pod = (*(template_path(Ref.of(desired)) or ()), "spec")
     paths = [(*pod, "serviceAccount"), (*pod, "serviceAccountName")]
     if len(pod) == 1 or any(dig(desired, *path) or not dig(live, *path) for path in paths):
@@ -173,7 +204,7 @@ def _all_of(live: Manifest, path: tuple[str, ...]) -> FieldSet:
 
 
 def _must_let_go(reference: Manifest, desired: Manifest, ownership: OwnershipPolicy) -> bool:
-    """An owner's deletion would take the object with it."""
+    """Whether to remove this owner reference, so that deleting a previous owner does not delete the object."""
     if reference in entries(desired, "metadata", "ownerReferences"):
         return False
     resource = ownership.resource

@@ -8,7 +8,6 @@ from functools import partial
 from planner.cluster.client import Cluster, Query
 from planner.cluster.discovery import Resource
 from planner.cluster.errors import ApiError
-from planner.cluster.parallel import parallel_map
 from planner.cluster.reads import WIDTH, look_up, try_list
 from planner.diff.reconcilers import Reconciler, reconciler_of
 from planner.kube.hooks import hook_of
@@ -104,7 +103,7 @@ def _find(
     resources = [
         r for r in cluster.resources() if "list" in r.verbs and "patch" in r.verbs and r.kind not in _GENERATED_KINDS
     ]
-    answers = parallel_map(in_kind, resources, width=WIDTH)
+    answers = cluster.map(in_kind, resources, width=WIDTH)
     stubs = [stub for answer in answers for stub in answer or () if _is_applied(stub) and matches(stub)]
     whole = look_up(cluster, map(Address.of, stubs))
     unlisted = [resource.kind for resource, answer in zip(resources, answers, strict=True) if answer is None]

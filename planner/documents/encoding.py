@@ -2,7 +2,7 @@
 
 import json
 
-from planner.documents.limits import refusal
+from planner.documents.limits import input_error
 from planner.errors import Location
 
 
@@ -13,7 +13,7 @@ def decode(data: bytes, file: str) -> str:
     except UnicodeDecodeError as error:
         line = 1 + error.object[: error.start].decode(error.encoding).count("\n")
         message = f"this is not {error.encoding.upper()} text"
-        raise refusal(Location(file, line), message, "save the file as UTF-8") from None
+        raise input_error(Location(file, line), message, "save the file as UTF-8") from None
 
 
 def normalize_lines(text: str) -> str:

@@ -10,7 +10,7 @@ from functools import cache, partial
 from typing import Any
 
 from planner.documents.document import Document, Outline
-from planner.documents.limits import MAX_DEPTH, InputBudget, check_object_count, refusal
+from planner.documents.limits import MAX_DEPTH, InputBudget, check_object_count, input_error
 from planner.documents.scalars import as_json_number
 from planner.documents.yaml_events import DocumentText
 from planner.documents.yaml_values import load_yaml, outline_yaml
@@ -38,11 +38,11 @@ def load_json(text: str, file: str) -> list[Document]:
             _check_depth(value)
         except json.JSONDecodeError as error:
             message = f"invalid JSON: {error.msg.removesuffix(' at')}"
-            raise refusal(Location(file, error.lineno), message, _SYNTAX_REMEDY) from None
+            raise input_error(Location(file, error.lineno), message, _SYNTAX_REMEDY) from None
         except (ValueError, RecursionError) as error:
             # The YAML reader refuses a duplicate key and deep nesting too, and names the line.
             load_yaml(_as_yaml(text[start:], file, line), InputBudget())
-            raise refusal(Location(file, line), f"invalid JSON: {error}", "put that value in quotes") from None
+            raise input_error(Location(file, line), f"invalid JSON: {error}", "put that value in quotes") from None
         if _SURROGATE_ESCAPE.search(text, start, end):
             # Half of a surrogate pair cannot be written as UTF-8. kubectl replaces it in the same way.
             value = json.loads(_LONE_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))

@@ -18,13 +18,15 @@ MAX_TEMPLATE_OUTPUT = 16 * MIB  # In characters.
 _SPLIT = "split it into smaller releases, or leave out files that are not manifests"
 
 
-def refusal(location: Location, message: str, remedy: str) -> InputError:
+def input_error(location: Location, message: str, remedy: str) -> InputError:
     """Returns an InputError with one problem."""
     return InputError([Problem(location, message, remedy)])
 
 
 def too_deep(location: Location) -> InputError:
-    return refusal(location, f"values are nested more than {MAX_DEPTH} deep", "flatten them, or look for a stray '['")
+    return input_error(
+        location, f"values are nested more than {MAX_DEPTH} deep", "flatten them, or look for a stray '['"
+    )
 
 
 class InputBudget:
@@ -45,13 +47,13 @@ class InputBudget:
     def count_bytes(self, count: int, file: str) -> None:
         self.bytes += count
         if self.bytes > MAX_INPUT_BYTES:
-            raise refusal(Location(file), f"the input is larger than {MAX_INPUT_BYTES // MIB} MiB", _SPLIT)
+            raise input_error(Location(file), f"the input is larger than {MAX_INPUT_BYTES // MIB} MiB", _SPLIT)
 
     def count_text(self, text: str, file: str) -> None:
         """Estimates a text's entries and objects from its punctuation, since parsing it could take a minute."""
         self.entries += sum(map(text.count, ("\n", ",", "[", "{", "- -")))
         if self.entries > MAX_ENTRIES:
-            raise refusal(Location(file), f"the input has more than {MAX_ENTRIES:,} lines and items", _SPLIT)
+            raise input_error(Location(file), f"the input has more than {MAX_ENTRIES:,} lines and items", _SPLIT)
         self.objects += max(1, text.count("\n---") + text.startswith("---"), text.count("\n- apiVersion:"))
         check_object_count(self.objects, file)
 
@@ -59,12 +61,12 @@ class InputBudget:
         self.aliased += count
         if self.aliased > MAX_ALIASED_VALUES:
             message = f"aliases expand to more than {MAX_ALIASED_VALUES:,} values"
-            raise refusal(location, message, "use fewer aliases of values that contain aliases themselves")
+            raise input_error(location, message, "use fewer aliases of values that contain aliases themselves")
 
 
 def check_object_count(count: int, file: str) -> None:
     if count > MAX_OBJECTS:
-        raise refusal(Location(file), f"the input has more than {MAX_OBJECTS:,} objects", _SPLIT)
+        raise input_error(Location(file), f"the input has more than {MAX_OBJECTS:,} objects", _SPLIT)
 
 
 def check_object_size(text: str, file: str) -> None:
@@ -78,4 +80,4 @@ def check_object_size(text: str, file: str) -> None:
         if end - start > MAX_OBJECT_SIZE:
             location = Location(file, 1 + text.count("\n", 0, start))
             remedy = "make it smaller, since Kubernetes cannot store it, or leave out files that are not manifests"
-            raise refusal(location, f"this object is larger than {MAX_OBJECT_SIZE // MIB} MiB", remedy)
+            raise input_error(location, f"this object is larger than {MAX_OBJECT_SIZE // MIB} MiB", remedy)

@@ -12,7 +12,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
-from planner.documents.limits import refusal
+from planner.documents.limits import input_error
 from planner.errors import InputError, Location
 
 T = TypeVar("T")
@@ -70,10 +70,12 @@ def read_events(source: DocumentText, reader: Callable[[NextEvent], T]) -> T:
     except ReaderError as error:
         line = source.first_line + source.text.partition(chr(error.character))[0].count("\n")
         remedy = "remove it, or write it as an escape in double quotes"
-        raise refusal(Location(source.file, line), "a control character cannot stand in YAML", remedy) from None
+        raise input_error(Location(source.file, line), "a control character cannot stand in YAML", remedy) from None
     except (ValueError, OverflowError):
         location = Location(source.file, source.first_line)
-        raise refusal(location, "this document has a character or an escape that is not Unicode", "remove it") from None
+        raise input_error(
+            location, "this document has a character or an escape that is not Unicode", "remove it"
+        ) from None
 
 
 def _parse(text: str, reader: Callable[[NextEvent], T]) -> T:
@@ -100,9 +102,9 @@ def _syntax_error(error: MarkedYAMLError, source: DocumentText) -> InputError:
         line = "".join(lines[index : index + 1])[:1000]
         for pattern, cause, remedy in _CAUSES:
             if re.search(pattern, line):
-                return refusal(Location(source.file, source.first_line + index), f"invalid YAML: {cause}", remedy)
+                return input_error(Location(source.file, source.first_line + index), f"invalid YAML: {cause}", remedy)
     remedy = next(
         (remedy for words, remedy in _REMEDIES.items() if words in reported),
         "check the indentation and the quotes on this line and the one before",
     )
-    return refusal(Location(source.file, source.first_line + culprit), f"invalid YAML: {reported}", remedy)
+    return input_error(Location(source.file, source.first_line + culprit), f"invalid YAML: {reported}", remedy)

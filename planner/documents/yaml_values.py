@@ -14,7 +14,7 @@ from ruamel.yaml.events import (
 )
 
 from planner.documents.document import Outline
-from planner.documents.limits import MAX_DEPTH, InputBudget, refusal, too_deep
+from planner.documents.limits import MAX_DEPTH, InputBudget, input_error, too_deep
 from planner.documents.scalars import Scalar, key_text, resolve
 from planner.documents.yaml_events import QUOTE_IT, DocumentText, NextEvent, read_events
 from planner.errors import InputError, Location
@@ -34,7 +34,9 @@ def load_yaml(source: DocumentText, budget: InputBudget) -> tuple[Any, int]:
         value = _Builder(source, next_event, budget).value(first, 0)
         next_event()  # The end of the document.
         if type(following := next_event()) is not StreamEndEvent:
-            raise refusal(source.locate(following), "a second document starts here", "put '---' on a line of its own")
+            raise input_error(
+                source.locate(following), "a second document starts here", "put '---' on a line of its own"
+            )
         return value, source.line_of(first)
 
     return read_events(source, read)
@@ -49,7 +51,7 @@ def _duplicate_key(key: str, location: Location) -> InputError:
     remedy = "keep one of the two"
     if key in ("apiVersion", "kind"):
         remedy += ", or put '---' between two objects"
-    return refusal(location, f"duplicate key {key[:80]!r}", remedy)
+    return input_error(location, f"duplicate key {key[:80]!r}", remedy)
 
 
 def _first_event(next_event: NextEvent) -> Any:
@@ -82,7 +84,7 @@ class _Builder:
         elif kind is AliasEvent:
             if event.anchor not in self._anchors:
                 remedy = f"define the anchor earlier in this document; if the '*' is part of a text, {QUOTE_IT}"
-                raise refusal(self._source.locate(event), "an alias refers to no finished anchor", remedy)
+                raise input_error(self._source.locate(event), "an alias refers to no finished anchor", remedy)
             return self._copy(self._anchors[event.anchor], depth, self._source.locate(event))
         elif depth >= MAX_DEPTH:
             raise too_deep(self._source.locate(event))
@@ -100,7 +102,7 @@ class _Builder:
         else:
             value = resolve(event.value)
         if type(value) is float and not math.isfinite(value):
-            raise refusal(self._source.locate(event), "Kubernetes has no infinite or undefined numbers", QUOTE_IT)
+            raise input_error(self._source.locate(event), "Kubernetes has no infinite or undefined numbers", QUOTE_IT)
         return value
 
     def _tagged(self, event: Any) -> Scalar:
@@ -111,12 +113,12 @@ class _Builder:
             try:
                 return base64.b64decode("".join(event.value.split()), validate=True).decode(errors="replace")
             except ValueError:
-                raise refusal(self._source.locate(event), "a !!binary value is not base64", "encode it") from None
+                raise input_error(self._source.locate(event), "a !!binary value is not base64", "encode it") from None
         if type(value := resolve(event.value)) in _TAG_TYPES.get(tag, ()):
             return value
         # kubectl ignores an unknown tag, and so silently reads a password such as `!secret` as empty.
         message = "a value starts with '!', which YAML reads as a tag, and the tag is unknown or does not fit"
-        raise refusal(self._source.locate(event), message, f"remove the tag, or {QUOTE_IT}")
+        raise input_error(self._source.locate(event), message, f"remove the tag, or {QUOTE_IT}")
 
     def _sequence(self, depth: int) -> list[Any]:
         items = []
@@ -147,16 +149,20 @@ class _Builder:
             key = self._anchors.get(event.anchor) if type(event) is AliasEvent else None
         if not isinstance(key, str):
             remedy = "put the key in quotes; if this is a template, render it first"
-            raise refusal(self._source.locate(event), "a key is not text", remedy)
+            raise input_error(self._source.locate(event), "a key is not text", remedy)
         if "\xa0" in key and key[0] == "\xa0" and not getattr(event, "style", None):
-            raise refusal(self._source.locate(event), "a no-break space in the indentation", "indent with plain spaces")
+            raise input_error(
+                self._source.locate(event), "a no-break space in the indentation", "indent with plain spaces"
+            )
         return key
 
     def _merge(self, mapping: dict[str, Any], merged: Any, event: Any) -> None:
         """Applies a `<<` key. As in kubectl, and unlike the YAML specification, it overrides the keys above it."""
         for other in reversed(merged) if isinstance(merged, list) else [merged]:
             if not isinstance(other, dict):
-                raise refusal(self._source.locate(event), "'<<' can only merge mappings", "give it a mapping's alias")
+                raise input_error(
+                    self._source.locate(event), "'<<' can only merge mappings", "give it a mapping's alias"
+                )
             mapping.update(other)
 
     def _copy(self, value: Any, depth: int, location: Location) -> Any:

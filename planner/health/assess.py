@@ -7,7 +7,7 @@ from planner.health.daemonset import daemonset_health
 from planner.health.related import RelatedObjects
 from planner.health.resources import api_service_health, claim_health, crd_health, service_health
 from planner.health.rules import HealthRule
-from planner.health.verdict import Verdict, ready, waiting
+from planner.health.verdict import Verdict, exists, waiting
 from planner.health.workloads import deployment_health, job_health, pod_health, statefulset_health
 from planner.kube.objects import Manifest, Ref, is_deleting
 from planner.kube.scope import CRD, is_built_in
@@ -36,4 +36,4 @@ def assess(manifest: Manifest, related: RelatedObjects, rules: Sequence[HealthRu
         return waiting("it is being deleted")
     if rule := _RULES.get((ref.group, ref.kind)):
         return rule(manifest, related)
-    return ready("exists") if is_built_in(ref.group) else custom_health(manifest, related, rules)
+    return exists() if is_built_in(ref.group) else custom_health(manifest, related, rules)

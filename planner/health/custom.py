@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from planner.health.related import RelatedObjects
 from planner.health.rules import HealthRule
-from planner.health.verdict import Health, Symptom, Verdict, ready, waiting
+from planner.health.verdict import Health, Severity, Symptom, Verdict, ready, waiting
 from planner.kube.conditions import conditions, explain, is_true, moment
 from planner.kube.objects import Manifest, Ref, dig, entries
 
@@ -66,7 +66,7 @@ def _by_rule(resource: Manifest, rule: HealthRule, related: RelatedObjects, of: 
     message = f"{path} is {value}" + (f": {detail}" if detail else "")
     if value in rule.failed:
         since = moment(dig(resource, "status", "lastTransitionTime"), 0)
-        return waiting("not ready", (Symptom(key=path, message=message, since=since, bad=True),))
+        return waiting("not ready", (Symptom(key=path, message=message, since=since, severity=Severity.ERROR),))
     return ready(message) if value in rule.ready else waiting(message)
 
 
@@ -95,7 +95,7 @@ def _bad_signs(found: dict[str, Manifest], names: Sequence[str], related: Relate
             key=name,
             message=f"{name}: {explain(found[name])}",
             since=moment(found[name].get("lastTransitionTime"), related.now),
-            bad=True,
+            severity=Severity.ERROR,
         )
         for name in names
         if is_true(found.get(name))

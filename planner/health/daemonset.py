@@ -8,14 +8,12 @@ from planner.health.csi import PendingAttachment, pending_attachment_of, registe
 from planner.health.pods import is_available, is_ready, pod_symptom
 from planner.health.related import RelatedObjects
 from planner.health.revisions import REVISION_LABEL, current_revision
-from planner.health.verdict import Symptom, Verdict, ready, staged, waiting
+from planner.health.verdict import Origin, Symptom, Verdict, ready, staged, waiting
 from planner.kube.conditions import conditions, is_observed, moment
 from planner.kube.objects import Manifest, annotations_of, dig, is_deleting, labels_of, name_of, uid_of
 from planner.kube.placement import Fit, daemon_fit, is_alive, node_of, zone_of
+from planner.kube.strategy import is_held, is_on_delete
 from planner.wording import counted, listed
-
-# On a DaemonSet while planner holds it at OnDelete.
-ROLLOUT_MARKER = "planner.dev/rollout"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -25,13 +23,13 @@ class NodeState:
     name: str
     zone: str = ""
     alive: bool = True
-    stranded: bool = False  # A taint would keep a new pod away, so the old one must not be deleted.
+    blocked_by_taint: bool = False  # A taint would keep a new pod away, so the old one must not be deleted.
     pod: Manifest | None = None  # None when there is none, or it is terminating.
     updated: bool = False
     ready: bool = False
     available: bool = False  # For an updated CSI plugin: and registered.
     volumes: int = 0
-    transfer: PendingAttachment | None = None
+    pending_attachment: PendingAttachment | None = None
     symptom: Symptom | None = None
 
     @property
@@ -70,7 +68,9 @@ def node_states(
         if fit is Fit.WANTED or (fit is Fit.TOLERATED and name in pods):
             state = _state(daemonset, node, fit, pods.get(name, []), attachments.get(name, []), related, revision)
             states.append(state)
-            if memo is not None and state.symptom is None and state.transfer is None:  # Time alone cannot change these.
+            if (
+                memo is not None and state.symptom is None and state.pending_attachment is None
+            ):  # Time alone cannot change these.
                 memo[name] = basis, state
     return states
 
@@ -96,25 +96,37 @@ def _state(
         symptom = pod_symptom(pod or pods[0], related, min_ready)
     else:
         message = f"{name} has no pod yet" if alive else f"{name} is NotReady and has no pod"
-        symptom = Symptom(key=name, message=message, since=related.now, own=alive, node=name)
+        symptom = Symptom(
+            key=name,
+            message=message,
+            since=related.now,
+            cause=Origin.WORKLOAD if alive else Origin.ELSEWHERE,
+            node=name,
+        )
     if pod is not None and updated and available and is_unregistered(name, related):
         available = False
         since = moment(conditions(pod)["Ready"].get("lastTransitionTime"), related.now)
         message = f"pod {name_of(pod)} on {name}: Ready, but {related.driver} is not in the node's CSINode"
-        symptom = symptom or Symptom(key=uid_of(pod), message=message, since=since, own=True, node=name, pod=pod)
+        symptom = symptom or Symptom(
+            key=uid_of(pod), message=message, since=since, cause=Origin.WORKLOAD, node=name, pod=pod
+        )
 
-    transfers = [transfer for attachment in attachments if (transfer := pending_attachment_of(attachment, related.now))]
+    pending = [
+        pending_attachment
+        for attachment in attachments
+        if (pending_attachment := pending_attachment_of(attachment, related.now))
+    ]
     return NodeState(
         name=name,
         zone=zone_of(node),
         alive=alive,
-        stranded=alive and fit is Fit.TOLERATED,
+        blocked_by_taint=alive and fit is Fit.TOLERATED,
         pod=pod,
         updated=updated,
         ready=pod is not None and is_ready(pod),
         available=available,
         volumes=len(attachments),
-        transfer=min(transfers, key=lambda transfer: transfer.since, default=None),
+        pending_attachment=min(pending, key=lambda pending_attachment: pending_attachment.since, default=None),
         symptom=symptom,
     )
 
@@ -145,16 +157,8 @@ def placed_states(
     occupied = {node_of(pod) for pod in related.pods}
     placed = [state for state in states if state.name in occupied or state.name in had_pods]
     wanted = dig(daemonset, "status", "desiredNumberScheduled", default=0)
-    is_full = is_observed(daemonset) and wanted <= sum(state.alive and not state.stranded for state in placed)
+    is_full = is_observed(daemonset) and wanted <= sum(state.alive and not state.blocked_by_taint for state in placed)
     return placed if is_full else states
-
-
-def is_in_rollout(daemonset: Manifest) -> bool:
-    return ROLLOUT_MARKER in annotations_of(daemonset)
-
-
-def is_on_delete(daemonset: Manifest) -> bool:
-    return bool(dig(daemonset, "spec", "updateStrategy", "type") == "OnDelete")
 
 
 def daemonset_health(daemonset: Manifest, related: RelatedObjects) -> Verdict:
@@ -175,7 +179,7 @@ def daemonset_health(daemonset: Manifest, related: RelatedObjects) -> Verdict:
         state.symptom for state in states if state.symptom and (resting or not (state.is_old and state.alive))
     )
     summary = f"{done} of {counted(len(states), 'node')} updated and available"
-    if is_in_rollout(daemonset):
+    if is_held(daemonset):
         return waiting(f"{summary}; planner holds the rest", symptoms, done)
     if old and resting:
         return staged(f"it declares OnDelete; still to restart: {listed(old)}", symptoms, done)
@@ -191,6 +195,6 @@ def _by_counts(daemonset: Manifest, related: RelatedObjects, revision: str | Non
     summary = f"{done} of {counted(wanted, 'node')} updated and available"
     return (
         ready(summary)
-        if done >= wanted and not symptoms and not is_in_rollout(daemonset)
+        if done >= wanted and not symptoms and not is_held(daemonset)
         else waiting(summary, symptoms, done)
     )

@@ -1,7 +1,7 @@
 """What a pod's status says: whether it serves, and if not, why."""
 
 from planner.health.related import RelatedObjects
-from planner.health.verdict import Symptom
+from planner.health.verdict import Origin, Severity, Symptom
 from planner.kube.conditions import conditions, explain, is_true, moment
 from planner.kube.objects import Manifest, dig, is_deleting, name_of, uid_of
 from planner.kube.placement import is_alive, node_of
@@ -51,27 +51,39 @@ def restarts(pod: Manifest) -> int:
 
 
 def pod_symptom(pod: Manifest, related: RelatedObjects, min_ready: float = 0) -> Symptom | None:
-    """Why the pod cannot be counted on yet, or None if it can."""
+    """Returns why the pod cannot be counted on yet, or None if it can."""
     node, now = node_of(pod), related.now
     created = moment(pod["metadata"].get("creationTimestamp"), now)
     # A pod's troubles date from no earlier than its node's return from a reboot.
     node_up = dig(conditions((related.nodes or {}).get(node, {})), "Ready", "lastTransitionTime")
     since = max(moment(dig(conditions(pod), "Ready", "lastTransitionTime"), created), moment(node_up, 0))
 
-    def symptom(reason: str, *, bad: bool = False, own: bool = True, since: float = since) -> Symptom:
+    def symptom(
+        reason: str, *, severity: Severity = Severity.PENDING, cause: Origin = Origin.WORKLOAD, since: float = since
+    ) -> Symptom:
         message = f"pod {name_of(pod)}{f' on {node}' if node else ''}: {reason}"
-        down = not is_ready(pod)
-        return Symptom(key=uid_of(pod), message=message, since=since, bad=bad, own=own, down=down, node=node, pod=pod)
+        return Symptom(
+            key=uid_of(pod),
+            message=message,
+            since=since,
+            severity=severity,
+            cause=cause,
+            unavailable=not is_ready(pod),
+            node=node,
+            pod=pod,
+        )
 
     if related.nodes is not None and node and not (node in related.nodes and is_alive(related.nodes[node])):
-        return symptom("the node is NotReady" if node in related.nodes else "the node is gone", own=False)
+        return symptom("the node is NotReady" if node in related.nodes else "the node is gone", cause=Origin.ELSEWHERE)
     if is_deleting(pod):
-        return symptom("terminating", own=False)
+        return symptom("terminating", cause=Origin.ELSEWHERE)
     for status in container_statuses(pod):
         if fault := container_fault(status, now):
             # Each short spell of readiness resets the pod's own clock, so a loop is dated from the pod's start.
             looping = status.get("restartCount", 0) >= 3 and _last_run(status) < _SHORT_RUN and now - created < _YOUNG
-            return symptom(f"container {status['name']} {fault}", bad=True, since=created if looping else since)
+            return symptom(
+                f"container {status['name']} {fault}", severity=Severity.ERROR, since=created if looping else since
+            )
     if is_available(pod, min_ready, now):
         return None
     if is_ready(pod):
@@ -79,7 +91,7 @@ def pod_symptom(pod: Manifest, related: RelatedObjects, min_ready: float = 0) ->
     scheduled = conditions(pod).get("PodScheduled")
     if scheduled and not is_true(scheduled):
         # A pod that is meant for one node and does not fit there asks for more than its predecessor did.
-        return symptom(explain(scheduled), own=bool(node))
+        return symptom(explain(scheduled), cause=Origin.WORKLOAD if node else Origin.ELSEWHERE)
     return symptom(_not_ready_reason(pod))
 
 

@@ -1,4 +1,4 @@
-"""What surrounds an object, as far as its health depends on it."""
+"""The other objects on which an object's health depends."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +10,7 @@ from planner.kube.objects import Manifest
 class RelatedObjects:
     now: float
     pods: Sequence[Manifest] = ()  # The workload's own.
+    orphans: Sequence[Manifest] = ()  # Pods with no controller that its selector matches, and so will take over.
     revisions: Sequence[Manifest] = ()  # Its ReplicaSets or ControllerRevisions.
     nodes: Mapping[str, Manifest] | None = None  # None where they cannot be read.
     driver: str | None = None  # The CSI driver that its pods register.

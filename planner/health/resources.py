@@ -1,7 +1,7 @@
 """Claims, Services, CRDs and APIServices."""
 
 from planner.health.related import RelatedObjects
-from planner.health.verdict import Health, Symptom, Verdict, ready, waiting
+from planner.health.verdict import Health, Severity, Symptom, Verdict, exists, ready, waiting
 from planner.kube.conditions import conditions, explain, is_true, moment
 from planner.kube.objects import Manifest, annotations_of, dig, name_of
 
@@ -24,7 +24,7 @@ def claim_health(claim: Manifest, related: RelatedObjects) -> Verdict:
 
 def service_health(service: Manifest, related: RelatedObjects) -> Verdict:
     if dig(service, "spec", "type") != "LoadBalancer":
-        return ready("exists")
+        return exists()
     has_address = dig(service, "status", "loadBalancer", "ingress")
     return ready("has an external address") if has_address else waiting("its load balancer has no address yet")
 
@@ -34,7 +34,9 @@ def crd_health(crd: Manifest, related: RelatedObjects) -> Verdict:
     names = found.get("NamesAccepted")
     if names and names.get("status") == "False":
         since = moment(names.get("lastTransitionTime"), related.now)
-        return waiting("not established", (Symptom(key="names", message=explain(names), since=since, bad=True),))
+        return waiting(
+            "not established", (Symptom(key="names", message=explain(names), since=since, severity=Severity.ERROR),)
+        )
     return ready("established") if is_true(found.get("Established")) else waiting("not established yet")
 
 

@@ -1,8 +1,8 @@
-"""What a look at an object finds."""
+"""An object's health, and the symptoms behind it."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 
 from planner.kube.objects import Manifest
 
@@ -20,23 +20,46 @@ def worst_of(states: Collection[Health]) -> Health:
     return next((state for state in (Health.FAILED, Health.PROGRESSING) if state in states), Health.READY)
 
 
+class Severity(Enum):
+    PENDING = auto()  # It usually passes by itself, as when a pod is starting.
+    ERROR = auto()  # Such as a crash or a pull error. It is a failure once it outlasts the grace period.
+
+
+class Origin(Enum):
+    """Where a symptom's cause lies."""
+
+    WORKLOAD = auto()  # In the workload's own pods, so an earlier version of them would cure it.
+    ELSEWHERE = auto()  # Such as in a NotReady node, or a full cluster.
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Symptom:
-    """Something that is not as it should be yet. Most signs pass by themselves."""
+    """One reason why an object is not Ready."""
 
     key: str  # The same from one look to the next.
     message: str
     since: float
-    bad: bool = False  # Such as a crash or a pull error: a failure once it outlasts the grace period.
-    own: bool = False  # The cause lies in the new pods, so the earlier state would cure it.
-    down: bool = True  # False for a pod that is Ready again and has yet to show that it will stay so.
+    severity: Severity = Severity.PENDING
+    cause: Origin = Origin.ELSEWHERE
+    unavailable: bool = True  # False for a pod that is Ready again and has yet to show that it will stay so.
     node: str = ""
     pod: Manifest | None = None
+
+    @property
+    def is_error(self) -> bool:
+        return self.severity is Severity.ERROR
+
+    @property
+    def is_from_workload(self) -> bool:
+        return self.cause is Origin.WORKLOAD
 
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """Failed here is final, as for a Job out of retries. Whether a sign has lasted too long is for the caller."""
+    """An object's health at one moment.
+
+    Failed here is final, as for a Job out of retries. The caller decides whether a symptom has lasted too long.
+    """
 
     state: Health
     message: str
@@ -44,16 +67,22 @@ class Verdict:
     progress: int = 0  # Grows as the object gets nearer to Ready.
     tentative: bool = False  # Ready only for want of a status that a controller may yet write.
     is_staged: bool = False  # It waits for a person, not for a controller.
+    only_exists: bool = False  # There is no more to say of its health.
+    is_soaking: bool = False  # It is healthy, and must stay so for a while.
 
 
 def ready(message: str) -> Verdict:
     return Verdict(Health.READY, message)
 
 
+def exists() -> Verdict:
+    return Verdict(Health.READY, "exists", only_exists=True)
+
+
 def waiting(message: str, symptoms: tuple[Symptom, ...] = (), progress: int = 0) -> Verdict:
-    """Progressing, with the most telling sign as the reason."""
+    """Returns a Progressing verdict whose message ends with the gravest symptom."""
     symptoms = tuple(
-        sorted(symptoms, key=lambda symptom: (not symptom.bad, not symptom.down, symptom.since, symptom.message))
+        sorted(symptoms, key=lambda each: (not each.is_error, not each.unavailable, each.since, each.message))
     )
     if symptoms:
         more = f" (and {len(symptoms) - 1} more)" if len(symptoms) > 1 else ""
@@ -66,8 +95,10 @@ def staged(reason: str, symptoms: tuple[Symptom, ...], progress: int) -> Verdict
 
 
 def is_overdue(verdict: Verdict, now: float, *, grace: float, timeout: float) -> bool:
-    """Whether the cluster's own timestamps show a sign that has lasted too long."""
+    """Whether the cluster's own timestamps show a symptom that has lasted too long."""
     return any(
-        symptom.down and (symptom.bad or symptom.own) and now - symptom.since > (grace if symptom.bad else timeout)
+        symptom.unavailable
+        and (symptom.is_error or symptom.is_from_workload)
+        and now - symptom.since > (grace if symptom.is_error else timeout)
         for symptom in verdict.symptoms
     )

@@ -5,7 +5,7 @@ from dataclasses import replace
 from planner.health.pods import container_statuses, pod_symptom
 from planner.health.related import RelatedObjects
 from planner.health.revisions import REVISION_LABEL, new_pods
-from planner.health.verdict import Health, Symptom, Verdict, ready, staged, waiting
+from planner.health.verdict import Health, Origin, Severity, Symptom, Verdict, ready, staged, waiting
 from planner.kube.conditions import conditions, explain, is_observed, is_true, moment
 from planner.kube.objects import Manifest, dig, is_deleting, labels_of, name_of
 from planner.wording import counted
@@ -22,7 +22,7 @@ def deployment_health(deployment: Manifest, related: RelatedObjects) -> Verdict:
     refusal = conditions(deployment).get("ReplicaFailure")
     if refusal and is_true(refusal):
         since = moment(refusal.get("lastTransitionTime"), related.now)
-        symptoms += (Symptom(key="refused", message=explain(refusal), since=since, own=True),)
+        symptoms += (Symptom(key="refused", message=explain(refusal), since=since, cause=Origin.WORKLOAD),)
 
     summary = f"{min(done, wanted)} of {counted(wanted, 'replica')} updated and available"
     if dig(deployment, "spec", "paused") and updated < wanted:
@@ -47,7 +47,11 @@ def statefulset_health(statefulset: Manifest, related: RelatedObjects) -> Verdic
     if strategy.get("type") == "OnDelete" and old:
         return staged(f"it declares OnDelete; {counted(len(old), 'pod')} still to restart", symptoms, done)
     # The controller replaces pods in order, and waits for ever on an old one that is not Ready.
-    blocking = tuple(replace(symptom, bad=False, own=False) for pod in old if (symptom := pod_symptom(pod, related)))
+    blocking = tuple(
+        replace(symptom, severity=Severity.PENDING, cause=Origin.ELSEWHERE)
+        for pod in old
+        if (symptom := pod_symptom(pod, related))
+    )
     summary = f"{min(done, due)} of {counted(due, 'replica')} updated and available"
     if done < due or symptoms or status.get("availableReplicas", 0) < wanted or status.get("replicas", 0) > wanted:
         return waiting(summary, symptoms + blocking, done)
@@ -68,9 +72,9 @@ def stuck_pods(statefulset: Manifest, related: RelatedObjects) -> list[Manifest]
         if (revision := labels_of(pod).get(REVISION_LABEL)) != status.get("updateRevision")
         and int(name_of(pod).rpartition("-")[2]) >= first
         and (symptom := pod_symptom(pod, related))
-        and symptom.down
-        and symptom.own
-        and (symptom.bad or revision != status.get("currentRevision"))
+        and symptom.unavailable
+        and symptom.is_from_workload
+        and (symptom.is_error or revision != status.get("currentRevision"))
     ]
 
 
@@ -93,7 +97,7 @@ def job_health(job: Manifest, related: RelatedObjects) -> Verdict:
     if dig(job, "spec", "suspend"):
         return ready("suspended")
     # A run that fails is for the Job's own backoffLimit to judge. One that cannot even start is not.
-    symptoms = tuple(replace(symptom, bad=symptom.bad and not _has_run(symptom.pod)) for symptom in symptoms)
+    symptoms = tuple(replace(each, severity=Severity.PENDING) if _has_run(each.pod) else each for each in symptoms)
     message = f"running: {counted(active, 'active pod')}" if (active := status.get("active")) else "not complete yet"
     return waiting(message, symptoms, status.get("succeeded", 0))
 

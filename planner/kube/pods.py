@@ -4,6 +4,9 @@ from collections.abc import Iterator
 
 from planner.kube.objects import Manifest, Ref, dig, entries
 
+# On a pod template: the revision whose change of a Secret or a ConfigMap last restarted the pods.
+RESTARTED_FOR = "planner.dev/restartedFor"
+
 _TEMPLATE_PATHS = {
     ("", "Pod"): (),
     ("", "ReplicationController"): ("spec", "template"),
@@ -28,6 +31,11 @@ def is_daemonset(ref: Ref) -> bool:
 def is_rolling(ref: Ref) -> bool:
     """Whether a change of the pod template makes the object's controller replace the running pods."""
     return ref.group == "apps" and ref.kind in ("DaemonSet", "Deployment", "StatefulSet")
+
+
+def is_restart_stamp(annotation: str) -> bool:
+    """Whether the annotation is one that a restart sets on a pod template, as `kubectl rollout restart` does."""
+    return annotation.endswith("/restartedAt") or annotation == RESTARTED_FOR
 
 
 def template_path(ref: Ref) -> tuple[str, ...] | None:
@@ -61,11 +69,40 @@ def configuration_read(manifest: Manifest, *, optional: bool = True) -> set[Ref]
     }
 
 
+def keys_read_at_start(manifest: Manifest) -> dict[Ref, set[str] | None]:
+    """Returns the ConfigMaps and Secrets whose changes a running pod never sees, with the keys that it reads.
+
+    Those are its env vars and its mounts with a subPath. None stands for every key.
+    """
+    reads = [(kind, source, dig(source, "key")) for kind, source in _env_sources(manifest)]
+    volumes = entries(pod_template(manifest), "spec", "volumes")
+    for mount in (mount for container in containers(manifest) for mount in entries(container, "volumeMounts")):
+        if not (path := mount.get("subPath")) and not mount.get("subPathExpr"):
+            continue
+        for kind, source in _volume_sources([volume for volume in volumes if volume.get("name") == mount.get("name")]):
+            # Without items, each key is a file of its own name. With them, the path may also be a folder of several.
+            reads += [(kind, source, key) for key in [item.get("key") for item in entries(source, "items")] or [path]]
+    found: dict[Ref, set[str] | None] = {}
+    for kind, source, key in reads:
+        if isinstance(name := dig(source, "name") or dig(source, "secretName"), str):
+            known = found.get(ref := Ref("", kind, Ref.of(manifest).namespace, name), set())
+            found[ref] = known | {str(key)} if key and known is not None else None
+    return found
+
+
 def _sources(manifest: Manifest) -> Iterator[tuple[str, object]]:
-    for volume in entries(pod_template(manifest), "spec", "volumes"):
+    yield from _volume_sources(entries(pod_template(manifest), "spec", "volumes"))
+    yield from _env_sources(manifest)
+
+
+def _volume_sources(volumes: list[Manifest]) -> Iterator[tuple[str, object]]:
+    for volume in volumes:
         for source in (volume, *entries(volume, "projected", "sources")):
             yield "ConfigMap", dig(source, "configMap")
             yield "Secret", dig(source, "secret")
+
+
+def _env_sources(manifest: Manifest) -> Iterator[tuple[str, object]]:
     for container in containers(manifest):
         for source in entries(container, "envFrom"):
             yield "ConfigMap", dig(source, "configMapRef")

@@ -58,3 +58,9 @@ def keep_mark(manifest: Manifest, *, uninstalling: bool = False) -> str | None:
     options = {option.strip() for option in annotations.get(_ARGOCD_OPTIONS, "").split(",")}
     keeping = ["Prune=false", "Prune=confirm", *(["Delete=false", "Delete=confirm"] if uninstalling else [])]
     return next((f"{_ARGOCD_OPTIONS}: {option}" for option in keeping if option in options), None)
+
+
+def keeps_its_pods(live: object, desired: object) -> bool:
+    """Whether a new StatefulSet will take over the old one's pods, if those are orphaned."""
+    same_selector = dig(live, "spec", "selector") == dig(desired, "spec", "selector")
+    return dig(desired, "kind") == "StatefulSet" and bool(same_selector)

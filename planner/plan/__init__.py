@@ -1,1 +1,1 @@
-"""Changes and a snapshot of the cluster in; phases, node waves and blockers out. Pure."""
+"""Turns an attempt and its diff into typed steps. Only plan/checks/ reads the cluster."""

@@ -1,148 +1,177 @@
-"""A snapshot of the cluster in, a plan out."""
+"""Turns an attempt and its diff into a plan. The preflight checks come afterwards, and add only findings."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from planner.diff.change import Action, Change, FieldChange
+from planner.diff.change import Action, Change, Comparison, FieldChange
 from planner.diff.fields import created_fields
-from planner.errors import Blocker
+from planner.findings import Finding, Notice
+from planner.kube.applyset import PART_OF
 from planner.kube.hooks import hook_of
-from planner.kube.objects import Address, Manifest, Ref, dig, namespace_ref, stub
+from planner.kube.objects import Address, Manifest, Ref, dig, labels_of, namespace_ref, stub
 from planner.kube.order import Tier
-from planner.plan.checks.registry import CHECKS
-from planner.plan.phases import deleting_steps, hook_event, hook_phase, writing_phases
-from planner.plan.plan import Phase, Plan, Step, Task
-from planner.plan.pruning import kept_warnings, sort_leftovers
-from planner.plan.rollouts import Finding, plan_rollout
-from planner.plan.settings import Settings
-from planner.plan.snapshot import Snapshot
-from planner.release.record import Member, Operation
+from planner.kube.pods import is_rolling
+from planner.plan.basis import Basis
+from planner.plan.gates import is_unverified
+from planner.plan.phases import deleting_steps, hook_phase, writing_phases
+from planner.plan.plan import Plan
+from planner.plan.pruning import pending_warning, retained_warnings, sort_prune_candidates
+from planner.plan.restore import restoring_phases
+from planner.plan.rollouts import plan_rollout, without_release_of_hold
+from planner.plan.steps import Apply, Disown, Phase, RemoveFinalizer, Rollout, RunHook, Step
+from planner.reasons import Reason
+from planner.release.operations import Prune
+from planner.release.record import InventoryEntry
+from planner.release.state import in_force
 
 
-def make_plan(snapshot: Snapshot, settings: Settings) -> Plan:
-    findings: list[Finding] = [*snapshot.release.blockers, *snapshot.release.warnings, *snapshot.notes]
+def make_plan(basis: Basis) -> Plan:
+    release, intent = basis.release, basis.intent
+    findings: list[Finding] = [*release.blockers, *(Notice(Reason.INPUT, text) for text in release.warnings)]
+    findings += basis.diff.findings
     rollouts = {}
-    for comparison in snapshot.comparisons:
-        rollout, found = plan_rollout(comparison, snapshot, settings)
+    for comparison in (each for each in basis.diff.comparisons if is_rolling(each.ref)):
+        rollout, found = plan_rollout(comparison, basis)
         findings += found
         if rollout:
             rollouts[comparison.ref] = rollout
-    findings += [finding for check in CHECKS for finding in check(snapshot)]
-    doomed, kept = sort_leftovers(snapshot, settings)
-    findings += kept_warnings(kept, snapshot)
+    unreachable = sorted({node for rollout in rollouts.values() for node in rollout.unreachable})
+    basis, rollouts = _minding_holds(basis, rollouts)
 
-    with_hooks = bool(doomed) or snapshot.has_changes or snapshot.has_new_hooks
+    to_delete, retained = sort_prune_candidates(basis)
+    findings += retained_warnings(retained, basis)
+    pending: frozenset[Ref] = frozenset()
+    if unreachable and to_delete and not intent.is_restore:
+        pending, to_delete = frozenset(map(Ref.of, to_delete)), []
+        findings.append(pending_warning(pending, unreachable))
+
+    if intent.is_restore:
+        writes = restoring_phases(basis, rollouts)
+    else:
+        with_hooks = bool(to_delete) or basis.has_changes or basis.has_new_hooks
+        writes = _with_own_namespace(list(writing_phases(basis, rollouts, with_hooks=with_hooks)), basis)
+    disowning = (Disown(address=Address.of(live), live=live, owner=owner) for live, owner in basis.diff.to_disown)
     phases = [
-        *writing_phases(snapshot, rollouts, with_hooks=with_hooks),
-        Phase("takeover", tuple(_takeover_steps(snapshot))),
-        *_deleting_phases(doomed, snapshot),
+        *writes,
+        Phase("takeover", tuple(_takeover_steps(basis))),
+        Phase("disown", tuple(disowning)),
+        *_deleting_phases(to_delete, basis),
     ]
-    phases = [phase for phase in _with_home(phases, snapshot) if phase.steps]
+    phases = [phase for phase in phases if phase.steps]
+    # An intent that prunes nothing has not looked at what earlier ones kept.
+    earlier = in_force(basis.attempt.earlier) if intent.prune is Prune.NOTHING else None
     plan = Plan(
-        snapshot=snapshot,
-        settings=settings,
-        changes=(*_changes(phases, snapshot), *_impossible_changes(snapshot)),
+        basis=basis,
+        changes=(*_changes(phases, basis), *_impossible_changes(basis)),
         phases=tuple(phases),
-        blockers=(),
-        accepted=(),
-        warnings=(),
-        kept=tuple(kept),
-        members=_members(snapshot),
-        is_idle=not phases and not snapshot.is_unstored and _is_recorded(snapshot, frozenset(kept)),
+        retained=tuple(sorted(earlier.retained) if earlier else retained),
+        pending_prune=earlier.pending_prune if earlier else pending,
+        inventory=_inventory(basis),
     )
-    return with_findings(plan, findings)
+    return plan.with_findings(findings)
 
 
-def with_findings(plan: Plan, findings: Iterable[Finding]) -> Plan:
-    unique = list(dict.fromkeys([*plan.blockers, *plan.accepted, *plan.warnings, *findings]))
-    blockers = [finding for finding in unique if isinstance(finding, Blocker)]
-    return replace(
-        plan,
-        blockers=tuple(blocker for blocker in blockers if not plan.settings.accepts(blocker.id)),
-        accepted=tuple(blocker for blocker in blockers if plan.settings.accepts(blocker.id)),
-        warnings=tuple(finding for finding in unique if isinstance(finding, str)),
-    )
+def _minding_holds(basis: Basis, rollouts: Mapping[Ref, Rollout]) -> tuple[Basis, dict[Ref, Rollout]]:
+    """Returns the basis and the rollouts without what will not happen to a DaemonSet that stays held.
+
+    If the end of its hold was its only change and no node can be rolled, there is nothing to do for it.
+    """
+    comparisons, remaining = [], dict(rollouts)
+    for comparison in basis.diff.comparisons:
+        if (rollout := rollouts.get(comparison.ref)) and rollout.stays_held and comparison.change:
+            change = without_release_of_hold(comparison)
+            if change.fields or rollout.waves or is_unverified(comparison, basis):
+                comparison = replace(comparison, change=change)
+            else:
+                comparison = replace(comparison, change=None, predicted=comparison.live)
+                del remaining[comparison.ref]
+        comparisons.append(comparison)
+    return replace(basis, diff=replace(basis.diff, comparisons=comparisons)), remaining
 
 
-def _members(snapshot: Snapshot) -> dict[Ref, Member]:
-    """The inventory before the first write: all that is wanted, and all that is still ours."""
-    found = {Ref.of(manifest): _member(manifest, manifest) for manifest in snapshot.leftovers}
-    recorded = snapshot.record.members if snapshot.record else {}
-    if snapshot.operation is Operation.RESTART:
+def _inventory(basis: Basis) -> dict[Ref, InventoryEntry]:
+    """Returns all that is wanted, and all that is still ours."""
+    recorded, diff = basis.record.inventory, basis.diff
+    if basis.intent.prune is Prune.NOTHING:
         return dict(recorded)
-    found |= {ref: recorded[ref] for ref in (*snapshot.left_alone, *snapshot.unreadable) if ref in recorded}
-    for comparison in snapshot.comparisons:
-        is_replaced = comparison.change is not None and comparison.change.action is Action.REPLACE
-        found[comparison.ref] = _member(comparison.desired, None if is_replaced else comparison.live)
+
+    def entry(manifest: Manifest, live: Manifest | None) -> InventoryEntry:
+        return InventoryEntry(Address.of(manifest), dig(live, "metadata", "uid"))
+
+    def is_written(comparison: Comparison) -> bool:
+        """A restore also compares bystanders, and puts back what a hook has overwritten."""
+        return not basis.intent.is_restore or (
+            comparison.ref in (basis.undo or {}) and PART_OF in labels_of(comparison.desired)
+        )
+
+    found = {Ref.of(live): entry(live, live) for live in (*diff.prune_candidates, *(b.live for b in diff.to_disown))}
+    found |= {ref: recorded[ref] for ref in (*diff.untouched, *diff.unreadable) if ref in recorded}
+    for comparison in diff.comparisons:
+        if is_written(comparison):
+            is_replaced = comparison.change is not None and comparison.change.action is Action.REPLACE
+            found[comparison.ref] = entry(comparison.desired, None if is_replaced else comparison.live)
+        elif comparison.ref in recorded:
+            found[comparison.ref] = recorded[comparison.ref]
     return found
 
 
-def _member(manifest: Manifest, live: Manifest | None) -> Member:
-    return Member(Address.of(manifest), dig(live, "metadata", "uid"))
-
-
-def _is_recorded(snapshot: Snapshot, kept: frozenset[Ref]) -> bool:
-    record, release = snapshot.record, snapshot.release
-    if snapshot.operation is Operation.UNINSTALL or record is None or record.attempt or snapshot.has_recovered:
-        return False
-    stored = (record.bundle, record.version, record.rules, record.members, record.kept)
-    return stored == (release.bundle, release.version, release.rules, _members(snapshot), kept)
-
-
-def _with_home(phases: Sequence[Phase], snapshot: Snapshot) -> list[Phase]:
-    """Adds the release's own namespace, if the input does not bring it. It holds the record, and is never pruned."""
-    home = namespace_ref(snapshot.release.namespace)
-    if not snapshot.is_missing(home) or snapshot.reconciler or any(c.ref == home for c in snapshot.comparisons):
-        return list(phases)
-    address = Address("v1", home.kind, "", home.name)
-    step = Step(task=Task.WRITE, action=Action.CREATE, address=address, desired=stub(address))
-    name = Tier.FOUNDATION.name.lower()
+def _with_own_namespace(phases: list[Phase], basis: Basis) -> list[Phase]:
+    """Adds the release's namespace, if the input does not bring it. It holds the record, and is never pruned."""
+    diff, ref = basis.diff, namespace_ref(basis.release.namespace)
+    if not diff.is_missing(ref) or diff.reconciler or any(comparison.ref == ref for comparison in diff.comparisons):
+        return phases
+    address, name = Address("v1", ref.kind, "", ref.name), Tier.FOUNDATION.name.lower()
     others = next((phase.steps for phase in phases if phase.name == name), ())
-    return [Phase(name, (step, *others)), *(phase for phase in phases if phase.name != name)]
+    first = Phase(name, (Apply(address=address, desired=stub(address)), *others))
+    return [first, *(phase for phase in phases if phase.name != name)]
 
 
-def _takeover_steps(snapshot: Snapshot) -> Iterator[Step]:
-    """Comes after the writes that remove its owner references: once the finalizer is gone, it can be deleted."""
-    resource, takeover = snapshot.operator.resource, snapshot.release.takeover
+def _takeover_steps(basis: Basis) -> Iterator[Step]:
+    """Yields the removal of the operator's finalizer. It follows the writes, which cut the objects loose."""
+    resource, takeover = basis.diff.resource, basis.release.takeover
     if resource and takeover and takeover.finalizer in resource["metadata"].get("finalizers", ()):
-        address = Address.of(resource)
-        yield Step(task=Task.UNFINALIZE, action=Action.UPDATE, address=address, live=resource, note=takeover.finalizer)
+        yield RemoveFinalizer(address=Address.of(resource), live=resource, finalizer=takeover.finalizer)
 
 
-def _deleting_phases(doomed: Sequence[Manifest], snapshot: Snapshot) -> Iterator[Phase]:
-    named = list(deleting_steps(doomed, snapshot))
-    if snapshot.operation is not Operation.UNINSTALL:
-        yield Phase("prune", tuple(step for _, step in named))
+def _deleting_phases(objects: Sequence[Manifest], basis: Basis) -> Iterator[Phase]:
+    named = deleting_steps(objects, basis)
+    if not basis.intent.removes_release:
+        name = "restore-remove-new" if basis.intent.is_restore else "prune"
+        yield Phase(name, tuple(step for _, step in named), needs_every_node=True)
         return
     # The hooks that come after a removal may need the namespace, which goes last.
     groups = [(name, tuple(step for _, step in pairs)) for name, pairs in groupby(named, key=lambda pair: pair[0])]
     last = Tier.FOUNDATION.name.lower()
     yield from (Phase(f"remove-{name}", steps) for name, steps in groups if name != last)
-    yield hook_phase(hook_event("post", snapshot), snapshot)
+    yield hook_phase("post", basis)
     yield from (Phase(f"remove-{name}", steps) for name, steps in groups if name == last)
 
 
-def _changes(phases: Sequence[Phase], snapshot: Snapshot) -> Iterator[Change]:
-    compared = {comparison.ref: comparison.change for comparison in (*snapshot.comparisons, *snapshot.hooks)}
+def _changes(phases: Sequence[Phase], basis: Basis) -> Iterator[Change]:
+    compared = {comparison.ref: comparison.change for comparison in (*basis.diff.comparisons, *basis.diff.hooks)}
     seen = set()
     for step in (step for phase in phases for step in phase.steps):
         if step.action is None or step.ref in seen:
             continue
         seen.add(step.ref)
         change = compared.get(step.ref) or Change(action=step.action, address=step.address)
-        if step.task is Task.HOOK:
-            change = replace(change, action=step.action, hook=step.note)
-        elif step.task is Task.UNFINALIZE:
-            before = dig(step.live, "metadata", "finalizers")
-            after = [finalizer for finalizer in before if finalizer != step.note]
-            change = replace(change, fields=(FieldChange("metadata.finalizers", before, after or None),))
+        match step:
+            case RunHook():
+                change = replace(change, action=step.action, hook=step.event)
+            case RemoveFinalizer():
+                before = step.live["metadata"]["finalizers"]
+                after = [finalizer for finalizer in before if finalizer != step.finalizer]
+                change = replace(change, fields=(FieldChange("metadata.finalizers", before, after or None),))
+            case Disown():
+                label = FieldChange(f'metadata.labels["{PART_OF}"]', labels_of(step.live).get(PART_OF), step.owner)
+                change = replace(change, fields=(label,))
         yield change
 
 
-def _impossible_changes(snapshot: Snapshot) -> Iterator[Change]:
-    """A blocker speaks of these too, but a diff without them would say that the cluster matches the input."""
-    for manifest in snapshot.release.objects if snapshot.unserved else ():
-        if (address := Address.of(manifest)) in snapshot.unserved and not hook_of(manifest):
-            fields = created_fields(manifest, snapshot.release.rules.secret_env)
+def _impossible_changes(basis: Basis) -> Iterator[Change]:
+    """Yields the objects whose kind is not served. Without them, a diff would say that the cluster matches."""
+    for manifest in basis.release.objects if basis.diff.unserved else ():
+        if (address := Address.of(manifest)) in basis.diff.unserved and not hook_of(manifest):
+            fields = created_fields(manifest, basis.release.rules.secret_env)
             yield Change(action=Action.CREATE, address=address, fields=fields, unchecked="its kind is not served")

@@ -1,171 +1,121 @@
-"""Sorts a plan's changes into phases, each with the gates that must pass before the next."""
+"""Sorts a plan's steps into phases. Every gate of a phase must pass before the next one begins."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from planner.diff.change import Action, Comparison
-from planner.health.assess import assess, has_health
-from planner.health.related import RelatedObjects
-from planner.health.verdict import Health
 from planner.kube.hooks import hooks_for
-from planner.kube.objects import Address, Manifest, Ref, dig, entries, is_deleting
+from planner.kube.objects import Address, Manifest, Ref, dig, entries
 from planner.kube.order import WEBHOOK_KINDS, Stage, Tier, is_binding, stages
-from planner.kube.pods import is_rolling
-from planner.kube.retention import stores_data
+from planner.kube.retention import keeps_its_pods
 from planner.kube.scope import is_built_in
-from planner.plan.plan import Mode, Phase, Rollout, Step, Task
-from planner.plan.snapshot import Snapshot
+from planner.kube.strategy import with_on_delete
+from planner.plan.basis import Basis
+from planner.plan.gates import gate_for
+from planner.plan.rollouts import asks_for_draining
+from planner.plan.steps import Apply, Delete, Gate, Mode, Phase, Replace, RollDaemonSet, Rollout, RunHook, Wait, Write
+from planner.release.state import revisions_in_play
+from planner.rollout.policy import Policy
 
-_GATES = {
-    "APIService": "available",
-    "CustomResourceDefinition": "established",
-    "DaemonSet": "available on every node",
-    "Deployment": "every replica updated and available",
-    "Job": "complete",
-    "PersistentVolumeClaim": "bound",
-    "Pod": "ready, or complete",
-    "Service": "has an external address",
-    "StatefulSet": "every replica updated and available",
-}
-# What these tiers hold may wait for a later one, as a claim does for its first pod. They are gated at the end.
+# What these tiers hold may wait for a later one, as a claim does for its first pod. So they are gated at the end.
 _GATED_LAST = (Tier.CONFIGURATION, Tier.RESOURCES)
 
 
-def hook_event(moment: str, snapshot: Snapshot) -> str:
-    return f"{moment}-{snapshot.operation}".replace("uninstall", "delete")
-
-
-def hook_key(event: str, ref: Ref) -> str:
-    return f"{event} {ref}"
-
-
-def writing_phases(snapshot: Snapshot, rollouts: Mapping[Ref, Rollout], *, with_hooks: bool) -> Iterator[Phase]:
-    comparisons = {comparison.ref: comparison for comparison in snapshot.comparisons}
-    ordered = stages((comparison.desired for comparison in snapshot.comparisons), snapshot.release.rules.waves)
-    staged = [(stage, list(_steps(stage, comparisons, snapshot, rollouts))) for stage in ordered]
-    last_gates = [
-        Step(task=Task.WAIT, action=None, address=step.address, desired=step.desired, gate=step.gate)
-        for stage, steps in staged
-        if stage.tier in _GATED_LAST
-        for step in steps
-        if step.gate
-    ]
-    # Hooks may need the release's namespaces and CRDs, which Helm makes first too.
-    for stage, steps in staged:
-        if stage.tier is Tier.FOUNDATION:
-            yield Phase(stage.name, tuple(steps))
+def writing_phases(basis: Basis, rollouts: Mapping[Ref, Rollout], *, with_hooks: bool) -> Iterator[Phase]:
+    staged = list(staged_steps(basis, rollouts))
+    # Hooks may need the release's namespaces and CRDs, which Helm creates first too.
+    yield from (stage_phase(stage, steps) for stage, steps in staged if stage.tier is Tier.FOUNDATION)
     if with_hooks:
-        yield hook_phase(hook_event("pre", snapshot), snapshot)
-    yield Phase("inert-webhooks", tuple(_inert_webhooks(snapshot.comparisons)))
-    for stage, steps in staged:
-        if stage.tier in _GATED_LAST:
-            yield Phase(stage.name, tuple(replace(step, gate=None) for step in steps if step.task is Task.WRITE))
-        elif stage.tier is not Tier.FOUNDATION:
-            yield Phase(stage.name, tuple(steps))
-    if with_hooks and snapshot.comparisons:
-        yield hook_phase(hook_event("post", snapshot), snapshot)
-    yield Phase("verify", tuple(last_gates))
+        yield hook_phase("pre", basis)
+    yield Phase("inert-webhooks", tuple(_inert_webhooks(basis.diff.comparisons)))
+    yield from (stage_phase(stage, steps) for stage, steps in staged if stage.tier is not Tier.FOUNDATION)
+    if with_hooks and basis.diff.comparisons:
+        yield hook_phase("post", basis)
+    put_off = (step for stage, steps in staged if stage.tier in _GATED_LAST for step in steps if step.gate)
+    yield Phase("verify", tuple(Wait(address=s.address, desired=s.desired, live=s.live, gate=s.gate) for s in put_off))
 
 
-def hook_phase(event: str, snapshot: Snapshot) -> Phase:
-    hooks = {hook.ref: hook for hook in snapshot.hooks}
-    done = snapshot.resumed.hooks_done if snapshot.resumed else ()
+def staged_steps(basis: Basis, rollouts: Mapping[Ref, Rollout]) -> Iterator[tuple[Stage, list[Write | Wait]]]:
+    comparisons = {comparison.ref: comparison for comparison in basis.diff.comparisons}
+    for stage in stages((comparison.desired for comparison in comparisons.values()), basis.release.rules.waves):
+        steps = (step_for(comparisons[ref], basis, rollouts.get(ref)) for ref in map(Ref.of, stage.objects))
+        yield stage, [step for step in steps if step]
+
+
+def stage_phase(stage: Stage, steps: Sequence[Write | Wait]) -> Phase:
+    if stage.tier in _GATED_LAST:
+        return Phase(stage.name, tuple(replace(step, gate=None) for step in steps if not isinstance(step, Wait)))
+    return Phase(stage.name, tuple(steps))
+
+
+def step_for(comparison: Comparison, basis: Basis, rollout: Rollout | None) -> Write | Wait | None:
+    desired, live, ownership = comparison.desired, comparison.live, comparison.ownership
+    address, batch, gate = Address.of(desired), int(is_binding(comparison.ref)), gate_for(comparison, basis, rollout)
+    step: Write
+    if comparison.change is None:
+        return Wait(address=address, batch=batch, desired=desired, live=live, gate=gate) if gate else None
+    if live and comparison.change.action is Action.REPLACE:
+        step = Replace(address=address, desired=desired, live=live, orphans_pods=keeps_its_pods(live, desired))
+    elif live and rollout and rollout.mode is Mode.NODES:
+        # While an old pod is left, the controller would replace it with no gate, so the hold stays.
+        held = with_on_delete(desired)
+        step = RollDaemonSet(
+            address=address, desired=held, live=live, ownership=ownership, when_done=desired, when_nodes_left=held
+        )
+    else:
+        step = Apply(address=address, desired=desired, live=live, ownership=ownership)
+    return replace(step, batch=batch, gate=gate, rollout=rollout)
+
+
+def hook_phase(moment: str, basis: Basis) -> Phase:
+    """Returns the hooks that run before or after the writes, less those that an earlier run has finished."""
+    event, hooks = f"{moment}-{basis.intent.hook_event}", {hook.ref: hook for hook in basis.diff.hooks}
+    gate = Gate(description="complete", policy=Policy(grace=basis.settings.grace))
     steps = (
-        Step(
-            task=Task.HOOK,
-            action=_hook_action(hooks[ref]),
+        RunHook(
             address=Address.of(manifest),
             desired=manifest,
-            live=hooks[ref].live,
+            live=hooks[Ref.of(manifest)].live,
+            event=event,
             batch=batch,
-            gate="complete" if ref.kind in ("Job", "Pod") else None,
-            note=event,
+            gate=gate if manifest["kind"] in ("Job", "Pod") else None,
         )
-        for batch, manifest in enumerate(hooks_for(event, (hook.desired for hook in snapshot.hooks)))
-        if hook_key(event, ref := Ref.of(manifest)) not in done
+        for batch, manifest in enumerate(hooks_for(event, (hook.desired for hook in hooks.values())))
     )
-    return Phase(f"{event}-hooks", tuple(steps))
+    finished = basis.transaction.progress.finished_hooks
+    return Phase(f"{event}-hooks", tuple(step for step in steps if step.key not in finished))
 
 
-def _hook_action(hook: Comparison) -> Action:
-    if hook.live is None:
-        return Action.CREATE
-    return Action.UPDATE if stores_data(hook.ref) else Action.REPLACE
+def deleting_steps(objects: Sequence[Manifest], basis: Basis) -> list[tuple[str, Delete]]:
+    """Returns the deletions in the reverse order of creation, each with its stage's name.
 
-
-def deleting_steps(objects: Sequence[Manifest], snapshot: Snapshot) -> Iterator[tuple[str, Step]]:
-    """In reverse order, each with its stage's name. Custom resources go first, while their controllers still run."""
-    rules = snapshot.record.rules if snapshot.record else snapshot.release.rules
-    backwards = [
-        (stage.name, manifest) for stage in reversed(stages(objects, rules.waves)) for manifest in stage.objects
-    ]
-    names = [name for name, _ in backwards]
-    batches = {name: number for number, name in enumerate(dict.fromkeys(names), 1)}
+    Custom resources go first, while their controllers still run.
+    """
+    every_rules = [basis.release.rules, *(info.rules for info in revisions_in_play(basis.attempt.earlier))]
+    waves = {ref: wave for rules in every_rules for ref, wave in rules.waves.items()}
+    undo = basis.undo if basis.intent.is_restore and basis.undo else {}
     steps = []
-    for name, manifest in backwards:
-        is_custom = not is_built_in(Ref.of(manifest).group) and name != Tier.IDENTITY.name.lower()
-        batch = 0 if is_custom else batches[name]
-        step = Step(task=Task.DELETE, action=Action.DELETE, address=Address.of(manifest), live=manifest, batch=batch)
-        steps.append(("custom-resources" if is_custom else name, step))
-    yield from sorted(steps, key=lambda pair: pair[1].batch)
-
-
-def _steps(
-    stage: Stage, comparisons: Mapping[Ref, Comparison], snapshot: Snapshot, rollouts: Mapping[Ref, Rollout]
-) -> Iterator[Step]:
-    unverified = snapshot.attempt.touched if snapshot.attempt else ()
-    for manifest in stage.objects:
-        comparison = comparisons[ref := Ref.of(manifest)]
-        change, rollout = comparison.change, rollouts.get(ref)
-        is_gated = ref in unverified or (change and (rollout or not _was_unwell(comparison, snapshot)))
-        gate = _gate(comparison, snapshot, rollout) if is_gated else None
-        if change or gate:
-            yield Step(
-                task=Task.WRITE if change else Task.WAIT,
-                action=change.action if change else None,
-                address=Address.of(manifest),
-                desired=manifest,
-                live=comparison.live,
-                ownership=comparison.ownership,
-                batch=int(is_binding(ref)),
-                gate=gate,
-                rollout=rollout,
+    for batch, stage in enumerate(reversed(stages(objects, waves)), 1):
+        for live in stage.objects:
+            ref = Ref.of(live)
+            is_custom = not is_built_in(ref.group) and stage.tier is not Tier.IDENTITY
+            step = Delete(
+                address=Address.of(live),
+                live=live,
+                batch=0 if is_custom else batch,
+                uncordons_nodes=any(asks_for_draining(live, rules) for rules in every_rules),
+                stays_in_inventory=ref in undo and undo[ref].was_in_inventory,
             )
+            steps.append(("custom-resources" if is_custom else stage.name, step))
+    return sorted(steps, key=lambda pair: pair[1].batch)
 
 
-def is_a_failed_job(comparison: Comparison) -> bool:
-    """One that this plan leaves as it is, or changes without running it again."""
-    if comparison.ref[:2] != ("batch", "Job") or comparison.live is None:
-        return False
-    is_replaced = comparison.change is not None and comparison.change.action is Action.REPLACE
-    return not is_replaced and assess(comparison.live, RelatedObjects(now=0)).state is Health.FAILED
+def _inert_webhooks(comparisons: Sequence[Comparison]) -> Iterator[Apply]:
+    """Yields new webhook configurations without their rules, where the backend writes its own CA into them.
 
-
-def _was_unwell(comparison: Comparison, snapshot: Snapshot) -> bool:
-    """A change that starts no new pod is not held to account for the old ones."""
-    live, related = comparison.live, snapshot.scenes.get(comparison.ref)
-    if live is None or related is None or not is_rolling(comparison.ref) or is_deleting(live):
-        return False
-    return assess(live, related).state is not Health.READY and not comparison.immutable
-
-
-def _gate(comparison: Comparison, snapshot: Snapshot, rollout: Rollout | None) -> str | None:
-    ref = comparison.ref
-    if not has_health(ref) or (rollout and rollout.mode is Mode.STAGED) or is_a_failed_job(comparison):
-        return None
-    if not is_built_in(ref.group):
-        return "ready, if it reports readiness"
-    if ref.kind == "Service" and dig(comparison.desired, "spec", "type") != "LoadBalancer":
-        return None
-    related = snapshot.scenes.get(ref)
-    return _GATES[ref.kind] + (f", and {related.driver} registered there" if related and related.driver else "")
-
-
-def _inert_webhooks(comparisons: Sequence[Comparison]) -> Iterator[Step]:
-    """A backend that writes its own CA into its configuration is not Ready until that configuration exists."""
-    roles = [
-        rule for other in comparisons if other.ref.kind == "ClusterRole" for rule in entries(other.desired, "rules")
-    ]
+    Such a backend is not Ready until its configuration exists.
+    """
+    roles = [rule for c in comparisons if c.ref.kind == "ClusterRole" for rule in entries(c.desired, "rules")]
     for comparison in comparisons:
         desired, plural = comparison.desired, f"{comparison.ref.kind.lower()}s"
         if comparison.ref.kind not in WEBHOOK_KINDS or comparison.live is not None:
@@ -174,10 +124,4 @@ def _inert_webhooks(comparisons: Sequence[Comparison]) -> Iterator[Step]:
         is_unsigned = any(not dig(webhook, "clientConfig", "caBundle") for webhook in webhooks)
         if is_unsigned and any(plural in str(rule.get("resources")) for rule in roles):
             inert = [{key: value for key, value in webhook.items() if key != "rules"} for webhook in webhooks]
-            yield Step(
-                task=Task.WRITE,
-                action=Action.CREATE,
-                address=Address.of(desired),
-                desired={**desired, "webhooks": inert},
-                note="with no rules yet, so that its backend can write a CA into it",
-            )
+            yield Apply(address=Address.of(desired), desired={**desired, "webhooks": inert})

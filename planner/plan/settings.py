@@ -1,19 +1,21 @@
 """What the user chose about how a plan runs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
+from planner.errors import PlannerError
 from planner.health.verdict import DEFAULT_GRACE, DEFAULT_TIMEOUT
 from planner.kube.objects import Ref
 from planner.render.release import BundleRules
 
 DEFAULT_SOAK = 10.0
+_DELETE = "delete:"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Settings:
-    accept: tuple[str, ...] = ()
-    timeout: float = DEFAULT_TIMEOUT
+    accept: tuple[str, ...] = ()  # The ids of blockers to waive. Globs are allowed.
+    timeout: float = DEFAULT_TIMEOUT  # This and the next two are in seconds.
     grace: float = DEFAULT_GRACE
     soak: float | None = None
     pause_after_canary: bool = False
@@ -21,15 +23,30 @@ class Settings:
     native: bool = False  # Leave DaemonSets to their controller.
     restore: bool = True
 
+    def __post_init__(self) -> None:
+        if self.native and (self.pause_after_canary or self.nodes):
+            raise PlannerError(
+                "a native rollout cannot stop part-way", remedy="leave out --pause-after-canary and --nodes"
+            )
+
     def accepts(self, blocker_id: str | None) -> bool:
         """A bare `*`, given to get past other blockers, is no request to delete data."""
         if blocker_id is None:
             return False
-        prefix = "delete:" if blocker_id.startswith("delete:") else ""
+        prefix = _DELETE if blocker_id.startswith(_DELETE) else ""
         return any(pattern.startswith(prefix) and fnmatchcase(blocker_id, pattern) for pattern in self.accept)
 
     def accepts_deleting(self, ref: Ref) -> bool:
-        return self.accepts(f"delete:{ref.id}")
+        return self.accepts(_DELETE + ref.id)
+
+    def skips(self, node: str) -> bool:
+        """Whether the node was named. A glob skips only the nodes that are in the way."""
+        return f"skip-node:{node}" in self.accept
 
     def soak_under(self, rules: BundleRules) -> float:
         return max(DEFAULT_SOAK, rules.soak or 0) if self.soak is None else self.soak
+
+    def for_restore(self) -> "Settings":
+        """Returns the settings for undoing a change. Leave to delete data was given for that change alone."""
+        accept = tuple(pattern for pattern in self.accept if not pattern.startswith(_DELETE))
+        return replace(self, accept=accept, pause_after_canary=False, nodes=None)

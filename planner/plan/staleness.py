@@ -1,4 +1,4 @@
-"""Whether a fresh plan is a saved one, or what is left of it.
+"""Whether a fresh plan is one that was approved earlier, or what is left of it.
 
 Only what would be written is compared, so status and other managers' fields may change freely.
 """
@@ -7,18 +7,20 @@ import json
 from collections.abc import Iterator, Mapping
 
 from planner.diff.change import Action, Change, FieldChange
-from planner.health.daemonset import ROLLOUT_MARKER, is_in_rollout
 from planner.kube.objects import Address, Manifest, Ref
+from planner.kube.pods import RESTARTED_FOR
+from planner.kube.strategy import is_held
+from planner.plan.basis import ClusterIdentity
+from planner.plan.pins import label, object_digests, secret_pins
 from planner.plan.plan import Plan
-from planner.plan.saved import label, object_digests, secret_pins
+from planner.plan.rollouts import is_about_hold
 from planner.wording import listed
 
-_HOLD_PATHS = ("spec.updateStrategy", f'metadata.annotations["{ROLLOUT_MARKER}"]')
 _LONGEST_VALUE = 120
 
 
 def stale_reasons(saved: Manifest, plan: Plan) -> list[str]:
-    """`saved` is the plan file's entry for one cluster."""
+    """Returns how the plan differs from `saved`, which is what `pinned_plan` gave for the approved one."""
     if mismatch := _other_subject(saved, plan):
         return [mismatch]
     planned = {_ref(change): change for change in saved["changes"]}
@@ -35,9 +37,8 @@ def _ref(change: Manifest) -> Ref:
 
 
 def _other_subject(saved: Manifest, plan: Plan) -> str | None:
-    then, now, release = saved["cluster"], plan.snapshot.cluster, plan.release
-    # One cluster has many addresses, and one address may come to serve a new cluster.
-    if (then["uid"] != now.uid) if then["uid"] and now.uid else (then["server"] != now.server):
+    then, now, release = saved["cluster"], plan.basis.cluster, plan.release
+    if not now.is_same_as(ClusterIdentity(then["name"], then["server"], then["uid"])):
         return (
             f"it was made for another cluster: {then['name']} ({then['server']}, uid {then['uid'] or 'unknown'}), "
             f"and this is {now.name} ({now.server}, uid {now.uid or 'unknown'})"
@@ -70,7 +71,7 @@ def _other_secrets(pins: Mapping[str, Manifest], planned: Mapping[Ref, Manifest]
             yield f"{name} had the keys {_shown(then['keys'])}, and now has {_shown(now['keys'])}"
         # This plan's own write gives it a new version too, as does an adoption that was cut short.
         is_own_doing = name in to_write and (
-            change is None or (plan.snapshot.resumed and not any(field.changed_by for field in change.fields))
+            change is None or (plan.basis.attempt.is_resumed and not any(field.changed_by for field in change.fields))
         )
         if then["liveVersion"] != now["liveVersion"] and not is_own_doing:
             versions = f"{then['liveVersion'] or 'absent'}, now {now['liveVersion'] or 'absent'}"
@@ -78,12 +79,14 @@ def _other_secrets(pins: Mapping[str, Manifest], planned: Mapping[Ref, Manifest]
 
 
 def _other_changes(planned: Mapping[Ref, Manifest], plan: Plan, *, is_estimate: bool) -> Iterator[str]:
-    is_resumed = plan.snapshot.resumed is not None
-    held = {c.ref for c in plan.snapshot.comparisons if is_resumed and c.live and is_in_rollout(c.live)}
+    is_resumed = plan.basis.attempt.is_resumed
+    held = {c.ref for c in plan.diff.comparisons if is_resumed and c.live and is_held(c.live)}
     for change in plan.changes:
         then = planned.get(change.ref)
         if change.action is Action.UPDATE and (then is None or then["action"] == Action.UPDATE):
-            fields = [field for field in change.fields if not (change.ref in held and _is_hold(field))]
+            fields = [field for field in change.fields if not (change.ref in held and is_about_hold(field))]
+            # The restart was approved. Its stamp names a revision, and a run that fails uses that number up.
+            fields = [field for field in fields if not (then and then.get("rollout") and _is_stamp(field))]
             yield from _other_fields(change.ref, fields, then, is_estimate=is_estimate)
         elif then is None:
             yield f"{change.ref} would be {change.action}d, which is not in the plan"
@@ -94,17 +97,13 @@ def _other_changes(planned: Mapping[Ref, Manifest], plan: Plan, *, is_estimate: 
                 yield from _other_fields(change.ref, edits, None, is_estimate=is_estimate)
         elif change.action is Action.REPLACE and not change.hook:
             yield from _other_fields(change.ref, list(change.fields), then, is_estimate=is_estimate)
-    for ref in plan.kept:
+    for ref in plan.retained:
         if ref in planned and planned[ref]["action"] == Action.DELETE:
             yield f"{ref} was to be deleted, and would now be kept"
 
 
-def _is_hold(field: FieldChange) -> bool:
-    return field.path.startswith(_HOLD_PATHS) and field.changed_by is None
-
-
 def _is_half_done(then: Manifest, now: Change) -> bool:
-    """Steps of two writes, with a kill between them: a hook, a replacement, a webhook that starts with no rules."""
+    """Whether a kill came between the two writes of a hook, a replacement, or a webhook that starts with no rules."""
     if now.hook:
         return bool(then.get("hook") == now.hook)
     if now.action is Action.CREATE:
@@ -130,8 +129,12 @@ def _other_fields(ref: Ref, fields: list[FieldChange], then: Manifest | None, *,
             yield f"{ref}: {field.path} was to become {_shown(saved['after'])}, not {_shown(field.after)}"
 
 
+def _is_stamp(field: FieldChange) -> bool:
+    return RESTARTED_FOR in field.path or (isinstance(field.after, dict) and field.after.keys() == {RESTARTED_FOR})
+
+
 def _other_rollouts(planned: Mapping[Ref, Manifest], plan: Plan) -> Iterator[str]:
-    """Waves follow the nodes as they are at the time. How pods are replaced, and where --nodes stops, do not."""
+    """The waves may follow the nodes as they are now, but the mode and where --nodes stops may not change."""
     for step in plan.steps():
         then, now = planned.get(step.ref, {}).get("rollout"), step.rollout
         if then is None or now is None:

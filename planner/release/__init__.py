@@ -1,1 +1,1 @@
-"""What is recorded in the cluster: inventory, revisions and the lock."""
+"""A release's life cycle, and what is stored of it in the cluster: the record, revisions, undo log and lock."""

@@ -15,6 +15,7 @@ from planner.cluster.errors import AlreadyExists, ClusterError, Conflict, NotFou
 from planner.errors import PlannerError
 from planner.kube.conditions import moment
 from planner.kube.objects import Address, Manifest, dig, stub, uid_of
+from planner.reasons import Reason
 from planner.release.names import lock_address
 from planner.wording import duration
 
@@ -25,11 +26,11 @@ _TRUSTED_FOR = 8.0
 
 
 class LockLostError(PlannerError):
-    pass
+    reason = Reason.LOCK_LOST
 
 
 def holder_of(lease: Manifest | None, now: float) -> str | None:
-    """Who holds the lock, by the server's clock."""
+    """Returns who holds the lock, judged by the server's clock."""
     renewed = moment(dig(lease, "spec", "renewTime"), 0)
     is_fresh = now - renewed < dig(lease, "spec", "leaseDurationSeconds", default=0)
     return dig(lease, "spec", "holderIdentity") or None if is_fresh else None
@@ -53,7 +54,7 @@ class Lock:
         self._renewer = threading.Thread(target=self._keep, name="lock", daemon=True)
 
     def acquire(self, on_wait: Callable[[str], None]) -> None:
-        """Waits while the lock is held, for as long as `patience`."""
+        """Waits while the lock is held, for at most `retry_timeout`."""
         deadline = time.monotonic() + self._retry_timeout
         seen, seen_at = None, 0.0
         while True:

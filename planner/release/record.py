@@ -1,4 +1,4 @@
-"""A release's record: what belongs to it, and how far the last attempt came. It holds no Secret value."""
+"""The values that a release's record is made of. None of them holds a Secret's value."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -6,65 +6,118 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from planner.kube.objects import Address, Ref
+from planner.release.operations import OperationKind
 from planner.render.release import BundleRules
 
 
-class Member(NamedTuple):
+class InventoryEntry(NamedTuple):
     address: Address
     uid: str | None  # None from just before the object is created until its UID is recorded.
 
 
-class Operation(StrEnum):
-    INSTALL = "install"
-    UPGRADE = "upgrade"
-    ROLLBACK = "rollback"
-    RESTART = "restart"
-    UNINSTALL = "uninstall"
+Inventory = Mapping[Ref, InventoryEntry]
+# Objects that were someone else's, each with the id of the ApplySet that it was part of, if any.
+Adopted = Mapping[Ref, str | None]
 
 
 class Outcome(StrEnum):
-    UNFINISHED = "unfinished"  # Running now, or interrupted.
+    UNFINISHED = "unfinished"  # It is running now, or was interrupted.
     PAUSED = "paused"
     HALTED = "halted"
     RESTORED = "restored"
     APPLIED = "applied"
 
+    @property
+    def is_final(self) -> bool:
+        return self in (Outcome.APPLIED, Outcome.RESTORED)
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Attempt:
-    """An operation that has begun to write and has not ended as applied or restored."""
-
+class HistoryEntry:
     revision: int
-    operation: Operation
+    operation: OperationKind
+    outcome: Outcome
     version: str | None
-    digest: str  # Of what it applies, Secret values aside. A rerun with the same digest resumes it.
+    started: str
+    message: str = ""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RevisionInfo:
+    """What the record keeps of one revision, so that `status` and `diff` need not read the revision's Secret."""
+
+    number: int = 0
+    bundle: str | None = None
+    version: str | None = None
+    rules: BundleRules = field(default_factory=BundleRules)
+    hooks_digest: str | None = None
+    # The digest of each Job that deletes itself when it ends. While the digest stays, the Job is not run again.
+    ttl_jobs: Mapping[Ref, str] = field(default_factory=dict)
+    retained: frozenset[Ref] = frozenset()  # In the inventory but not in this revision, and kept on purpose.
+    pending_prune: frozenset[Ref] = frozenset()  # To be pruned once no node runs an old pod.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class UndoLog:
+    """The record's part of an undo log. The objects as they were are in a Secret, since they may be Secrets."""
+
+    secret: str | None = None  # None until the first write is about to be made.
+    adopted: Adopted = field(default_factory=dict)  # Until the commit, these are disowned and never deleted.
+    is_lost: bool = False  # Someone deleted the Secret, so the earlier state is no longer known.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Progress:
+    """What a later run must know of earlier ones, and cannot see in the cluster."""
+
+    gated: frozenset[Ref] = frozenset()  # A later run waits for these, even if it finds them written already.
+    restarting: frozenset[Ref] = frozenset()  # The workloads that get new pods.
+    # The workloads that must restart for a changed Secret or ConfigMap, each with the stamp that does so.
+    reconfigured: Mapping[Ref, str] = field(default_factory=dict)
+    completed_ttl_jobs: Mapping[Ref, str] = field(default_factory=dict)
+    # For each DaemonSet, the nodes whose pod was failing before the change, which is then not to blame.
+    unhealthy_before: Mapping[Ref, frozenset[str]] = field(default_factory=dict)
+    finished_hooks: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Transaction:
+    """An operation that has begun to write, and has been neither committed nor undone."""
+
+    operation: OperationKind
+    target: RevisionInfo
+    digest: str  # Of what it applies, without the values of Secrets.
     grace: float
     timeout: float
-    outcome: Outcome = Outcome.UNFINISHED
-    touched: frozenset[Ref] = frozenset()  # A rerun gates on these, even if they are already written.
-    restarting: frozenset[Ref] = frozenset()
-    unwritten: int = 0  # Steps that a pause or a halt left undone.
-    pods_left: Mapping[Ref, str] = field(default_factory=dict)  # A digest of each workload as it was left then.
-    damaged: Mapping[Ref, frozenset[str]] = field(default_factory=dict)  # Nodes that were unwell before it began.
-    hooks_done: frozenset[str] = frozenset()
-    expiring: Mapping[Ref, str] = field(default_factory=dict)  # As the record's, for the Jobs that it has run.
-    adopted: frozenset[Ref] = frozenset()  # By it, or by the unfinished attempts before it.
-    restarted_at: str | None = None  # A restart's stamp.
-    returning_to: int | None = None  # A rollback's revision.
+    undo: UndoLog = field(default_factory=UndoLog)
+    progress: Progress = field(default_factory=Progress)
+    one_way: bool = False
+    restart_stamp: str | None = None
+    from_revision: int | None = None  # The revision that a rollback returns to.
+    has_paused: bool = False  # A run of it exited 0, so the restore of another input must not undo it.
+    paused_before: "Transaction | None" = None  # The paused transaction to which a restore of this one returns.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Record:
+    """What every state of a release has."""
+
     name: str
     namespace: str
-    bundle: str | None = None
-    version: str | None = None
-    revision: int = 0  # The last one applied in full; 0 until there is one.
-    attempts: int = 0  # The highest revision number given out.
-    members: Mapping[Ref, Member] = field(default_factory=dict)
-    kept: frozenset[Ref] = frozenset()  # Members that have left the input, and are not deleted.
-    # Jobs that have completed and delete themselves, each with a digest. The same Job is not run again.
-    expiring: Mapping[Ref, str] = field(default_factory=dict)
-    rules: BundleRules = field(default_factory=BundleRules)
-    hooks_digest: str | None = None
-    attempt: Attempt | None = None
+    uid: str | None = None  # The record's own, as last seen. Another UID shows a restore from a backup.
+    current: RevisionInfo | None = None  # The last revision that was committed.
+    last_revision: int = 0  # The highest number that has been given out.
+    inventory: Inventory = field(default_factory=dict)
+    history: tuple[HistoryEntry, ...] = ()
+    failed_attempt: int | None = None  # The revision that was restored, until another input is applied.
+
+    @property
+    def revision(self) -> int:
+        return self.current.number if self.current else 0
+
+    @property
+    def version(self) -> str | None:
+        return self.current.version if self.current else None
+
+    def history_entry(self, revision: int | None) -> HistoryEntry | None:
+        return next((entry for entry in self.history if entry.revision == revision), None)

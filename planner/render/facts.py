@@ -4,9 +4,8 @@ import base64
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 
-from planner.documents.limits import MAX_INPUT_BYTES, refusal
+from planner.documents.limits import input_error
 from planner.documents.parse import parse
 from planner.documents.validate import load_schema, validate
 from planner.errors import InputError, Location
@@ -145,19 +144,11 @@ def facts_document(facts: Facts) -> Manifest:
     return {key: value for key, value in document.items() if value or value is False}
 
 
-def read_facts(path: Path | str) -> Facts:
-    try:
-        with Path(path).open("rb") as stream:
-            return parse_facts(stream.read(MAX_INPUT_BYTES + 1), str(path))
-    except OSError as error:
-        raise refusal(Location(str(path)), f"cannot read it: {error.strerror}", "check the path") from None
-
-
 def parse_facts(data: bytes, file: str) -> Facts:
     """Returns the facts in a file that `planner facts` wrote."""
     documents = parse(data, file)
     if len(documents) != 1 or dig(documents[0].content, "kind") != "Facts":
-        raise refusal(Location(file), "this is not a file of facts", "make one with `planner facts`")
+        raise input_error(Location(file), "this is not a file of facts", "make one with `planner facts`")
     if problems := validate(documents[0], load_schema("facts.json")):
         raise InputError(problems)
     content = documents[0].content

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from planner.documents.document import Document
-from planner.documents.limits import refusal
+from planner.documents.limits import input_error
 from planner.documents.objects import validate_object
 from planner.documents.parse import parse_yaml
 from planner.documents.validate import load_schema, nearest, validate
@@ -54,7 +54,7 @@ def _parsed(text: str, location: Location) -> Any:
     except InputError as error:
         raise InputError(Problem(location, each.message, each.remedy) for each in error.problems) from None
     if len(documents) != 1 or validate(documents[0], {**schema["patch"], "type": ["object", "array"]}):
-        raise refusal(location, "this text is not a patch", "write one mapping, or one list of op, path and value")
+        raise input_error(location, "this text is not a patch", "write one mapping, or one list of op, path and value")
     return documents[0].content
 
 
@@ -95,11 +95,13 @@ def _patched(manifest: Manifest, patch: Patch) -> Manifest | None:
         try:
             result = merge(manifest, patch.change)
         except MergeError as error:
-            raise refusal(patch.location, f"for {ref}, {error}", "compare it with `planner render`") from None
+            raise input_error(patch.location, f"for {ref}, {error}", "compare it with `planner render`") from None
     if broken := validate_object(Document(result, patch.location.file)):
-        raise refusal(patch.location, f"after this patch to {ref}, {broken[0].message}", broken[0].remedy)
+        raise input_error(patch.location, f"after this patch to {ref}, {broken[0].message}", broken[0].remedy)
     if Ref.of(result) != ref:
-        raise refusal(patch.location, f"this patch would turn {ref} into another object", "leave its kind and names")
+        raise input_error(
+            patch.location, f"this patch would turn {ref} into another object", "leave its kind and names"
+        )
     return result
 
 
@@ -108,7 +110,7 @@ def _json_patched(manifest: Manifest, operations: list[Manifest], location: Loca
     from jsonpointer import JsonPointerException
 
     if sum(operation["op"] == "copy" for operation in operations) > _MOST_COPIES:
-        raise refusal(location, f"a patch may copy {_MOST_COPIES} times", "use add")
+        raise input_error(location, f"a patch may copy {_MOST_COPIES} times", "use add")
     result = deepcopy(manifest)
     for operation in operations:
         try:
@@ -116,5 +118,5 @@ def _json_patched(manifest: Manifest, operations: list[Manifest], location: Loca
         except (JsonPatchException, JsonPointerException, TypeError, ValueError):
             # The library's own message prints the object, which may be a Secret.
             message = f"'{operation['op']} {operation['path']}' does not fit {Ref.of(manifest)}"
-            raise refusal(location, message, "compare its path and value with `planner render`") from None
+            raise input_error(location, message, "compare its path and value with `planner render`") from None
     return result

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from planner.errors import Blocker, Location
+from planner.errors import Location
+from planner.findings import Blocker
 from planner.health.rules import HealthRule
 from planner.kube.objects import Address, Manifest, Ref
 
@@ -75,7 +76,11 @@ class RenderedRelease:
     blockers: tuple[Blocker, ...] = ()  # The bundle's notices and upgrade rules, for this move.
     warnings: tuple[str, ...] = ()
     one_way: bool = False  # A failed upgrade halts, since the old version cannot safely return.
-    from_revision: int | None = None  # Set when the objects come from history, not from rendering.
+    empty_files: tuple[str, ...] = ()  # Input files with no object. What they should have held must not be pruned.
     takeover: Takeover | None = None
     targets: tuple[TargetCluster, ...] = ()
     origins: Mapping[Ref, Location] = field(default_factory=dict)  # For objects that the user gave as they are.
+
+    def located(self, ref: Ref, message: str) -> str:
+        """Returns the message with the object's file and line before it, if they are known."""
+        return f"{self.origins[ref]}: {message}" if ref in self.origins else message

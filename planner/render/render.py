@@ -13,7 +13,7 @@ from planner.render.facts import Facts
 from planner.render.overrides import apply_overrides
 from planner.render.patches import apply_patches
 from planner.render.release import RenderedRelease
-from planner.render.request import RenderRequest, identity
+from planner.render.request import RenderRequest, scoped_ref
 from planner.render.restarts import with_config_hashes
 
 _NO_CLUSTER = Facts()
@@ -46,6 +46,7 @@ def render(request: RenderRequest, facts: Facts = _NO_CLUSTER, *, for_cluster: s
         release,
         objects=tuple(objects),
         warnings=(*request.warnings, *release.warnings, *warnings),
+        empty_files=request.empty_files,
         origins={Ref.of(document.content): document.location for document in documents},
     )
     return _with_proxy_checked(release, facts) if overrides.cluster_proxy else release
@@ -76,12 +77,12 @@ def _for_target(request: RenderRequest, facts: Facts, source: RenderedRelease, c
 
 def _refuse_clashes(release: RenderedRelease, documents: Sequence[Document]) -> None:
     declared = declared_scopes(release.objects)
-    rendered = {identity(manifest, declared) for manifest in release.objects}
+    rendered = {scoped_ref(manifest, declared) for manifest in release.objects}
     remedy = f"remove it, and make your changes with patches in the ConfigMap {release.name}-planner"
     problems = [
         Problem(document.location, f"the bundle {release.bundle} renders {Ref.of(document.content)} too", remedy)
         for document in documents
-        if rendered and identity(document.content, declared) in rendered
+        if rendered and scoped_ref(document.content, declared) in rendered
     ]
     if problems:
         raise InputError(problems)

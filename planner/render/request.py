@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from planner.documents.document import Document
-from planner.documents.limits import refusal
+from planner.documents.limits import input_error
 from planner.errors import InputError, Location, PlannerError, Problem
 from planner.kube.objects import Address, Manifest, Ref, name_of
 from planner.kube.scope import Scopes, declared_scopes, is_built_in, is_namespaced, place
@@ -43,6 +43,7 @@ class RenderRequest:
     overrides: Overrides = field(default_factory=Overrides)
     resolve: tuple[tuple[str, str], ...] = ()
     warnings: tuple[str, ...] = ()
+    empty_files: tuple[str, ...] = ()
     images_only: bool = False  # For `planner images`: a bundle need not refuse input that lacks a cluster's facts.
 
     @property
@@ -57,7 +58,9 @@ class RenderRequest:
         return SOURCES if self.overrides.cluster_proxy else ()
 
 
-def read_request(documents: Sequence[Document], options: RenderOptions) -> RenderRequest:
+def read_request(
+    documents: Sequence[Document], options: RenderOptions, *, empty_files: Sequence[str] = ()
+) -> RenderRequest:
     """Validates the user's documents as one release. Raises one InputError with every problem that it can find."""
     if not documents:
         remedy = "check the paths given with -f, or the command that feeds them; `planner uninstall` removes a release"
@@ -100,7 +103,9 @@ def read_request(documents: Sequence[Document], options: RenderOptions) -> Rende
         documents=tuple(rest),
         overrides=overrides,
         resolve=options.resolve,
+        empty_files=tuple(empty_files),
         warnings=(
+            *(f"{file} holds no objects" for file in empty_files),
             *(bundle_input.warnings if bundle_input else ()),
             *overrides.warnings,
             *_misnamed_overrides(rest, name),
@@ -149,7 +154,7 @@ def _in_namespace(resource: Document, bundle: Bundle, options: RenderOptions) ->
     namespace = metadata.get("namespace") or options.namespace or bundle.namespace or options.default_namespace
     if not namespace:
         where = resource.locate(("metadata",))
-        raise refusal(where, f"{bundle.kind} has no namespace", "set metadata.namespace, or pass -n")
+        raise input_error(where, f"{bundle.kind} has no namespace", "set metadata.namespace, or pass -n")
     return replace(resource, content={**resource.content, "metadata": {**metadata, "namespace": namespace}})
 
 
@@ -174,7 +179,7 @@ def _name_and_namespace(resource: Document | None, options: RenderOptions) -> tu
 
 
 def _bad_name(message: str, remedy: str, location: Location | None) -> PlannerError:
-    return refusal(location, message, remedy) if location else PlannerError(message, remedy=remedy)
+    return input_error(location, message, remedy) if location else PlannerError(message, remedy=remedy)
 
 
 def _is_config_map(ref: Ref) -> bool:
@@ -209,7 +214,7 @@ def _repeated(documents: Sequence[Document]) -> Iterator[Problem]:
     declared = declared_scopes(document.content for document in documents)
     seen: dict[Ref, Document] = {}
     for document in documents:
-        first = seen.setdefault(identity(document.content, declared), document)
+        first = seen.setdefault(scoped_ref(document.content, declared), document)
         if first is not document:
             yield _given_twice(document, first)
 
@@ -227,7 +232,7 @@ def _misnamed_overrides(documents: Sequence[Document], release: str) -> Iterator
             yield f"{document.location}: {ref} overrides nothing; this release reads {overrides_name(release)}"
 
 
-def identity(manifest: Manifest, declared: Scopes) -> Ref:
+def scoped_ref(manifest: Manifest, declared: Scopes) -> Ref:
     """Returns the object's Ref, without a namespace if it is cluster-scoped, since the server ignores one there."""
     ref = Ref.of(manifest)
     return ref if is_namespaced(ref, declared) else ref._replace(namespace="")

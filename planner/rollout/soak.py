@@ -33,7 +33,7 @@ class SoakTracker:
         unproven = troubled | {uid for uid, history in self._pods.items() if not self._has_soaked(history)}
         self._bad_since = {key: since for key, since in self._bad_since.items() if key in unproven}
         for symptom in self._symptoms:
-            if symptom.bad:
+            if symptom.is_error:
                 self._bad_since.setdefault(symptom.key, now)
 
     @property
@@ -48,7 +48,11 @@ class SoakTracker:
 
     def overdue(self) -> list[Symptom]:
         """Bad signs that have outlasted the grace period and are there right now."""
-        return [s for s in self._symptoms if s.bad and s.down and self._now - self._bad_since[s.key] >= self._grace]
+        return [
+            s
+            for s in self._symptoms
+            if s.is_error and s.unavailable and self._now - self._bad_since[s.key] >= self._grace
+        ]
 
     def _follow(self, pod: Manifest, is_troubled: bool) -> _History:
         count = restarts(pod)

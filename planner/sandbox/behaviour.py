@@ -22,6 +22,7 @@ class Behaviour:
     stop_delay: float = 0
     registers: bool = True  # False: its pod's CSI driver stays out of the CSINode.
     log: str = ""  # Lines that the container logs after it starts.
+    bad_value: str = ""  # It crashes if, when it starts, a Secret or ConfigMap that it needs has this text in a value.
 
     def delay_on(self, node: str, image: str) -> float:
         if not self.jitter:

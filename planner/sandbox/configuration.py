@@ -1,5 +1,6 @@
 """The Secrets and ConfigMaps that a pod cannot start without."""
 
+import base64
 from collections.abc import Iterator
 
 from planner.cluster.client import Cluster
@@ -32,6 +33,16 @@ class PodConfiguration:
 
     def missing_for_env(self, container: Manifest) -> str | None:
         return next(filter(None, (self._missing(*reference) for reference in _env_references(container))), None)
+
+    def has_value(self, container: Manifest, text: str) -> bool:
+        """Whether the text is now in a value that the container mounts or takes an env var from."""
+        mounted = (reference for volume in self._volumes for reference in _volume_references(volume))
+        for kind, name, key in (*mounted, *_env_references(container)):
+            data = dig(self._cluster.get(Address("v1", kind, self._namespace, name)), "data", default={})
+            values = (value for each, value in data.items() if key in (None, each))
+            if any(text.encode() in (base64.b64decode(v) if kind == "Secret" else v.encode()) for v in values):
+                return True
+        return False
 
     def _missing(self, kind: str, name: str, key: str | None) -> str | None:
         def problem_with(found: Manifest | None) -> str | None:

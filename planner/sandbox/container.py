@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -31,6 +32,7 @@ class ContainerRun:
     behaviour: Behaviour
     finished: float | None = None
     exit_code: int = 0
+    has_bad_value: bool = False
 
     def log(self) -> list[tuple[float, str]]:
         lines = [(self.started, line) for line in (f"starting {self.image}", *self.behaviour.log.splitlines())]
@@ -93,18 +95,22 @@ class Container:
     def _completes(self) -> bool:
         return self._policy != "Always" or (self.init and not self.sidecar)
 
-    def advance(self, behaviour: Behaviour, now: float, missing: str | None) -> float:
+    def advance(self, behaviour: Behaviour, now: float, missing: str | None, has_value: Callable[[str], bool]) -> float:
         """Brings the container up to `now`, and returns the time of its next change.
 
         `missing` describes a Secret, ConfigMap or key that its environment needs and that does not exist.
+        `has_value` says whether a text is in a value that it reads.
         """
         self.behaviour = behaviour
         if self.ended:
             return NEVER
         if self.run and self.running and self.run.image != self.spec["image"]:
             self.stop(now)
-        if not self.running and (due := self._try_to_start(now, missing)) is not None:
-            return due
+        if not self.running:
+            if (due := self._try_to_start(now, missing)) is not None:
+                return due
+            assert self.run
+            self.run.has_bad_value = bool(behaviour.bad_value) and has_value(behaviour.bad_value)
         return self._keep_running(now)
 
     def stop(self, now: float, exit_code: int = 0) -> None:
@@ -180,7 +186,7 @@ class Container:
 
     def _keep_running(self, now: float) -> float:
         assert self.run
-        crash_after = self.behaviour.crash_after
+        crash_after = 0 if self.run.has_bad_value else self.behaviour.crash_after
         if self.init and not self.sidecar:
             # An init container finishes at once, so only `crash_after=0` can make it fail.
             lifetime, exit_code = 0.0, self.behaviour.exit_code if crash_after == 0 else 0

@@ -136,7 +136,7 @@ class Kubelets:
         pod.mounted = pod.mounted or self._mount(node, state)
         due = now + RECHECK_SECONDS
         if pod.mounted:
-            due = pod.advance(now, partial(self._behaviour, pod), state.configuration.missing_for_env)
+            due = pod.advance(now, partial(self._behaviour, pod), state.configuration)
         if pod.finished:
             self._clean_up(node, uid_of(pod.manifest))
         due = min(due, self._register(node, state, now))

@@ -1,9 +1,11 @@
 """The life cycle of one simulated pod, and the status that a kubelet would report. It has no clock or I/O."""
 
 from collections.abc import Callable
+from functools import partial
 
 from planner.kube.objects import Manifest, dig, entries, timestamp
 from planner.sandbox.behaviour import Behaviour
+from planner.sandbox.configuration import PodConfiguration
 from planner.sandbox.container import NEVER, Container
 from planner.sandbox.processes import LOOPBACK
 
@@ -38,16 +40,15 @@ class Pod:
         for container, spec in zip(self.containers, specs, strict=True):
             container.spec = spec
 
-    def advance(
-        self, now: float, behaviour_of: Callable[[str], Behaviour], missing: Callable[[Manifest], str | None]
-    ) -> float:
+    def advance(self, now: float, behaviour_of: Callable[[str], Behaviour], configuration: PodConfiguration) -> float:
         """Brings the pod's containers up to `now`, and returns the time of their next change."""
         if self.finished:
             return NEVER
         due = NEVER
         for container in self.containers:
-            missing_env = None if container.running else missing(container.spec)
-            due = min(due, container.advance(behaviour_of(container.spec["image"]), now, missing_env))
+            missing_env = None if container.running else configuration.missing_for_env(container.spec)
+            has_value = partial(configuration.has_value, container.spec)
+            due = min(due, container.advance(behaviour_of(container.spec["image"]), now, missing_env, has_value))
             if container.init and not self._lets_others_start(container):
                 break
         if self.finished:

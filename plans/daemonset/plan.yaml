@@ -1,7 +1,7 @@
 # Made by `planner plan --save`, for `planner apply --plan`. To change it, change the inputs and plan again.
 apiVersion: planner.dev/v1
 kind: Plan
-planner: 0.1.0
+planner: 0.2.0
 inputs:
   files:
   - input
@@ -23,8 +23,8 @@ clusters:
 - target: null
   cluster:
     name: sandbox
-    server: https://127.0.0.1:35123
-    uid: c9de1a2b-67b4-420d-a5f2-f18ad73a2d50
+    server: https://127.0.0.1:35591
+    uid: 86f7c112-9993-4020-89d2-4974692ffa6c
   release:
     name: agent
     namespace: default
@@ -90,4 +90,4 @@ clusters:
     pinned: {}
   objects:
     DaemonSet.apps default/agent: bef372b87d5ea794dd9855df7915e1af
-checksum: 20b13283a740de6d72ac8d948bb99171
+checksum: d5eeed5710df3883d006c48f4f55a671

@@ -1,7 +1,7 @@
 # Made by `planner plan --save`, for `planner apply --plan`. To change it, change the inputs and plan again.
 apiVersion: planner.dev/v1
 kind: Plan
-planner: 0.1.0
+planner: 0.2.0
 inputs:
   files:
   - input
@@ -24,8 +24,8 @@ clusters:
 - target: null
   cluster:
     name: sandbox
-    server: https://127.0.0.1:35123
-    uid: c9de1a2b-67b4-420d-a5f2-f18ad73a2d50
+    server: https://127.0.0.1:35591
+    uid: 86f7c112-9993-4020-89d2-4974692ffa6c
   release:
     name: ibm-spectrum-scale-csi
     namespace: ibm-spectrum-scale-csi-driver
@@ -1497,6 +1497,7 @@ clusters:
   blockers: []
   accepted:
   - id: primary-fileset
+    reason: BundleRule
     message: 2.10.0 needs a fileset that planner cannot create or check; without it the pods look healthy, but provisioning fails. On storage cluster 4815162342108151623, in file system fs1, create the independent fileset spectrum-scale-csi-volume-store (a new inode space) and link it at MOUNT_POINT/spectrum-scale-csi-volume-store. Then create the directory spectrum-scale-csi-volume-store/.volumes in fs1, owned by 0:0.
   phases:
   - name: foundation
@@ -1714,4 +1715,4 @@ clusters:
     Deployment.apps ibm-spectrum-scale-csi-driver/ibm-spectrum-scale-csi-snapshotter: 8a75aed80af35e633964372c01c9710e
     Deployment.apps ibm-spectrum-scale-csi-driver/ibm-spectrum-scale-csi-resizer: 69e92d9bda5fc6dc12f6b67d9795fcd0
     Secret ibm-spectrum-scale-csi-driver/scale-gui-user: "0b5288780dd2295d148a0dd942bb9c95"
-checksum: d8297923fde33e4652a08c16bb0dcdea
+checksum: 0305243586788f88c92be1426ccbfa67

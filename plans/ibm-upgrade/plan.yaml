@@ -1,7 +1,7 @@
 # Made by `planner plan --save`, for `planner apply --plan`. To change it, change the inputs and plan again.
 apiVersion: planner.dev/v1
 kind: Plan
-planner: 0.1.0
+planner: 0.2.0
 inputs:
   files:
   - input
@@ -23,8 +23,8 @@ clusters:
 - target: null
   cluster:
     name: sandbox
-    server: https://127.0.0.1:35123
-    uid: c9de1a2b-67b4-420d-a5f2-f18ad73a2d50
+    server: https://127.0.0.1:35591
+    uid: 86f7c112-9993-4020-89d2-4974692ffa6c
   release:
     name: ibm-spectrum-scale-csi
     namespace: ibm-spectrum-scale-csi-driver
@@ -268,7 +268,7 @@ clusters:
         keys:
         - password
         - username
-        liveVersion: "367"
+        liveVersion: "372"
   objects:
     ServiceAccount ibm-spectrum-scale-csi-driver/ibm-spectrum-scale-csi-node: 8b06d8fcfb29447633b7add1dc9f6254
     ClusterRole.rbac.authorization.k8s.io ibm-spectrum-scale-csi-node: 6b076ba1789e38abc207181167d78b29
@@ -293,4 +293,4 @@ clusters:
     Deployment.apps ibm-spectrum-scale-csi-driver/ibm-spectrum-scale-csi-snapshotter: 147e9f40d535e5363763016a472d18e1
     Deployment.apps ibm-spectrum-scale-csi-driver/ibm-spectrum-scale-csi-resizer: 7adc24e2c103be86e0cdb909c16e42c5
     Secret ibm-spectrum-scale-csi-driver/scale-gui-user: "0b5288780dd2295d148a0dd942bb9c95"
-checksum: a7ecfa29f88e98bfba23f95dc493377f
+checksum: d6e3d42580ea3e393a406da683d35533

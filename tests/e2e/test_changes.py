@@ -8,7 +8,6 @@ from planner.cluster.informer import Informer
 from planner.documents.write import to_yaml_stream
 from planner.kube.objects import Address, uid_of
 from tests.render.helpers import write_bundle
-from tests.support.app import messages
 from tests.support.manifests import (
     V1,
     V2,
@@ -214,12 +213,15 @@ def test_a_daemonsets_selector_cannot_change(app):
     assert "on every node at once" in firm(app.plan([relabelled], "--accept", "*"))
 
 
-def test_a_changed_configmap_warns_of_the_pods_that_will_not_restart(app):
-    workloads = [deployment(reads="settings"), deployment(name="other")]
+def test_a_changed_configmap_restarts_the_pods_that_would_never_see_it_and_warns_of_the_others(app):
+    mounting = deployment(name="mounting", volumes=[{"name": "settings", "configMap": {"name": "settings"}}])
+    workloads = [deployment(reads="settings"), mounting, deployment(name="other")]
     app.install([config_map(level="info"), *workloads])
-    warnings = messages(app.plan([config_map(level="debug"), *workloads]))
-    assert f"the pods of Deployment {app.namespace}/web that read it will not restart" in warnings
-    assert "other" not in warnings
+    plan = app.plan([config_map(level="debug"), *workloads])
+    assert [change["name"] for change in plan["changes"] if "rollout" in change] == ["web"]
+    assert [(each["reason"], "/mounting" in each["message"]) for each in plan["warnings"]] == [
+        ("PodsNotRestarted", True)
+    ]
 
 
 def test_an_override_of_a_configmap_restarts_just_the_workloads_that_read_it(app, tmp_path):

@@ -7,7 +7,7 @@ import pytest
 from planner.documents.write import to_yaml
 from planner.kube.objects import Address
 from planner.sandbox.behaviour import Behaviour
-from tests.support.app import last_words, messages, succeeded
+from tests.support.app import ending, last_words, messages, reasons, succeeded
 from tests.support.manifests import (
     PAUSE,
     V1,
@@ -180,11 +180,11 @@ def test_broken_pods_are_repaired_first(sandbox, app):
     assert observer.peak == 1
 
 
-def test_a_node_that_was_unwell_before_is_not_blamed_on_the_change(sandbox, app):
+def test_a_node_that_was_unhealthy_before_is_not_blamed_on_the_change(sandbox, app):
     app.install([daemonset(V1, 2)])
     sandbox.behave(Behaviour(crash_after=0), PAUSE, node="node-03", namespace=app.namespace)
     eventually(lambda: not all(is_up(pod) for pod in app.pods()))
-    assert "unwell on node-03" in messages(app.plan([daemonset(V2, 2)]))
+    assert "NodeUnhealthy" in reasons(app.plan([daemonset(V2, 2)]))
 
     result = app.apply([daemonset(V2, 2)], *IMPATIENT)
     assert (result.code, result.events()[-1]["state"]) == (0, "Progressing")
@@ -305,8 +305,9 @@ def test_a_restore_that_would_delete_claims_halts(app, policy):
         old, new = database(V1, 0), database(V1, 1, whenDeleted="Delete")
         new["spec"]["selector"]["matchLabels"]["tier"] = new["spec"]["template"]["metadata"]["labels"]["tier"] = "db"
     app.install([old])
-    words = failed(app.apply([new, deployment(f"{PAUSE}:unpullable")], "--grace", "0s", "--accept", "replace:*"))
-    assert "Halted, since restoring would delete PersistentVolumeClaims of StatefulSet" in words
+    change = [new, deployment(f"{PAUSE}:unpullable")]
+    assert "NoWayBack" in reasons(app.plan(change, "--accept", "replace:*"))
+    assert ending(app.apply(change, "--grace", "0s", "--accept", "replace:*")) == (3, "RestoreBlocked")
     assert app.get("StatefulSet", "db")["spec"]["replicas"] == 1
 
 
@@ -327,13 +328,3 @@ def test_a_restore_to_on_delete_replaces_the_pods_that_the_change_broke(app):
     app.install(release(V1, "OnDelete"))
     assert "restored and healthy" in failed(app.apply(release(f"{PAUSE}:unpullable", "RollingUpdate"), *IMPATIENT))
     assert {pod["spec"]["containers"][0]["image"] for pod in app.pods() + app.pods("db")} == {V1}
-
-
-def test_a_restart_after_one_that_halted_and_recovered_restarts_again(sandbox, app):
-    app.install([deployment(V1)])
-    with sandbox.behave(Behaviour(pullable=False), V1, namespace=app.namespace):
-        failed(app.run("restart", "--grace", "0s", "--on-failure", "halt"))
-    eventually(lambda: app.status()["state"] == "Ready")
-    before = app.get("Deployment", "web")["spec"]["template"]
-    succeeded(app.run("restart"))
-    assert app.get("Deployment", "web")["spec"]["template"] != before

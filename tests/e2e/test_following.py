@@ -9,7 +9,6 @@ from contextlib import contextmanager
 import pytest
 
 from planner.cluster.informer import Informer
-from planner.diff.fields import content
 from planner.documents.package_data import package_folder
 from planner.kube.objects import Address, dig, name_of, uid_of
 from planner.render.sources.files import read_paths
@@ -132,8 +131,8 @@ def test_the_vendors_status_is_failed_only_while_the_trouble_lasts(ibm_cluster, 
 
         before = cluster.get(attacher)
         cluster.delete(attacher, uid=uid_of(before))
-        eventually(lambda: shows("False", "it has been deleted"))
-        cluster.apply(content(before))
+        eventually(lambda: results(events)[-1] == "Ready")
+        assert cluster.get(attacher)["spec"]["template"] == before["spec"]["template"]
         eventually(lambda: shows("True", "is restored and healthy"))
         assert results(events).count("Failed") == 1
 
@@ -145,7 +144,7 @@ def test_the_vendors_status_is_failed_only_while_the_trouble_lasts(ibm_cluster, 
     assert BAD_DIGEST in warning["message"]
 
 
-def test_a_halted_change_stays_a_failure_though_no_pod_is_unwell(ibm_cluster, planner):
+def test_a_halted_change_stays_a_failure_though_no_pod_is_unhealthy(ibm_cluster, planner):
     cluster = ibm_cluster.cluster
     quota = thing("v1", "ResourceQuota", "few", namespace=IBM_HOME, spec={"hard": {"count/deployments.apps": "1"}})
     cluster.create(quota)
@@ -192,7 +191,7 @@ def test_a_change_that_fails_is_reported_once_and_drift_is_undone(sandbox, plann
     assert [revision["outcome"] for revision in app.history()] == ["applied", "applied", "restored", "applied"]
 
 
-def test_a_change_that_the_server_refuses_is_not_tried_again(planner, app):
+def test_a_change_that_the_server_refuses_is_reported_once(planner, app):
     quota = thing("v1", "ResourceQuota", "full", namespace=app.namespace, spec={"hard": {"count/secrets": "0"}})
     app.cluster.create(quota)
     eventually(lambda: dig(app.get("ResourceQuota", "full", "v1"), "status", "used"))

@@ -49,8 +49,9 @@ def test_a_kill_in_every_phase_restarts_no_pod_twice(fleet, fleet_app, seed):
     app.install(release(V1, config_map("old")))
     points = [
         ("/leases", 1),
-        ("/secrets/planner.release", 1),
+        ("/secrets", 1),  # The undo log.
         ("/configmaps/planner.release", 1),
+        ("/secrets", 2),  # The revision.
         ("/serviceaccounts/worker", 1),
         ("/configmaps/settings", 1),
         ("/daemonsets/agent", 1),
@@ -59,20 +60,21 @@ def test_a_kill_in_every_phase_restarts_no_pod_twice(fleet, fleet_app, seed):
         ("/pods/", chance.randint(1, 6)),
         ("/daemonsets/agent", 2),
         ("/configmaps/old", 1),
-        ("/secrets/planner.release", 2),
+        ("/secrets/planner.release", 1),
+        ("/configmaps/planner.release", 2),  # The commit.
     ]
     with Observer(app.cluster, app.namespace) as observer:
-        killed_at(app, release(V2), *points[:7])
+        killed_at(app, release(V2), *points[:8])
         status = app.status()
-        assert status["state"] == "Progressing"
-        assert "interrupted; run `planner apply` again" in status["message"]
-        killed_at(app, release(V2), *points[7:])
+        assert (status["state"], status["reason"]) == ("Progressing", "Interrupted")
+        killed_at(app, release(V2), *points[8:])
         app.install(release(V2))
 
     assert observer.peak <= 5
     assert observer.restarts == dict.fromkeys(fleet.nodes, 1)
     assert app.diff(release(V2)).code == 0
     assert [revision["outcome"] for revision in app.history()] == ["applied", "applied"]
+    assert len(app.cluster.list("v1", "Secret", app.namespace)) == 2  # No undo log is left.
 
 
 def test_a_killed_first_install_resumes_when_its_lock_lapses_by_itself(sandbox, app):

@@ -141,5 +141,5 @@ def test_facts_give_an_offline_diff_what_only_a_cluster_knows(planner, repo, kub
 
 def test_an_offline_diff_does_not_load_the_kubernetes_client(planner):
     result = planner("diff", "-f", EXAMPLES, "--base", EXAMPLES, env={"PYTHONPROFILEIMPORTTIME": "1"})
-    assert "planner.survey.offline" in result.err
+    assert "planner.engine.offline" in result.err
     assert "| kubernetes" not in " ".join(result.err.split())

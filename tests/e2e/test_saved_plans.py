@@ -8,8 +8,8 @@ import shutil
 import pytest
 
 from planner.documents.write import to_yaml_stream
+from planner.engine.plan_file import read_plan
 from planner.kube.objects import Address, dig, uid_of
-from planner.plan.saved import read_plan
 from planner.sandbox.behaviour import Behaviour
 from tests.support.manifests import config_map, daemonset, job, secret, thing
 from tests.support.waiting import eventually

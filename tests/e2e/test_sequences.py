@@ -4,7 +4,7 @@ import time
 
 from planner.kube.objects import Address, dig, uid_of
 from planner.sandbox.behaviour import Behaviour
-from tests.support.app import App, last_words, succeeded
+from tests.support.app import App, ending, last_words, succeeded
 from tests.support.following import following, results
 from tests.support.manifests import PAUSE, V1, V2, config_map, daemonset, deployment, job, thing
 from tests.support.observer import is_up
@@ -85,15 +85,16 @@ def test_a_restore_goes_on_past_an_object_that_the_server_refuses(app):
     eventually(lambda: dig(app.get("ResourceQuota", "closed", "v1"), "status", "used"))
 
     bad = [service("outer"), service("inner", clusterIP="None"), config_map("new"), deployment(BAD)]
-    words = last_words(app.apply(bad, "--accept", "replace:*", *IMPATIENT))
-    assert f"restored except for Service {app.namespace}/outer: the server refuses it" in words
+    result = app.apply(bad, "--accept", "replace:*", *IMPATIENT)
+    assert ending(result) == (3, "RestoreBlocked")
+    assert f"Service {app.namespace}/outer" in last_words(result)
     assert image_of(app) == V1
     assert app.get("Service", "inner", "v1")["spec"]["clusterIP"] != "None"
     assert app.get("ConfigMap", "new", "v1")  # What was not restored may need it.
     assert app.status()["state"] == "Progressing"
 
 
-def test_a_restore_reaches_back_past_a_pause_and_an_uninstall_that_halted(app):
+def test_a_restore_reaches_back_past_an_uninstall_that_halted_to_the_pause_before_it(app):
     guard = hook("guard", "pre-delete", BAD)
     spared = thing("v1", "ConfigMap", "spared", annotations={"helm.sh/resource-policy": "keep"})
     app.install([daemonset(V1), guard, spared])
@@ -103,9 +104,9 @@ def test_a_restore_reaches_back_past_a_pause_and_an_uninstall_that_halted(app):
     assert "Job/migrate" not in actions(app.diff(fleeting).json())
 
     assert app.run("uninstall", *IMPATIENT).code == 3
-    assert "restored and healthy" in last_words(app.apply([daemonset(BAD), guard], *IMPATIENT))
-    assert set(app.images().values()) == {V1}
-    assert {item["name"] for item in app.status()["objects"]} == {"agent", "spared"}
+    paused = app.images()
+    assert ending(app.apply([daemonset(BAD), guard], *IMPATIENT)) == (3, "Restored")
+    assert (app.images(), app.status()["reason"]) == (paused, "Paused")
 
 
 def test_a_halted_change_that_is_undone_by_hand_is_neither_applied_nor_tried_again(planner, app, kubectl):

@@ -71,5 +71,7 @@ def related(*pods, nodes=None, **more):
 def outcome(verdict):
     """The state in one word, where `bad` is Progressing with a sign that fails once the grace period is over."""
     return (
-        "bad" if verdict.state == "Progressing" and any(symptom.bad for symptom in verdict.symptoms) else verdict.state
+        "bad"
+        if verdict.state == "Progressing" and any(symptom.is_error for symptom in verdict.symptoms)
+        else verdict.state
     )

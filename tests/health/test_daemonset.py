@@ -5,7 +5,8 @@ import pytest
 
 from planner.health.assess import assess
 from planner.health.csi import driver_of
-from planner.health.daemonset import ROLLOUT_MARKER, node_states
+from planner.health.daemonset import node_states
+from planner.kube.strategy import ROLLOUT_MARKER
 from tests.health.objects import CRASH_LOOP, NOW, ago, node, outcome, pod, related, thing, workload
 
 NODES = [node("a"), node("b")]
@@ -60,7 +61,7 @@ def test_a_taint_strands_a_pod_that_is_there_and_excuses_a_node_without_one():
     taints = [{"key": "special", "effect": "NoSchedule"}]
     nodes = [node("a"), node("b", taints=taints), node("c", taints=taints)]
     states = node_states(daemonset(), on(*WELL, nodes=nodes), "new")
-    assert [(state.name, state.stranded) for state in states] == [("a", False), ("b", True)]
+    assert [(state.name, state.blocked_by_taint) for state in states] == [("a", False), ("b", True)]
 
 
 def test_volumes_are_counted_and_the_oldest_transfer_is_named():
@@ -74,8 +75,8 @@ def test_volumes_are_counted_and_the_oldest_transfer_is_named():
         attachment("going", "b", True, deletionTimestamp=ago(50)),
     ]
     a, b = node_states(daemonset(), on(*WELL, attachments=attachments), "new")
-    assert (a.volumes, a.transfer, b.volumes, b.transfer.since) == (1, None, 2, NOW - 50)
-    assert b.transfer.description.startswith("volume going is detaching")
+    assert (a.volumes, a.pending_attachment, b.volumes, b.pending_attachment.since) == (1, None, 2, NOW - 50)
+    assert b.pending_attachment.description.startswith("volume going is detaching")
 
 
 FLAG = "--kubelet-registration-path"

@@ -141,7 +141,11 @@ def test_health(manifest, pods, expected, reason):
 @pytest.mark.parametrize(("nodes", "reason"), [([node("a", alive=False)], "is NotReady"), ([], "is gone")])
 def test_a_pod_is_not_to_blame_for_its_node(nodes, reason):
     symptom = pod_symptom(pod(container=CRASH_LOOP), related(nodes=nodes))
-    assert (symptom.bad, symptom.own, symptom.message) == (False, False, f"pod new-a on a: the node {reason}")
+    assert (symptom.is_error, symptom.is_from_workload, symptom.message) == (
+        False,
+        False,
+        f"pod new-a on a: the node {reason}",
+    )
 
 
 OVERDUE = {

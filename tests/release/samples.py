@@ -1,17 +1,30 @@
-"""A record and a revision with every field set, and their stored form in format 1."""
+"""A release's state and a revision, and their stored form in format 1."""
 
 import base64
 import gzip
+from dataclasses import replace
 from pathlib import Path
 
 from planner.health.rules import HealthRule
 from planner.kube.objects import Address, Ref
-from planner.release.record import Attempt, Member, Operation, Outcome, Record
-from planner.release.revisions import Content, Summary
+from planner.release.contents import Revision
+from planner.release.operations import OperationKind
+from planner.release.record import (
+    HistoryEntry,
+    InventoryEntry,
+    Outcome,
+    Progress,
+    Record,
+    RevisionInfo,
+    Transaction,
+    UndoLog,
+)
+from planner.release.state import Paused
 from planner.render.release import BundleRules
 
 NODE = Address("apps/v1", "DaemonSet", "storage", "node")
 CLAIM = Address("v1", "PersistentVolumeClaim", "storage", "data")
+JOB = Ref("batch", "Job", "storage", "setup")
 CONFIG = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "config", "namespace": "storage"}}
 RULES = BundleRules(
     waves={NODE.ref: 1},
@@ -21,50 +34,64 @@ RULES = BundleRules(
     create_only=frozenset({CLAIM.ref}),
     secret_env=frozenset({"TOKEN"}),
 )
-RECORD = Record(
-    name="driver",
-    namespace="storage",
+CURRENT = RevisionInfo(
+    number=2,
     bundle="example",
     version="1.0.0",
-    revision=2,
-    attempts=3,
-    members={NODE.ref: Member(NODE, "uid-1"), CLAIM.ref: Member(CLAIM, None)},
-    kept=frozenset({CLAIM.ref}),
-    expiring={Ref("batch", "Job", "storage", "setup"): "job-digest"},
     rules=RULES,
     hooks_digest="hooks-digest",
-    attempt=Attempt(
-        revision=3,
-        operation=Operation.ROLLBACK,
-        version="0.9.0",
-        digest="digest",
-        grace=120.0,
-        timeout=600.0,
-        outcome=Outcome.PAUSED,
-        touched=frozenset({NODE.ref, CLAIM.ref}),
-        restarting=frozenset({NODE.ref}),
-        unwritten=4,
-        damaged={NODE.ref: frozenset({"node-07"})},
-        hooks_done=frozenset({"pre-rollback Job storage/check"}),
-        restarted_at="2025-01-01T00:00:00Z",
-        returning_to=1,
-    ),
+    ttl_jobs={JOB: "job-digest"},
+    retained=frozenset({CLAIM.ref}),
 )
-SUMMARY = Summary(
-    number=2,
-    operation=Operation.UPGRADE,
+ENTRY = HistoryEntry(
+    revision=2,
+    operation=OperationKind.UPGRADE,
     outcome=Outcome.APPLIED,
     version="1.0.0",
     started="2025-01-01T00:00:00Z",
     message="1 updated",
 )
-CONTENT = Content(
+# What format-1/record.json means when no revision's Secret is there to say more.
+PAUSED = Paused(
+    Record(
+        name="driver",
+        namespace="storage",
+        current=CURRENT,
+        last_revision=3,
+        inventory={NODE.ref: InventoryEntry(NODE, "uid-1"), CLAIM.ref: InventoryEntry(CLAIM, None)},
+        history=(
+            replace(ENTRY, started="", message=""),
+            HistoryEntry(
+                revision=3, operation=OperationKind.ROLLBACK, outcome=Outcome.PAUSED, version="0.9.0", started=""
+            ),
+        ),
+    ),
+    Transaction(
+        operation=OperationKind.ROLLBACK,
+        target=replace(CURRENT, number=3, version="0.9.0"),
+        digest="digest",
+        grace=120.0,
+        timeout=600.0,
+        undo=UndoLog(secret="planner.release.driver.v3"),
+        progress=Progress(
+            gated=frozenset({NODE.ref, CLAIM.ref}),
+            restarting=frozenset({NODE.ref}),
+            unhealthy_before={NODE.ref: frozenset({"node-07"})},
+            finished_hooks=frozenset({"pre-rollback Job storage/check"}),
+        ),
+        restart_stamp="2025-01-01T00:00:00Z",
+        from_revision=1,
+        has_paused=True,
+    ),
+)
+# What format-1/revision.json means.
+REVISION = Revision(
     bundle="example",
     version="1.0.0",
     objects=({**CONFIG, "data": {"greeting": "grüß"}},),
     rules=RULES,
     one_way=True,
-    before={Ref.of(CONFIG): CONFIG, NODE.ref: None},
+    adopted={Ref.of(CONFIG): None},
 )
 
 

@@ -7,30 +7,46 @@ from dataclasses import replace
 import pytest
 
 from planner.errors import PlannerError
-from planner.kube.objects import Address, name_of, stub
-from planner.release import revisions
-from planner.release.record import Member, Outcome
-from planner.release.store import delete_record, list_releases, read_record, write_record
-from tests.release.samples import CONFIG, CONTENT, RECORD, SUMMARY, encoded, format_1
+from planner.kube.objects import Address, Ref, name_of, stub, uid_of
+from planner.reasons import Reason
+from planner.release import store
+from planner.release.archive import Archive, history_in
+from planner.release.contents import UndoEntry
+from planner.release.names import record_address
+from planner.release.record import InventoryEntry, Outcome, Record, UndoLog
+from planner.release.state import Absent, Applying, Deployed
+from tests.release.samples import CONFIG, ENTRY, NODE, PAUSED, REVISION, encoded, format_1
+
+LARGE = replace(REVISION, objects=({**CONFIG, "data": {"noise": encoded(random.Random(1).randbytes(2_000_000))}},))
 
 
 @pytest.fixture
-def record(namespace):
-    return replace(RECORD, namespace=namespace)
+def state(namespace):
+    return changed(PAUSED, namespace=namespace)
 
 
-def large():
-    return replace(CONTENT, objects=({**CONFIG, "data": {"noise": encoded(random.Random(1).randbytes(2_000_000))}},))
+@pytest.fixture
+def archive(cluster, namespace):
+    return Archive(cluster, "driver", namespace)
+
+
+@pytest.fixture
+def load(cluster, namespace):
+    return lambda: store.load(cluster, "driver", namespace)
+
+
+def changed(state, **fields):
+    return replace(state, record=replace(state.record, **fields))
 
 
 def secrets(cluster, namespace):
     return sorted(map(name_of, cluster.list("v1", "Secret", namespace, metadata_only=True)))
 
 
-def test_a_record_in_format_1_is_read(cluster, record):
-    parent = stub(Address("v1", "ConfigMap", record.namespace, "planner.release.driver"))
+def test_a_record_in_format_1_is_read(cluster, namespace, load, state):
+    parent = stub(Address("v1", "ConfigMap", namespace, "planner.release.driver"))
     cluster.create({**parent, "binaryData": {"record.json.gz": encoded(format_1("record"))}})
-    assert read_record(cluster, "driver", record.namespace) == record
+    assert load().state == state
 
 
 def test_a_revision_in_format_1_is_read(cluster):
@@ -42,53 +58,108 @@ def test_a_revision_in_format_1_is_read(cluster):
             "planner.dev/revision-of": "applyset-vHalUmZ57VoJ_YPRyl4PjU6yM1sjee_zMO-KXksHXec-v1",
             "planner.dev/revision": "2",
         },
-        annotations={f"planner.dev/{key}": value for key, value in (summary | {"started": SUMMARY.started}).items()},
+        annotations={f"planner.dev/{key}": value for key, value in (summary | {"started": ENTRY.started}).items()},
     )
     cluster.apply({**head, "data": {"part": encoded(format_1("revision"))}})
-    record = replace(RECORD, namespace="format-1")
-    assert revisions.read_content(cluster, record, 2) == CONTENT
-    assert revisions.read_history(cluster, record) == [SUMMARY]
+    archive = Archive(cluster, "driver", "format-1")
+    unfinished = Applying(
+        Record(name="driver", namespace="format-1"), replace(PAUSED.transaction, undo=UndoLog(secret=name_of(head)))
+    )
+
+    assert archive.revision(2) == REVISION
+    assert history_in(archive.index()) == [ENTRY]
+    before = {Ref.of(CONFIG): UndoEntry(before=CONFIG), NODE.ref: UndoEntry(before=None)}
+    assert archive.undo_entries(unfinished) == before
 
 
-def test_a_record_of_ten_thousand_objects_fits(cluster, record):
+def test_a_record_of_ten_thousand_objects_fits(cluster, namespace, load, state):
     noise = random.Random(1)
     addresses = [Address("v1", "ConfigMap", "storage", f"config-{noise.randbytes(8).hex()}") for _ in range(10_000)]
-    record = replace(record, members={a.ref: Member(a, str(uuid.UUID(bytes=noise.randbytes(16)))) for a in addresses})
-    write_record(cluster, record)
-    assert read_record(cluster, record.name, record.namespace) == record
-    assert (record.name, record.namespace) in list_releases(cluster)
-    delete_record(cluster, record.name, record.namespace)
-    assert read_record(cluster, record.name, record.namespace) is None
+    inventory = {a.ref: InventoryEntry(a, str(uuid.UUID(bytes=noise.randbytes(16)))) for a in addresses}
+    state = changed(state, inventory=inventory)
+    stored = store.save(cluster, load(), state)
+    assert load().state == state
+    assert ("driver", namespace) in store.list_releases(cluster)
+    store.delete(cluster, stored)
+    assert not load().exists
 
 
-def test_a_revision_over_one_mebibyte_is_split_and_a_lost_part_is_named(cluster, record):
-    revisions.write_revision(cluster, record, SUMMARY, large())
-    assert revisions.read_content(cluster, record, 2) == large()
-    assert revisions.read_history(cluster, record) == [SUMMARY]
+@pytest.mark.parametrize("interference", ["created", "updated", "deleted", "recreated"])
+def test_a_record_that_someone_else_has_written_is_not_overwritten(cluster, namespace, load, state, interference):
+    ours = load() if interference == "created" else store.save(cluster, load(), state)
+    if interference in ("created", "updated"):
+        store.save(cluster, load(), changed(state, last_revision=7))
+    else:
+        store.delete(cluster, ours)
+    if interference == "recreated":  # With the same content, so that only the UID differs.
+        store.save(cluster, load(), state)
+    theirs = cluster.get(record_address("driver", namespace))
 
-    _, part, _ = cluster.list("v1", "Secret", record.namespace, metadata_only=True)
-    cluster.delete(Address.of(part), uid=part["metadata"]["uid"])
-    with pytest.raises(PlannerError, match=f"revision 2 of driver has lost its part {name_of(part)}"):
-        revisions.read_content(cluster, record, 2)
+    with pytest.raises(PlannerError) as caught:
+        store.save(cluster, ours, Deployed(state.record))
+
+    assert caught.value.reason is Reason.RECORD_CHANGED
+    assert cluster.get(record_address("driver", namespace)) == theirs
 
 
-def test_marking_a_revision_keeps_its_content(cluster, record):
-    revisions.write_revision(cluster, record, SUMMARY, CONTENT)
-    revisions.mark_revision(cluster, record, 2, Outcome.RESTORED, "it crashed")
-    assert revisions.read_history(cluster, record) == [replace(SUMMARY, outcome=Outcome.RESTORED, message="it crashed")]
-    assert revisions.read_content(cluster, record, 2) == CONTENT
-    assert revisions.read_content(cluster, record, 3) is None
+def test_a_new_label_on_the_record_is_no_conflict(cluster, namespace, load, state):
+    ours = store.save(cluster, load(), state)
+    cluster.patch(record_address("driver", namespace), {"metadata": {"labels": {"backup": "daily"}}})
+
+    saved = store.save(cluster, ours, Deployed(state.record))
+
+    assert load().state == Deployed(replace(state.record, uid=uid_of(ours.config_map)))
+    assert saved.config_map["metadata"]["labels"]["backup"] == "daily"
 
 
-def test_history_is_bounded_but_keeps_the_applied_revision_and_other_releases(cluster, record):
-    revisions.write_revision(cluster, replace(record, name="other"), SUMMARY, CONTENT)
-    for number in range(1, 16):
-        revisions.write_revision(cluster, record, replace(SUMMARY, number=number), large() if number == 1 else CONTENT)
-    revisions.trim_history(cluster, replace(record, revision=2, attempts=15))  # It is rolling back to 1.
-    assert [summary.number for summary in revisions.read_history(cluster, record)] == [1, 2, *range(6, 16)]
-    revisions.trim_history(cluster, replace(record, revision=2, attempts=15, attempt=None))
-    assert [summary.number for summary in revisions.read_history(cluster, record)] == [2, *range(6, 16)]
-    assert len(secrets(cluster, record.namespace)) == 12
+def test_a_write_whose_answer_was_lost_can_be_repeated(cluster, load, state):
+    stored = load()
+    for wanted in (state, Deployed(state.record)):
+        first = store.save(cluster, stored, wanted)
+        stored = store.save(cluster, stored, wanted)
+        assert stored == first
 
-    revisions.delete_history(cluster, record)
-    assert secrets(cluster, record.namespace) == ["planner.release.other.v2"]
+
+def test_a_revision_over_one_mebibyte_is_split_and_is_whole_or_absent(cluster, namespace, archive):
+    archive.add_revision(ENTRY, LARGE)
+    assert archive.revision(2) == LARGE
+    assert history_in(archive.index()) == [ENTRY]
+
+    _, part, _ = cluster.list("v1", "Secret", namespace, metadata_only=True)
+    cluster.delete(Address.of(part), uid=uid_of(part))
+    assert archive.revision(2) is None
+
+
+def test_a_revision_is_never_overwritten(archive):
+    archive.add_revision(ENTRY, REVISION)
+    archive.add_revision(ENTRY, replace(REVISION, version="2.0.0"))
+    assert archive.revision(2) == REVISION
+
+
+def test_a_new_outcome_keeps_the_revisions_content(archive):
+    archive.add_revision(ENTRY, REVISION)
+    restored = replace(ENTRY, outcome=Outcome.RESTORED, message="it crashed")
+    archive.copy_outcomes(archive.index(), [restored])
+    assert history_in(archive.index()) == [restored]
+    assert archive.revision(2) == REVISION
+    assert archive.revision(3) is None
+
+
+def test_only_what_the_state_no_longer_names_is_deleted(cluster, namespace, archive, state):
+    Archive(cluster, "other", namespace).add_revision(ENTRY, REVISION)
+    for number in (1, 2, 3, 20):
+        archive.add_revision(replace(ENTRY, revision=number), LARGE if number in (1, 2) else REVISION)
+    for log in ("stale", "open"):
+        undo = UndoLog(secret=f"planner.release.driver.undo-{log}")
+        state = replace(state, transaction=replace(state.transaction, undo=undo))
+        archive.add_undo_log(state, {NODE.ref: UndoEntry(before=None)})
+
+    archive.delete_unused(archive.index(), state)
+
+    assert [entry.revision for entry in history_in(archive.index())] == [2, 3]
+    assert archive.revision(2) == LARGE
+    assert archive.undo_logs_in(archive.index()) == ["planner.release.driver.undo-open"]
+    assert len(archive.index()) == 5  # Revision 2 has three parts.
+
+    archive.delete_unused(archive.index(), Absent(Record(name="driver", namespace=namespace)))
+    assert secrets(cluster, namespace) == ["planner.release.other.v2"]

@@ -20,6 +20,8 @@ UNFINISHED_APPLIES = {
     "killed-in-rollout": ("v2", [], ()),
     "killed-in-restore": (BAD, [], ()),
 }
+# As CHANGELOG.md says: no revision is current before the first commit, and an adoption that failed is not Ready.
+CHANGED_STATUS = {"halted-install": {"revision": 0}, "restored-first-adoption": {"state": "Progressing", "code": 1}}
 
 
 def assert_opens_whole(app, name):
@@ -29,7 +31,7 @@ def assert_opens_whole(app, name):
     status = app.status()
     if fixture["status"]["state"] == "Failed" and status["state"] == "Progressing":
         status = eventually(lambda: (now := app.status())["state"] != "Progressing" and now)
-    assert status == fixture["status"]
+    assert status == fixture["status"] | CHANGED_STATUS.get(name, {})
 
 
 def assert_settled_on(app, tag):

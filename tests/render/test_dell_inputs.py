@@ -6,6 +6,7 @@ from planner.documents.write import to_yaml
 from planner.errors import InputError
 from planner.health.verdict import Health
 from planner.kube.objects import Ref
+from planner.reasons import Reason
 from planner.render.bundles.authoring import check_bundle
 from planner.render.bundles.cr_status import vendor_status
 from planner.render.facts import Facts
@@ -235,7 +236,8 @@ def test_moving_from_an_image_that_tells_no_version_must_be_accepted():
 def test_a_line_that_the_bundle_lacks_cannot_be_downgraded():
     running = rendered(csm("powerflex", "v2.16.1", common={"image": "example.com/driver:v2.15.1"})).objects
     (blocker,) = rendered_on(request_for(csm("powerflex", "v2.7.0")), *running).blockers
-    assert "v2.15.1 is installed, and cannot be downgraded" in blocker.message
+    assert blocker.reason is Reason.VERSION_NOT_ALLOWED
+    assert "v2.15.1" in blocker.message
 
 
 def test_flags_that_replace_no_default_are_all_appended():

@@ -2,6 +2,7 @@ import pytest
 
 from planner.errors import InputError
 from planner.kube.objects import Ref
+from planner.reasons import Reason
 from planner.render.sources.files import read_paths
 from tests.render.helpers import manifest, pick, pod_of, rendered, rendered_on, request_for
 
@@ -42,7 +43,8 @@ def test_the_installed_version_is_read_from_the_images():
     live = rendered(resource("v4.15.0")).objects
     assert not rendered_on(request_for(resource("v4.16.0")), *live).blockers
     (blocker,) = rendered_on(request_for(resource("v4.14.0")), *live).blockers
-    assert blocker.message.startswith("v4.15.0 is installed, and cannot be downgraded")
+    assert blocker.reason is Reason.VERSION_NOT_ALLOWED
+    assert "v4.15.0" in blocker.message
 
 
 def test_a_driver_too_old_for_the_cluster_is_a_warning():

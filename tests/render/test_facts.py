@@ -3,7 +3,8 @@ import pytest
 from planner.documents.write import to_yaml
 from planner.errors import InputError
 from planner.render.cluster_settings import API_SERVER, CLUSTER_VERSION, PROXY, TlsProfile
-from planner.render.facts import Facts, facts_document, read_facts
+from planner.render.facts import Facts, facts_document
+from planner.render.sources.facts_file import read_facts
 from tests.render.helpers import OPENSHIFT, facts_for, ibm, manifest, rendered, request_for
 
 

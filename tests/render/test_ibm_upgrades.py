@@ -9,6 +9,7 @@ from planner.errors import InputError
 from planner.health.verdict import Health
 from planner.kube.objects import Ref
 from planner.kube.order import stages
+from planner.reasons import Reason
 from planner.render.bundles.cr_status import vendor_status
 from planner.render.cluster_settings import CLUSTER_VERSION
 from planner.render.facts import Facts
@@ -74,14 +75,14 @@ def test_no_prefix_is_made_up_from_what_was_not_read():
 
 def test_a_changed_prefix_cannot_be_waived():
     (blocker,) = moved("2.10.0", "2.10.0", consistencyGroupPrefix="new").blockers
-    assert blocker.id is None
+    assert (blocker.reason, blocker.id) == (Reason.BUNDLE_RULE, None)
     assert "Set it to cg" in blocker.message
 
 
 def test_an_unreadable_install_is_not_taken_for_a_first_one():
     (blocker,) = rendered_on(request_for(ibm("2.10.0")), unreadable=[NODE]).blockers
-    assert blocker.id is None
-    assert f"cannot read {NODE}" in blocker.message
+    assert (blocker.reason, blocker.id) == (Reason.FORBIDDEN, None)
+    assert str(NODE) in blocker.message
 
 
 def test_a_first_install_says_what_to_create():
@@ -149,7 +150,7 @@ def test_3_0_needs_a_migration_and_is_one_way():
 
 def test_the_live_version_beats_the_record():
     assert ids(moved("2.11.1", "2.10.0", recorded="2.9.0")) == [None]
-    assert "cannot be downgraded" in moved("2.10.0", "2.9.0").blockers[0].message
+    assert moved("2.10.0", "2.9.0").blockers[0].reason is Reason.VERSION_NOT_ALLOWED
 
 
 def test_a_half_done_upgrade_can_be_finished_and_only_a_safe_one_given_up():

@@ -40,7 +40,7 @@ class Node:
             updated=self.pod == "new",
             ready=self.pod is not None and self.ready,  # A dead node's pod says Ready for a while yet.
             available=self.is_up,
-            transfer=PendingAttachment("attaching", 0) if self.attaching else None,
+            pending_attachment=PendingAttachment("attaching", 0) if self.attaching else None,
         )
 
 
@@ -73,17 +73,20 @@ class Model:
     def is_wanted(self, node):
         return node.name not in self.skipped and (self.chosen is None or node.name in self.chosen)
 
-    def schedule(self, held):
+    def schedule(self, is_stopped):
         counted = [node for node in self.nodes if node.name not in self.skipped]
         down = sum(not node.is_up for node in counted)
         allowance = None if self.pdb is None else max(self.pdb - sum(not node.is_up for node in self.nodes), 0)
         limits = Limits(budget=self.budget, allowance=allowance, skipped=self.skipped, chosen=self.chosen)
-        names = [s.name for s in to_replace([n.state() for n in self.nodes], limits, proven=self.proven, held=held)]
+        names = [
+            s.name
+            for s in to_replace([n.state() for n in self.nodes], limits, proven=self.proven, is_stopped=is_stopped)
+        ]
         picked = [node for name in names for node in self.nodes if node.name == name]
 
         assert all(node.alive and node.pod == "old" and self.is_wanted(node) for node in picked)
         if healthy := [node for node in picked if node.ready]:
-            assert not held
+            assert not is_stopped
             assert down + len(healthy) <= self.budget
             assert allowance is None or len(healthy) <= allowance
             assert not any(node.attaching for node in healthy)
@@ -116,12 +119,12 @@ def test_the_budget_holds_and_the_rollout_ends(nodes, budget, skipped, chosen, p
     model, dice = Model(nodes, budget, skipped, chosen, pdb), random.Random(seed)
     for event in dice.choices(list(EVENTS), list(EVENTS.values()), k=100):
         model.happen(event, dice.randrange(1000))
-        reaction = dice.choice(("run", "run", "hold", "sleep"))
+        reaction = dice.choice(("run", "run", "stop", "sleep"))
         if reaction != "sleep":
-            model.schedule(held=reaction == "hold")
+            model.schedule(is_stopped=reaction == "stop")
     for _ in model.nodes:
         model.calm_down()
-        model.schedule(held=False)
+        model.schedule(is_stopped=False)
 
     for node in model.nodes:
         assert node.replaced == int(model.is_wanted(node) and not node.name.startswith("joined"))
@@ -129,7 +132,7 @@ def test_the_budget_holds_and_the_rollout_ends(nodes, budget, skipped, chosen, p
 
 def picks(nodes, *, proven, **limits):
     states = [node.state() for node in nodes]
-    return [state.name for state in to_replace(states, Limits(**limits), proven=proven, held=False)]
+    return [state.name for state in to_replace(states, Limits(**limits), proven=proven, is_stopped=False)]
 
 
 def test_the_canary_has_the_fewest_volumes_and_the_rest_go_zone_by_zone():
@@ -138,12 +141,12 @@ def test_the_canary_has_the_fewest_volumes_and_the_rest_go_zone_by_zone():
     assert picks(nodes, proven=True, budget=3) == ["a-quiet", "a-busy", "b-idle"]
 
 
-def test_a_node_that_was_damaged_before_is_no_canary():
-    nodes = [Node("damaged", pod="new", ready=False), Node("well")]
+def test_a_node_that_was_unhealthy_before_is_no_canary():
+    nodes = [Node("failing", pod="new", ready=False), Node("well")]
     assert picks(nodes, proven=False, budget=2) == []
-    assert picks(nodes, proven=False, budget=2, damaged=frozenset({"damaged"})) == ["well"]
+    assert picks(nodes, proven=False, budget=2, unhealthy_before=frozenset({"failing"})) == ["well"]
 
 
 def test_a_pod_that_could_not_come_back_is_never_deleted():
-    stranded = NodeState(name="tainted", stranded=True, pod={})
-    assert to_replace([stranded], Limits(budget=5), proven=True, held=False) == []
+    tainted = NodeState(name="tainted", blocked_by_taint=True, pod={})
+    assert to_replace([tainted], Limits(budget=5), proven=True, is_stopped=False) == []

@@ -1,6 +1,6 @@
 import pytest
 
-from planner.health.verdict import Symptom
+from planner.health.verdict import Severity, Symptom
 from planner.rollout.soak import SoakTracker
 from tests.health.objects import pod
 
@@ -9,8 +9,11 @@ LOOKS = {
     "well": ([pod()], []),
     "restarted": ([pod(container={"restartCount": 1})], []),
     "starting": ([pod()], [Symptom(key=UID, message="starting", since=0)]),
-    "crashed": ([pod()], [Symptom(key=UID, message="crashed", since=0, bad=True)]),
-    "up for now": ([pod()], [Symptom(key=UID, message="has just restarted", since=0, bad=True, down=False)]),
+    "crashed": ([pod()], [Symptom(key=UID, message="crashed", since=0, severity=Severity.ERROR)]),
+    "up for now": (
+        [pod()],
+        [Symptom(key=UID, message="has just restarted", since=0, severity=Severity.ERROR, unavailable=False)],
+    ),
     "replaced": ([pod(uid="other")], []),
 }
 # What is seen at each second, and then: proven, under suspicion, overdue. The soak is 10 s and the grace 30 s.
@@ -32,8 +35,8 @@ CASES = {
 
 
 @pytest.mark.parametrize(("timeline", "expected"), CASES.values(), ids=CASES)
-def test_probation(timeline, expected):
-    probation = SoakTracker(soak=10, grace=30)
+def test_soak(timeline, expected):
+    tracker = SoakTracker(soak=10, grace=30)
     for now, look in timeline.items():
-        probation.observe(*LOOKS[look], now)
-    assert (probation.is_proven, bool(probation.suspects()), bool(probation.overdue())) == expected
+        tracker.observe(*LOOKS[look], now)
+    assert (tracker.is_proven, bool(tracker.suspects()), bool(tracker.overdue())) == expected

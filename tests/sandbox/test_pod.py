@@ -1,6 +1,7 @@
 """A simulated pod's life cycle, on a fake clock."""
 
 import itertools
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -11,6 +12,8 @@ from planner.sandbox.container import NEVER, timestamp
 from planner.sandbox.pod import Pod
 from tests.sandbox.objects import condition, first_container, is_ready, pod_spec
 
+NOTHING_MISSING = SimpleNamespace(missing_for_env=lambda _: None, has_value=lambda *_: False)
+
 
 def life(behaviour_of, until=30, **spec):
     """Advances a pod to each time at which it says that it will change, and gives its state there."""
@@ -18,7 +21,7 @@ def life(behaviour_of, until=30, **spec):
     spec = pod_spec(**{"nodeName": "node-01", "restartPolicy": "Always", **spec})
     pod, now, seen = Pod({"metadata": metadata, "spec": spec}, "127.64.0.1", 0), 0, {}
     while now <= until:
-        due = pod.advance(now, behaviour_of, lambda _: None)
+        due = pod.advance(now, behaviour_of, NOTHING_MISSING)
         seen[now] = {"status": pod.status(now)}
         assert due > now
         now = due

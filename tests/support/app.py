@@ -86,3 +86,12 @@ def step_of(plan, kind):
 
 def messages(report, section="warnings"):
     return "\n".join(item["message"] for item in report[section])
+
+
+def reasons(report, section="warnings"):
+    return {item["reason"] for item in report[section]}
+
+
+def ending(result):
+    """The exit code, and the reason of the last event."""
+    return result.code, result.events()[-1]["reason"]

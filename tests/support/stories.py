@@ -75,3 +75,18 @@ def templates(cluster, namespace):
     """Each workload's pod template. While these stay the same, no controller has a reason to restart a pod."""
     kinds = ("DaemonSet", "Deployment", "StatefulSet")
     return {Address.of(w): w["spec"]["template"] for kind in kinds for w in cluster.list("apps/v1", kind, namespace)}
+
+
+def remove(cluster, live):
+    cluster.delete(Address.of(live), uid=uid_of(live))
+    eventually(lambda: cluster.get(Address.of(live)) is None)
+
+
+@contextmanager
+def tainted(cluster, node):
+    address = Address("v1", "Node", "", node)
+    cluster.patch(address, {"spec": {"taints": [{"key": "keep-out", "effect": "NoSchedule"}]}})
+    try:
+        yield
+    finally:
+        cluster.patch(address, {"spec": {"taints": None}})

@@ -3,9 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from planner.cli.output.review import restart_text, step_action
+from planner.cli.output.review import restart_text
 from planner.kube.objects import Ref
-from planner.plan.plan import Mode, Phase, Plan, Rollout, Step
+from planner.plan.plan import Plan
+from planner.plan.steps import Phase, Rollout, Step
+from planner.plan.summary import step_action
 from planner.wording import counted
 
 _NAMES_SHOWN = 6
@@ -13,14 +15,14 @@ _WAVES_SHOWN = 8
 
 
 def phase_rows(phase: Phase, plan: Plan, *, full: bool) -> Iterator[tuple[str, str, str]]:
-    """A verb and its text; or, for a detail of the row before, no verb, a label and its text."""
+    """Yields rows of a verb, a label and a text. A detail of the row before has a label, and any other row a verb."""
     for action, steps in _grouped(phase.steps, step_action).items():
         yield "wait for" if action == "wait" else action, "", _subjects(steps)
     for step in phase.steps:
         if step.rollout:
             yield "roll", "", _subjects([step])
             yield from (("", label, text) for label, text in _details(step.ref, step.rollout, plan, full))
-    for gate, steps in _grouped(phase.steps, lambda step: step.gate).items():
+    for gate, steps in _grouped(phase.steps, lambda step: step.gate.description if step.gate else None).items():
         yield "gate", "", f"{_subjects(steps)}: {gate}"
 
 
@@ -41,9 +43,9 @@ def _grouped(steps: Sequence[Step], key: Callable[[Step], str | None]) -> dict[s
 def _details(ref: Ref, rollout: Rollout, plan: Plan, full: bool) -> Iterator[tuple[str, str]]:
     yield "pods", restart_text(ref, rollout, plan)
     yield "because", rollout.cause
-    if rollout.drain and rollout.mode is Mode.NODES:
+    if rollout.policy.drain_driver:
         yield "each node", "is cordoned, and the pods that use its volumes are evicted first"
-    yield from _waves(rollout, plan.soak, full)
+    yield from _waves(rollout, plan.basis.soak, full)
     if rollout.left:
         yield "left", f"{names(rollout.left, full=full)}: the old pod stays in this run"
 
@@ -59,7 +61,7 @@ def _waves(rollout: Rollout, soak: float, full: bool) -> Iterator[tuple[str, str
     folded = range(0) if full or len(waves) <= _WAVES_SHOWN else range(_WAVES_SHOWN - 3, len(waves) - 1)
     for index, wave in enumerate(waves):
         if index not in folded:
-            watched = f", then a soak of {soak:g}s" * (wave.label == "canary")
+            watched = f", then a soak of {soak:g}s" * wave.is_canary
             yield wave.label, names(wave.nodes, full=full) + watched
         elif index == folded.start:
             nodes = sum(len(waves[each].nodes) for each in folded)

@@ -6,7 +6,9 @@ from planner.cli.output import phase_rows, review
 from planner.cli.output.field_rows import Row, abridged, field_rows
 from planner.cli.output.markup import code, fenced, folded, html_code, mermaid_label, prose
 from planner.diff.change import Action, Change
-from planner.plan.plan import Phase, Plan
+from planner.plan import summary
+from planner.plan.plan import Plan
+from planner.plan.steps import Phase
 from planner.wording import counted
 
 # GitHub takes 65,536 characters. Counting bytes is safe however it counts, and the rest is for a bot's own lines.
@@ -18,7 +20,7 @@ _LONGEST_MESSAGE = 1_200
 _PHASES_DRAWN = 20
 
 
-def to_markdown(plans: review.Plans, *, with_phases: bool, full: bool = False) -> str:
+def to_markdown(plans: summary.Plans, *, with_phases: bool, full: bool = False) -> str:
     room = LIMIT // len(plans)
     return "\n".join(_report(plan, with_phases, full, room) for _, plan in plans)
 
@@ -37,14 +39,14 @@ def _headline(plan: Plan) -> Iterator[str]:
     release = plan.release
     verdict = [review.tally(plan) + " (an estimate)" * plan.is_estimate]
     verdict += [counted(len(plan.blockers), "blocker")] * bool(plan.blockers)
-    verdict += [f"{len(plan.snapshot.unreadable):,} unknown"] * bool(plan.snapshot.unreadable)
+    verdict += [f"{len(plan.diff.unreadable):,} unknown"] * bool(plan.diff.unreadable)
     yield f"## {code(release.name)}: {'; '.join(verdict)}"
-    before, facts = review.version_before(plan), []
+    before, facts = summary.version_before(plan), []
     if release.version:
         move = _move(before, release.version) if before and before != release.version else code(release.version)
         facts.append(f"{code(release.bundle or '')} {move}")
     facts += [f"{label} {code(value)}" for label, value in review.whereabouts(plan)]
-    facts += [f"{review.unchanged(plan):,} unchanged"] * bool(review.unchanged(plan))
+    facts += [f"{summary.unchanged(plan):,} unchanged"] * bool(summary.unchanged(plan))
     yield " · ".join(facts)
 
 
@@ -62,12 +64,12 @@ def _verdict(plan: Plan, room: int) -> Iterator[str]:
         "Images": (_image(*move) for move in review.image_moves(plan)),
         _restarts_title(plan): (
             f"{code(ref.id)}: {prose(f'{review.restart_text(ref, rollout, plan)}, because {rollout.cause}')}"
-            for ref, rollout in review.rollouts(plan)
+            for ref, rollout in summary.rollouts(plan)
         ),
         "Drift that is overwritten": (
             f"{code(str(ref))}, set by {', '.join(map(code, editors))}" for ref, editors in drifted.items() if editors
         ),
-        "Warnings": map(_message, (*plan.warnings, *review.unchecked_lines(plan))),
+        "Warnings": map(_message, (*(each.message for each in plan.warnings), *review.unchecked_lines(plan))),
         "Accepted": map(code, dict.fromkeys(str(blocker.id) for blocker in plan.accepted)),
     }
     for title, items in sections.items():
@@ -76,18 +78,18 @@ def _verdict(plan: Plan, room: int) -> Iterator[str]:
     # These have no rollout, and still restart when they are replaced or, for a Pod, get another image.
     altered = (c.ref for c in plan.changes if c.action in (Action.UPDATE, Action.REPLACE) and not c.hook)
     may_restart = any(ref.kind in ("Job", "Pod") for ref in altered)
-    if plan.changes and not (review.rollouts(plan) or may_restart or plan.snapshot.unreadable):
+    if plan.changes and not (summary.rollouts(plan) or may_restart or plan.diff.unreadable):
         yield "No running pod restarts."
 
 
 def _restarts_title(plan: Plan) -> str:
     pods = review.pods_restarted(plan)
-    return "Restarts" if review.is_offline(plan) or not pods else f"Restarts: {counted(pods, 'pod')}"
+    return "Restarts" if summary.is_offline(plan) or not pods else f"Restarts: {counted(pods, 'pod')}"
 
 
 def _blocker(group: review.BlockerGroup, plan: Plan) -> str:
     subjects = f": {prose(phase_rows.names(group.subjects))}" if group.subjects else ""
-    waiver = f"<br>To go on: {code(group.waiver)}" if group.waiver and not plan.snapshot.reconciler else ""
+    waiver = f"<br>To go on: {code(group.waiver)}" if group.waiver and not plan.diff.reconciler else ""
     return _message(group.message) + subjects + waiver
 
 

@@ -7,6 +7,7 @@ from planner.cli.output import phase_rows, review
 from planner.cli.output.field_rows import Row, field_rows, shared_length
 from planner.cli.output.terminal import paint, print_result, print_warning, say
 from planner.diff.change import Action, Change
+from planner.plan import summary
 from planner.plan.plan import Plan
 from planner.wording import counted
 
@@ -37,7 +38,7 @@ def _print(plan: Plan, sections: Iterable[Iterable[str]], err: bool) -> None:
     else:
         print_result(text)
     for warning in plan.warnings:
-        print_warning(warning)
+        print_warning(warning.message)
 
 
 def _inline(text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
@@ -88,7 +89,7 @@ def _move(before: str, after: str) -> str:
 
 
 def _restarts(plan: Plan) -> Iterator[str]:
-    if rollouts := review.rollouts(plan):
+    if rollouts := summary.rollouts(plan):
         yield paint("Restarts", bold=True)
     for ref, rollout in rollouts:
         yield _inline(f"  {ref}: {review.restart_text(ref, rollout, plan)}")
@@ -112,7 +113,7 @@ def _blockers(plan: Plan) -> Iterator[str]:
         yield from (_inline(f"    {line}") for line in rest)
         subjects = textwrap.wrap(", ".join(group.subjects), _WIDTH, break_on_hyphens=False, break_long_words=False)
         yield from (_inline(f"      {line}", dim=True) for line in subjects)
-        if group.waiver and not plan.snapshot.reconciler:
+        if group.waiver and not plan.diff.reconciler:
             yield f"    to go on: {_inline(group.waiver, 'cyan')}"
     if accepted := [str(blocker.id) for blocker in plan.accepted]:
         yield _inline(f"Accepted: {phase_rows.names(list(dict.fromkeys(accepted)))}", dim=True)
@@ -120,9 +121,9 @@ def _blockers(plan: Plan) -> Iterator[str]:
 
 def _verdict(plan: Plan) -> Iterator[str]:
     parts = [review.tally(plan)]
-    if same := review.unchanged(plan):
+    if same := summary.unchanged(plan):
         parts.append(f"{same:,} unchanged")
-    if unknown := len(plan.snapshot.unreadable):
+    if unknown := len(plan.diff.unreadable):
         parts.append(f"{unknown:,} unknown")
     if plan.blockers:
         parts.append(counted(len(plan.blockers), "blocker"))

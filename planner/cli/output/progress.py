@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
-from planner.apply.events import Emit, Event, Kind
 from planner.cli.output.terminal import paint, printable, say
+from planner.events import Emit, Event, EventType
 from planner.health.verdict import Health
 from planner.kube.objects import Ref
 
@@ -38,7 +38,7 @@ def _calmed(emit: Emit) -> Emit:
 
     def calm(event: Event) -> None:
         with lock:
-            if event.kind is Kind.WAITING:
+            if event.type is EventType.WAITING:
                 message, at = said.get(event.ref, ("", -_REPEAT_AFTER))
                 if time.monotonic() - at < (_REPEAT_AFTER if message == event.message else _QUIET_FOR):
                     return
@@ -54,40 +54,42 @@ def _print_json(event: Event) -> None:
         "object": ref and {"kind": ref.kind, "namespace": ref.namespace or None, "name": ref.name},
         "nodes": event.nodes,
         "progress": event.progress and {"done": event.progress[0], "total": event.progress[1]},
+        "cause": event.cause,
         "details": event.details,
         "cluster": event.cluster,
     }
     line = {
         "state": event.state,
         "message": f"{ref}: {event.message}" if ref else event.message,
-        "event": event.kind,
+        "event": event.type,
+        "reason": event.reason,
         "time": datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
     }
     say(json.dumps(line | {key: value for key, value in optional.items() if value}))
 
 
 def _print_line(event: Event) -> None:
-    say(_line(event), err=event.kind is not Kind.RESULT)
+    say(_line(event), err=event.type is not EventType.RESULT)
 
 
 def _line(event: Event) -> str:
     subject = f"{event.ref.kind} {event.ref.name}" if event.ref else ""
     text = f"{subject}: {event.message}" if subject else event.message
-    match event.kind:
-        case Kind.RESULT:
+    match event.type:
+        case EventType.RESULT:
             head = paint(f"{event.state}:", STATE_COLOURS[event.state], bold=True)
             return "\n".join([f"{head} {printable(text)}", *(f"  {printable(line)}" for line in event.details)])
-        case Kind.PHASE:
+        case EventType.PHASE:
             return paint(f"phase {text}", bold=True)
-        case Kind.NOTE:
+        case EventType.NOTE:
             return paint(text, "yellow")
-        case Kind.WARNING:
+        case EventType.WARNING:
             return f"  {paint('warning:', 'yellow', bold=True)} {printable(text)}"
-        case Kind.WROTE:
+        case EventType.WROTE:
             return printable(f"  {subject} {event.message}")
-        case Kind.PASSED:
+        case EventType.PASSED:
             return f"  {paint('ok', 'green')} {printable(text)}"
-    return paint(f"  {text}", dim=event.kind is Kind.WAITING)
+    return paint(f"  {text}", dim=event.type is EventType.WAITING)
 
 
 @contextmanager
@@ -110,16 +112,16 @@ def _live() -> Iterator[Emit]:
     def emit(event: Event) -> None:
         with lock:
             waits.pop(None, None)
-            if event.kind is Kind.WAITING:
+            if event.type is EventType.WAITING:
                 live.start()
                 text = Text(_bar(event.progress), style="cyan").append(Text.from_ansi(_line(event)))
                 waits.setdefault(event.ref, Spinner("dots")).update(text=text)
                 return
-            if event.kind in (Kind.RESULT, Kind.NOTE):
+            if event.type in (EventType.RESULT, EventType.NOTE):
                 waits.clear()
-            elif event.kind is not Kind.NODES:
+            elif event.type is not EventType.NODES:
                 waits.pop(event.ref, None)
-            if event.kind is Kind.RESULT:
+            if event.type is EventType.RESULT:
                 live.stop()
                 _print_line(event)
             else:

@@ -6,17 +6,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from planner.diff.change import Action
-from planner.errors import Blocker
-from planner.kube.objects import Ref, annotations_of
-from planner.kube.pods import containers, is_rolling
-from planner.plan.plan import Mode, Plan, Rollout, Step, Task
+from planner.findings import Blocker
+from planner.kube.objects import Ref
+from planner.kube.pods import containers
+from planner.plan.plan import Plan
 from planner.plan.rollouts import predicted
-from planner.render.gitops.marks import VERSION_MARK
+from planner.plan.steps import Mode, Rollout
+from planner.plan.summary import counts, is_offline, rollouts, version_before
 from planner.wording import counted
-
-# The plans of a release's clusters, by target id. The source's is None.
-Plans = Sequence[tuple[str | None, Plan]]
 
 _WORTH_GROUPING = 3
 
@@ -28,29 +25,8 @@ class BlockerGroup:
     waiver: str | None = None  # The arguments that waive exactly these.
 
 
-def counts(plan: Plan) -> dict[Action, int]:
-    found = Counter(change.action for change in plan.changes)
-    return {action: found[action] for action in Action}
-
-
-def unchanged(plan: Plan) -> int:
-    return sum(comparison.change is None for comparison in plan.snapshot.comparisons) + len(plan.snapshot.left_alone)
-
-
 def tally(plan: Plan) -> str:
     return ", ".join(f"{number:,} to {action}" for action, number in counts(plan).items() if number) or "No changes"
-
-
-def is_offline(plan: Plan) -> bool:
-    return not plan.snapshot.cluster.server
-
-
-def version_before(plan: Plan) -> str | None:
-    snapshot = plan.snapshot
-    if snapshot.record:
-        return snapshot.record.version
-    marks = {annotations_of(c.live).get(VERSION_MARK) for c in snapshot.comparisons if is_rolling(c.ref)} - {None}
-    return marks.pop() if len(marks) == 1 else None
 
 
 def version_move(plan: Plan) -> str | None:
@@ -59,20 +35,19 @@ def version_move(plan: Plan) -> str | None:
 
 
 def whereabouts(plan: Plan) -> list[tuple[str, str]]:
-    """Labels and their values."""
-    snapshot = plan.snapshot
+    """Returns the labels and values that say where the plan applies."""
     parts = {
         "namespace": plan.release.namespace,
-        "offline against" if is_offline(plan) else "context": snapshot.cluster.name,
-        "applied by": snapshot.reconciler.tool if snapshot.reconciler else "",
+        "offline against" if is_offline(plan) else "context": plan.basis.cluster.name,
+        "applied by": plan.diff.reconciler.tool if plan.diff.reconciler else "",
     }
     return [(label, value) for label, value in parts.items() if value]
 
 
 def image_moves(plan: Plan) -> list[tuple[str | None, str | None]]:
-    """Each image that a running workload gains, loses or swaps, once."""
+    """Returns each image that a running workload gains, loses or swaps, once."""
     moves: list[tuple[str | None, str | None]] = []
-    for comparison in plan.snapshot.comparisons:
+    for comparison in plan.diff.comparisons:
         if comparison.change and comparison.live:
             before, after = (
                 {str(each.get("name")): str(each.get("image")) for each in containers(manifest)}
@@ -82,16 +57,12 @@ def image_moves(plan: Plan) -> list[tuple[str | None, str | None]]:
     return [move for move in dict.fromkeys(moves) if move[0] != move[1]]
 
 
-def rollouts(plan: Plan) -> list[tuple[Ref, Rollout]]:
-    return [(step.ref, step.rollout) for step in plan.steps() if step.rollout]
-
-
 def pods_restarted(plan: Plan) -> int:
     return sum(rollout.pods for _, rollout in rollouts(plan) if rollout.mode is not Mode.STAGED)
 
 
 def restart_text(ref: Ref, rollout: Rollout, plan: Plan) -> str:
-    """How many pods go, and how fast."""
+    """Returns how many pods restart, and how fast."""
     if rollout.mode is Mode.STAGED:
         return "no pod restarts: its update strategy keeps the old ones until they are deleted"
     if is_offline(plan) and ref.kind == "DaemonSet":
@@ -101,10 +72,6 @@ def restart_text(ref: Ref, rollout: Rollout, plan: Plan) -> str:
     pods = f"{rollout.pods:,} pods restart" if rollout.pods > 1 else "1 pod restarts"
     pace = f"at most {rollout.at_once:,} at a time" if rollout.at_once else "with no healthy pod down"
     return f"{pods}{' node by node' * (rollout.mode is Mode.NODES)}, {pace} ({rollout.budget})"
-
-
-def step_action(step: Step) -> str:
-    return "wait" if step.task is Task.WAIT or step.action is None else step.action.value
 
 
 def unchecked_groups(plan: Plan) -> dict[str, list[Ref]]:
@@ -122,12 +89,12 @@ def unchecked_lines(plan: Plan) -> Iterator[str]:
 
 
 def blockers_mean(plan: Plan) -> str:
-    reconciler = plan.snapshot.reconciler
+    reconciler = plan.diff.reconciler
     return f"{reconciler.tool} will try to sync all the same" if reconciler else "an apply would write nothing"
 
 
 def blocker_groups(blockers: Sequence[Blocker]) -> list[BlockerGroup]:
-    """Blockers that say the same of different objects, together. Those that cannot be waived come first."""
+    """Groups the blockers that say the same of different objects. Those that cannot be waived come first."""
     alike: dict[tuple[str, ...], list[Blocker]] = defaultdict(list)
     for blocker in sorted(blockers, key=lambda blocker: blocker.id is not None):
         alike[_shape(blocker)].append(blocker)
@@ -150,7 +117,7 @@ def blocker_groups(blockers: Sequence[Blocker]) -> list[BlockerGroup]:
 
 
 def _shape(blocker: Blocker) -> tuple[str, ...]:
-    """The id's prefix, and the message on either side of the object that the id names."""
+    """Returns the id's prefix, and the message on either side of the object that the id names."""
     family, _, subject = (blocker.id or "").partition(":")
     if not subject:
         return family, blocker.message

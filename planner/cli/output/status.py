@@ -1,15 +1,15 @@
 """A release's state and its history."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from planner.cli.output.progress import STATE_COLOURS
 from planner.cli.output.terminal import paint, printable
+from planner.engine.status import Status
 from planner.health.assess import has_health
 from planner.health.verdict import Health
 from planner.kube.objects import Manifest
-from planner.release.record import Outcome, Record
-from planner.release.revisions import Summary
-from planner.survey.status import Status
+from planner.reasons import Reason
+from planner.release.record import HistoryEntry, Outcome, Record
 from planner.wording import counted
 
 
@@ -18,9 +18,11 @@ def status_json(status: Status) -> Manifest:
         "release": status.release,
         "namespace": status.namespace,
         "state": status.state,
+        "reason": status.reason,
         "message": status.message,
         "version": status.version,
         "revision": status.revision,
+        "lastAttempt": status.last_attempt and _history_entry(status.last_attempt),
         "objects": [
             {
                 "apiVersion": item.address.api_version,
@@ -28,6 +30,7 @@ def status_json(status: Status) -> Manifest:
                 "namespace": item.address.namespace or None,
                 "name": item.address.name,
                 "state": item.state,
+                "reason": item.reason,
                 "message": item.message,
             }
             for item in status.objects
@@ -46,7 +49,7 @@ def status_lines(status: Status) -> Iterator[str]:
     shown = [
         o
         for o in status.objects
-        if o.message != "exists" and (has_health(o.address.ref) or o.state is not Health.READY)
+        if o.reason is not Reason.EXISTS and (has_health(o.address.ref) or o.state is not Health.READY)
     ]
     width = max((len(item.address.ref.id) for item in shown), default=0)
     for item in shown:
@@ -56,31 +59,28 @@ def status_lines(status: Status) -> Iterator[str]:
         yield paint(f"  and {counted(others, 'other object')}", dim=True)
 
 
-def history_json(record: Record, history: Sequence[Summary]) -> Manifest:
+def history_json(record: Record) -> Manifest:
+    revisions = [_history_entry(entry) | {"current": entry.revision == record.revision} for entry in record.history]
+    return {"release": record.name, "namespace": record.namespace, "revisions": revisions}
+
+
+def _history_entry(entry: HistoryEntry) -> Manifest:
     return {
-        "release": record.name,
-        "namespace": record.namespace,
-        "revisions": [
-            {
-                "revision": summary.number,
-                "operation": summary.operation,
-                "outcome": summary.outcome,
-                "version": summary.version,
-                "started": summary.started,
-                "message": summary.message,
-                "current": summary.number == record.revision,
-            }
-            for summary in history
-        ],
+        "revision": entry.revision,
+        "operation": entry.operation,
+        "outcome": entry.outcome,
+        "version": entry.version,
+        "started": entry.started,
+        "message": entry.message,
     }
 
 
-def history_lines(record: Record, history: Sequence[Summary]) -> Iterator[str]:
+def history_lines(record: Record) -> Iterator[str]:
     rows = [("REVISION", "STARTED", "OPERATION", "VERSION", "OUTCOME", "NOTE")]
-    for summary in history:
-        number = f"{summary.number} (current)" if summary.number == record.revision else str(summary.number)
-        outcome = "failed, restored" if summary.outcome is Outcome.RESTORED else summary.outcome
-        rows.append((number, summary.started, summary.operation, summary.version or "-", outcome, summary.message))
+    for entry in record.history:
+        number = f"{entry.revision} (current)" if entry.revision == record.revision else str(entry.revision)
+        outcome = "failed, restored" if entry.outcome is Outcome.RESTORED else entry.outcome
+        rows.append((number, entry.started, entry.operation, entry.version or "-", outcome, entry.message))
     widths = [max(len(row[column]) for row in rows) for column in range(len(rows[0]))]
     for row in rows:
         yield printable("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())

@@ -1,13 +1,17 @@
 """Changes to a CRD that would strand or damage the resources that exist."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+from planner.cluster.client import Cluster, Query
+from planner.cluster.errors import ApiError
+from planner.cluster.reads import try_list
 from planner.diff.change import Comparison
-from planner.errors import Blocker
+from planner.findings import Blocker, Finding, Notice
 from planner.kube.objects import Manifest, Ref, dig, entries
 from planner.kube.scope import is_crd
-from planner.plan.snapshot import Snapshot
+from planner.plan.plan import Plan
+from planner.reasons import Reason
 from planner.wording import listed
 
 _PRESERVES = "x-kubernetes-preserve-unknown-fields"
@@ -16,23 +20,22 @@ _PRESERVES = "x-kubernetes-preserve-unknown-fields"
 def dropped_versions(comparison: Comparison) -> list[str]:
     if not is_crd(comparison.ref):
         return []
-    return [
-        v
-        for v in dig(comparison.live, "status", "storedVersions", default=[])
-        if v not in _versions(comparison.desired)
-    ]
+    stored = dig(comparison.live, "status", "storedVersions", default=[])
+    return [version for version in stored if version not in _versions(comparison.desired)]
 
 
-def unsafe_changes(snapshot: Snapshot) -> Iterator[Blocker | str]:
-    for comparison in snapshot.comparisons:
-        ref, live = comparison.ref, comparison.live
-        if not is_crd(ref) or live is None or comparison.change is None:
-            continue
+def check(plan: Plan, cluster: Cluster | None) -> Iterator[Finding]:
+    changing = [(c, c.live) for c in plan.diff.comparisons if is_crd(c.ref) and c.live and c.change]
+    found = cluster.map(lambda pair: _instances(cluster, pair[1]), changing) if cluster else [None] * len(changing)
+    # A resource that this plan rewrites is judged by its new form, when it is written.
+    rewritten = {comparison.ref for comparison in plan.diff.comparisons if comparison.change} if changing else set()
+    for (comparison, live), instances in zip(changing, found, strict=True):
+        ref = comparison.ref
         before, after = _versions(live), _versions(comparison.desired)
         if dropped := dropped_versions(comparison):
             storage = next((name for name, version in after.items() if version.get("storage")), "NEW")
             yield Blocker(
-                None,
+                Reason.CRD_DROPS_STORED_VERSION,
                 f"{ref} drops {', '.join(dropped)}, in which objects may still be stored. To migrate: apply a CRD "
                 f"that has both versions and stores {storage}; rewrite every object (kubectl get {ref.name} -A -o json "
                 f"| kubectl replace -f -); then kubectl patch crd {ref.name} --subresource=status --type=merge "
@@ -40,25 +43,38 @@ def unsafe_changes(snapshot: Snapshot) -> Iterator[Blocker | str]:
             )
             continue
         if gone := [name for name in before if before[name].get("served") and not dig(after, name, "served")]:
-            yield f"{ref} stops serving {', '.join(gone)}; clients that still use it will fail"
-        if ref not in snapshot.instances:
-            yield f"could not check the existing resources against the new {ref}: they cannot be listed"
-        elif harms := _harms(snapshot, ref, before, after):
-            yield Blocker(f"crd-change:{ref.id}", f"the new {ref} harms existing resources: {listed(harms, 3)}")
+            yield Notice(
+                Reason.CRD_STOPS_SERVING, f"{ref} stops serving {', '.join(gone)}; clients that still use it will fail"
+            )
+        if instances is None:
+            message = f"could not check the existing resources against the new {ref}: they cannot be listed"
+            yield Notice(Reason.NOT_CHECKED, message)
+        elif harms := _harms([each for each in instances if Ref.of(each) not in rewritten], before, after):
+            message = f"the new {ref} harms existing resources: {listed(harms, 3)}"
+            yield Blocker(Reason.CRD_HARMS_RESOURCES, message, f"crd-change:{ref.id}", ref)
+
+
+def _instances(cluster: Cluster, crd: Manifest) -> list[Manifest] | None:
+    served = [version for version in entries(crd, "spec", "versions") if version.get("served")]
+    if not served:
+        return []
+    version = max(served, key=lambda version: bool(version.get("storage")))["name"]
+    try:
+        return try_list(cluster, Query(f"{crd['spec']['group']}/{version}", crd["spec"]["names"]["kind"]))
+    except ApiError:  # Its conversion webhook may be down.
+        return None
 
 
 def _versions(crd: Manifest) -> dict[str, Manifest]:
     return {str(version.get("name")): version for version in entries(crd, "spec", "versions")}
 
 
-def _harms(snapshot: Snapshot, ref: Ref, before: dict[str, Manifest], after: dict[str, Manifest]) -> list[str]:
-    # A resource that this plan rewrites is judged by its new form, when it is written.
-    rewritten = {comparison.ref for comparison in snapshot.comparisons if comparison.change}
+def _harms(instances: Sequence[Manifest], before: dict[str, Manifest], after: dict[str, Manifest]) -> list[str]:
     harms = []
-    for instance in snapshot.instances[ref]:
+    for instance in instances:
         version = instance["apiVersion"].rpartition("/")[2]
         old, new = (dig(versions, version, "schema", "openAPIV3Schema") for versions in (before, after))
-        if old and new and old != new and Ref.of(instance) not in rewritten:
+        if old and new and old != new:
             body = {key: value for key, value in instance.items() if key not in ("apiVersion", "kind", "metadata")}
             known = set(_faults(body, old, ""))
             # A status is its controller's to write again.
@@ -78,7 +94,7 @@ _TYPES: dict[str, Any] = {
 
 
 def _faults(value: Any, schema: Any, path: str) -> Iterator[str]:
-    """What the schema would prune from the value, or refuse in it."""
+    """Yields what the schema would prune from the value, or refuse in it."""
     if not isinstance(schema, dict) or value is None:
         return
     if not isinstance(value, _TYPES.get(str(schema.get("type")), object)):

@@ -1,13 +1,17 @@
 """Pod Security admission accepts a workload and then refuses its pods, so no dry run of the workload shows it."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 
+from planner.cluster.client import Cluster
+from planner.cluster.errors import ApiError
 from planner.diff.change import Comparison
-from planner.errors import Blocker
-from planner.kube.objects import Manifest, dig, entries, labels_of, namespace_ref
+from planner.findings import Blocker
+from planner.kube.objects import Manifest, Ref, dig, entries, labels_of, namespace_ref
 from planner.kube.pods import containers, pod_template
-from planner.plan.snapshot import Snapshot
+from planner.plan.plan import Plan
+from planner.reasons import Reason
 
 ENFORCE = "pod-security.kubernetes.io/enforce"
 
@@ -48,41 +52,69 @@ _SINCE = {
 }
 
 
-def refused_pods(snapshot: Snapshot) -> Iterator[Blocker]:
-    """The server's word where it could be asked; our own reading for a namespace that is new or changes level."""
-    planned = {comparison.ref: comparison for comparison in snapshot.comparisons}
-    for comparison in (*snapshot.comparisons, *snapshot.hooks):
-        ref = comparison.ref
-        if pod_template(comparison.desired) is None or comparison.rejection:
-            continue
-        home = namespace_ref(ref.namespace)
-        level = level_after(planned.get(home), snapshot.looked_up.get(home))
-        if ref in snapshot.pod_verdicts:
-            reason = snapshot.pod_verdicts[ref]
-        elif comparison.change or level != level_after(None, snapshot.looked_up.get(home)):
-            labels = _labels_after(planned.get(home), snapshot.looked_up.get(home))
-            found = violations(comparison.desired, level, labels.get(f"{ENFORCE}-version", "latest"))
-            reason = f'violates PodSecurity "{level}": {", ".join(found)}' if found else None
-        else:
-            continue
-        if reason:
-            yield Blocker(
-                None,
-                f"Namespace {ref.namespace} would refuse the pods of {ref}: {reason}. Change the pods, or set the "
-                f"namespace's label {ENFORCE} to a level that admits them (privileged, for a node plugin)",
+def check(plan: Plan, cluster: Cluster | None) -> Iterator[Blocker]:
+    """Takes the server's word where it can be asked. For a namespace that is new or changes level, it cannot."""
+    comparisons = [c for c in (*plan.diff.comparisons, *plan.diff.hooks) if pod_template(c.desired) and not c.rejection]
+    planned = {
+        c.ref.name: c.predicted or c.desired for c in plan.diff.comparisons if c.ref == namespace_ref(c.ref.name)
+    }
+
+    def labels(name: str) -> tuple[Mapping[str, str], Mapping[str, str]]:
+        """Returns the namespace's labels before and after the plan."""
+        live = plan.diff.dependencies.get(namespace_ref(name))
+        return labels_of(live), labels_of(planned.get(name, live))
+
+    def can_ask(comparison: Comparison) -> bool:
+        before, after = (each.get(ENFORCE) for each in labels(comparison.ref.namespace))
+        return before == after != "privileged" and not plan.diff.is_missing(namespace_ref(comparison.ref.namespace))
+
+    verdicts = _ask_server(cluster, [c for c in comparisons if c.change and can_ask(c)]) if cluster else {}
+    for comparison in comparisons:
+        ref, (before, after) = comparison.ref, labels(comparison.ref.namespace)
+        problem, level = verdicts.get(ref), after.get(ENFORCE)
+        if ref not in verdicts and (comparison.change or level != before.get(ENFORCE)):
+            found = violations(comparison.desired, level, after.get(f"{ENFORCE}-version", "latest"))
+            problem = f'violates PodSecurity "{level}": {", ".join(found)}' if found else None
+        if problem:
+            message = (
+                f"Namespace {ref.namespace} would refuse the pods of {ref}: {problem}. Change the pods, or set the "
+                f"namespace's label {ENFORCE} to a level that admits them (privileged, for a node plugin)"
             )
+            yield Blocker(Reason.POD_SECURITY, message, subject=ref)
 
 
-def level_after(planned: Comparison | None, live: Manifest | None) -> str | None:
-    return _labels_after(planned, live).get(ENFORCE)
+def _ask_server(cluster: Cluster, comparisons: Sequence[Comparison]) -> dict[Ref, str | None]:
+    """Dry-runs a pod for each group of like workloads. Only the server knows its default level and its exemptions."""
+    alike = defaultdict(list)
+    for comparison in comparisons:
+        # Whether a user namespace excuses root depends on the server's version.
+        host_users = dig(pod_template(comparison.desired), "spec", "hostUsers")
+        alike[comparison.ref.namespace, str(host_users), *violations(comparison.desired, "restricted")].append(
+            comparison
+        )
+
+    def ask(group: list[Comparison]) -> dict[Ref, str | None]:
+        try:
+            cluster.create(_trial_pod(group[0].desired), dry_run=True)
+        except ApiError as error:
+            _, refused, why = error.message.partition("violates PodSecurity")
+            return {comparison.ref: refused + why for comparison in group} if refused else {}
+        return dict.fromkeys(comparison.ref for comparison in group)
+
+    return {ref: verdict for answer in cluster.map(ask, alike.values()) for ref, verdict in answer.items()}
 
 
-def _labels_after(planned: Comparison | None, live: Manifest | None) -> Mapping[str, str]:
-    return labels_of(planned.predicted or planned.desired if planned else live)
+def _trial_pod(workload: Manifest) -> Manifest:
+    """Returns the workload's pod without references to what the same plan may have yet to create."""
+    template = pod_template(workload) or {}
+    skipped = ("serviceAccount", "serviceAccountName", "priorityClassName")
+    metadata = {"generateName": "planner-dry-run-", "namespace": Ref.of(workload).namespace}
+    spec = {key: value for key, value in dig(template, "spec", default={}).items() if key not in skipped}
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata | {"labels": labels_of(template)}, "spec": spec}
 
 
 def violations(workload: Manifest, level: str | None, version: str = "latest") -> list[str]:
-    """The main controls of the Pod Security Standards. It may miss a rare one; it never invents one."""
+    """Returns the Pod Security controls that the pods break. It may miss a rare one, but never invents one."""
     if level not in ("baseline", "restricted"):
         return []
     spec = dig(pod_template(workload), "spec")

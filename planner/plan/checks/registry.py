@@ -1,30 +1,70 @@
-"""Every preflight check. A new one is a function and a line here."""
+"""Every preflight check. A new one is a module and a line here."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 
-from planner.errors import Blocker
-from planner.plan.checks import crds, owners, pod_security, prerequisites, targets, workloads
-from planner.plan.checks import dry_run as acceptance
-from planner.plan.snapshot import Snapshot
-
-CHECKS: tuple[Callable[[Snapshot], Iterator[Blocker | str]], ...] = (
-    prerequisites.objects_that_must_exist,
-    prerequisites.configuration_that_nothing_provides,
-    prerequisites.namespaces_that_must_exist,
-    prerequisites.apis_that_are_not_served,
-    owners.running_operator,
-    owners.objects_of_others,
-    acceptance.rejections,
-    acceptance.replacements,
-    acceptance.blind_spots,
-    crds.unsafe_changes,
-    pod_security.refused_pods,
-    workloads.nodes_that_lose_their_pod,
-    workloads.replicas_that_cannot_be_placed,
-    workloads.claims_lost_by_scaling,
-    workloads.stale_configuration,
-    workloads.held_rollouts,
-    workloads.jobs_that_have_failed,
-    workloads.drivers_in_use,
-    targets.clusters_left_out,
+from planner.cluster.client import Cluster
+from planner.findings import Finding
+from planner.plan.checks import (
+    configuration,
+    crds,
+    drivers_in_use,
+    empty_files,
+    estimates,
+    failed_jobs,
+    held_rollouts,
+    namespaces,
+    operator,
+    ownership,
+    placement,
+    pod_security,
+    prerequisites,
+    rejections,
+    replacements,
+    scaled_claims,
+    served_apis,
+    stale_configuration,
+    stuck_volumes,
+    takeover,
+    target_clusters,
+    vacated_nodes,
+    way_back,
 )
+from planner.plan.plan import Plan
+
+Check = Callable[[Plan, Cluster | None], Iterable[Finding]]
+
+CHECKS: tuple[Check, ...] = (
+    stuck_volumes.check,
+    takeover.check,
+    empty_files.check,
+    prerequisites.check,
+    configuration.check,
+    namespaces.check,
+    served_apis.check,
+    operator.check,
+    ownership.check,
+    rejections.check,
+    replacements.check,
+    estimates.check,
+    crds.check,
+    pod_security.check,
+    vacated_nodes.check,
+    placement.check,
+    scaled_claims.check,
+    stale_configuration.check,
+    held_rollouts.check,
+    failed_jobs.check,
+    drivers_in_use.check,
+    target_clusters.check,
+    way_back.check,
+)
+
+
+def checked(plan: Plan, cluster: Cluster | None) -> Plan:
+    """Returns the plan with the findings of every check."""
+
+    def run(check: Check) -> list[Finding]:
+        return list(check(plan, cluster))
+
+    answers = cluster.map(run, CHECKS) if cluster else map(run, CHECKS)
+    return plan.with_findings(finding for answer in answers for finding in answer)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from planner.documents.document import Document
-from planner.documents.limits import refusal
+from planner.documents.limits import input_error
 from planner.documents.package_data import package_folder
 from planner.documents.write import to_yaml
 from planner.errors import InputError, Location, PlannerError, Problem
@@ -91,7 +91,7 @@ def _examples(bundle: Bundle) -> Iterator[Sequence[Document]]:
     files = sorted(path for path in root.rglob("*") if path.suffix in (".json", ".yaml", ".yml"))
     for path in files:
         if not is_inside(bundle.folder, path) or not path.is_file():
-            raise refusal(Location(str(path)), "an example must be a plain file in the bundle", "put a copy here")
+            raise input_error(Location(str(path)), "an example must be a plain file in the bundle", "put a copy here")
     found = False
     for folder in dict.fromkeys(path.parent for path in files):
         documents = read_paths([str(path) for path in files if path.parent == folder])
@@ -100,7 +100,7 @@ def _examples(bundle: Bundle) -> Iterator[Sequence[Document]]:
             found = True
             yield [resource, *others]
     if not found:
-        raise refusal(Location(str(root)), f"there is no {bundle.kind} to render", "add one that users can copy")
+        raise input_error(Location(str(root)), f"there is no {bundle.kind} to render", "add one that users can copy")
 
 
 def _render_first_install(request: RenderRequest) -> tuple[str, int]:

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
-from planner.documents.limits import refusal
+from planner.documents.limits import input_error
 from planner.documents.package_data import package_folder
 from planner.documents.parse import parse
 from planner.documents.validate import Schema, load_schema
@@ -90,10 +90,12 @@ def load_bundle(folder: Path) -> Bundle:
     try:
         files = read_files(folder)
     except OSError as error:
-        raise refusal(Location(str(error.filename)), f"cannot read it: {error.strerror}", "check the path") from None
+        raise input_error(
+            Location(str(error.filename)), f"cannot read it: {error.strerror}", "check the path"
+        ) from None
     if BUNDLE_FILE not in files:
         remedy = "name a bundle's folder; `planner bundles init DIR` makes one"
-        raise refusal(Location(str(folder)), f"there is no {BUNDLE_FILE} here", remedy)
+        raise input_error(Location(str(folder)), f"there is no {BUNDLE_FILE} here", remedy)
     from planner.render.bundles.worker import run_in_worker
 
     return run_in_worker(str(folder), _checked_bundle, folder, files)
@@ -107,7 +109,7 @@ def _checked_bundle(folder: Path, files: Mapping[str, str]) -> Bundle:
     try:
         return _bundle(folder, files, built_in=False)
     except MergeError as error:
-        raise refusal(document.locate(("versions",)), f"in a version's data, {error}", "change the data") from None
+        raise input_error(document.locate(("versions",)), f"in a version's data, {error}", "change the data") from None
 
 
 def _bundle(folder: Path, files: Mapping[str, str], *, built_in: bool) -> Bundle:

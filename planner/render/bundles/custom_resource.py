@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from planner.documents.document import Document, KeyPath
-from planner.documents.limits import refusal
+from planner.documents.limits import input_error
 from planner.documents.validate import load_schema, validate
 from planner.errors import InputError, Location, Problem
 from planner.kube.objects import Address, Manifest, annotations_of, labels_of, name_of
@@ -163,11 +163,11 @@ def _choose_version(bundle: Bundle, document: Document, release: str, option: st
     names = ", ".join(version.name for version in bundle.versions)
     if not requested:
         field = bundle.version_fields[0] if bundle.version_fields else f"the annotation {VERSION_ANNOTATION}"
-        raise refusal(where, f"{bundle.kind} names no version", f"set {field}, or pass --version: one of {names}")
+        raise input_error(where, f"{bundle.kind} names no version", f"set {field}, or pass --version: one of {names}")
     for version in bundle.versions:
         if version.name.removeprefix("v") == requested.removeprefix("v"):
             return version
-    raise refusal(where, f"the bundle {bundle.name} has no version {requested}", f"choose one of {names}")
+    raise input_error(where, f"the bundle {bundle.name} has no version {requested}", f"choose one of {names}")
 
 
 def _run_checks(
@@ -196,7 +196,7 @@ def _render_step(bundle: Bundle, document: Document, step: str, variables: Mappi
     template = f"{step}.yaml.j2"
     documents = _evaluate(bundle, document, [template], variables) if template in bundle.files else []
     if len(documents) > 1:
-        raise refusal(documents[1][1], f"{template} gives a second document", "remove the '---'")
+        raise input_error(documents[1][1], f"{template} gives a second document", "remove the '---'")
     if not documents:
         return None
     value, origin = documents[0]
@@ -211,5 +211,5 @@ def _evaluate(
 
     result = bundle.run(evaluate, bundle, templates, variables)
     if isinstance(result, TemplateRefusal):
-        raise refusal(document.locate(_key_path(result.at)), result.message, result.fix)
+        raise input_error(document.locate(_key_path(result.at)), result.message, result.fix)
     return result

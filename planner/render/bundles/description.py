@@ -5,7 +5,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from planner.documents.document import Document, KeyPath
-from planner.documents.limits import refusal
+from planner.documents.limits import input_error
 from planner.documents.parse import parse
 from planner.documents.validate import load_schema, validate
 from planner.errors import Location, Problem
@@ -19,7 +19,7 @@ def parse_description(folder: Path, files: Mapping[str, str]) -> Document:
     file = str(folder / BUNDLE_FILE)
     documents = parse(files[BUNDLE_FILE], file)
     if len(documents) != 1:
-        raise refusal(Location(file), f"it has {len(documents)} documents", "write exactly one")
+        raise input_error(Location(file), f"it has {len(documents)} documents", "write exactly one")
     return documents[0]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from planner.documents.limits import MIB, refusal
+from planner.documents.limits import MIB, input_error
 from planner.errors import Location
 
 MAX_BUNDLE_BYTES = 8 * MIB
@@ -21,15 +21,15 @@ def read_files(folder: Path) -> dict[str, str]:
     for path in _candidates(folder):
         where = Location(str(path))
         if not path.is_file() or (path.is_symlink() and not is_inside(folder, path)):
-            raise refusal(where, "a bundle may read only plain files in its own folder", "put a copy in its place")
+            raise input_error(where, "a bundle may read only plain files in its own folder", "put a copy in its place")
         room -= path.stat().st_size
         if room < 0 or len(files) >= MAX_BUNDLE_FILES:
             message = f"a bundle may have {MAX_BUNDLE_FILES} files and {MAX_BUNDLE_BYTES // MIB} MiB"
-            raise refusal(where, message, "give large manifests with -f instead")
+            raise input_error(where, message, "give large manifests with -f instead")
         try:
             files[path.relative_to(folder).as_posix()] = path.read_text(encoding="utf-8-sig")
         except UnicodeError:
-            raise refusal(where, "this is not UTF-8 text", "save it as UTF-8") from None
+            raise input_error(where, "this is not UTF-8 text", "save it as UTF-8") from None
     return files
 
 

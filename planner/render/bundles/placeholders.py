@@ -12,7 +12,7 @@ from typing import Any
 
 from jinja2 import Undefined
 
-from planner.documents.limits import MAX_DEPTH, MAX_TEMPLATE_OUTPUT, MIB, refusal
+from planner.documents.limits import MAX_DEPTH, MAX_TEMPLATE_OUTPUT, MIB, input_error
 from planner.documents.parse import parse_yaml
 from planner.errors import InputError, Location
 
@@ -61,14 +61,16 @@ class Placeholders:
             parsed = parse_yaml(text, template)
         except InputError as error:
             problem = error.problems[0]
-            raise refusal(_origin(lines, problem.location.line, template), problem.message, problem.remedy) from None
+            raise input_error(
+                _origin(lines, problem.location.line, template), problem.message, problem.remedy
+            ) from None
         found = []
         for document in parsed:
             try:
                 value = self._filled(document.content)
             except _PlaceholderError as error:
                 line = text.count("\n", 0, text.find(error.placeholder)) + 1
-                raise refusal(_origin(lines, line, template), error.problem, error.remedy) from None
+                raise input_error(_origin(lines, line, template), error.problem, error.remedy) from None
             if value is not None:
                 found.append((value, _origin(lines, document.line, template)))
         return found

@@ -5,16 +5,18 @@ from typing import Any
 
 from planner.documents.document import Document
 from planner.documents.objects import validate_object
-from planner.errors import Blocker, InputError, Location, PlannerError, Problem
+from planner.errors import InputError, Location, PlannerError, Problem
+from planner.findings import Blocker
 from planner.health.rules import HealthRule
 from planner.kube.objects import Address, Manifest, Ref
 from planner.kube.scope import declared_scopes, place
+from planner.reasons import Reason
 from planner.render.bundles.custom_resource import BundleInput, check_output
 from planner.render.bundles.template_context import installed_for, template_context, upgrade_path_for
 from planner.render.bundles.versions import why_refused
 from planner.render.facts import Facts
 from planner.render.release import BundleRules, Prerequisite, RenderedRelease, TargetCluster
-from planner.render.request import RenderRequest, identity
+from planner.render.request import RenderRequest, scoped_ref
 
 _MARKS = "planner"  # The key under which a template gives an object's wave, drain and createOnly.
 
@@ -43,7 +45,7 @@ def render_bundle(
         prerequisites=tuple(dict.fromkeys(map(_prerequisite, rules.get("prerequisites", ())))),
         blockers=(
             *_upgrade_blockers(bundle_input, facts),
-            *(Blocker(entry.get("id"), entry["message"]) for entry in rules.get("blockers", ())),
+            *(Blocker(Reason.BUNDLE_RULE, each["message"], each.get("id")) for each in rules.get("blockers", ())),
         ),
         warnings=tuple(rules.get("warnings", ())),
         one_way=upgrade_path_for(bundle_input, facts).one_way,
@@ -79,7 +81,7 @@ def _objects(bundle_input: BundleInput, variables: dict[str, Any]) -> tuple[tupl
         manifest = place(
             {key: part for key, part in item.items() if key != _MARKS}, bundle_input.address.namespace, declared
         )
-        ref = identity(manifest, declared)
+        ref = scoped_ref(manifest, declared)
         if ref in origins:
             problems.append(Problem(origin, f"{ref} is also rendered at {origins[ref]}", "give one another name"))
         origins[ref] = origin
@@ -122,8 +124,9 @@ def _upgrade_blockers(bundle_input: BundleInput, facts: Facts) -> Iterator[Block
     installed = installed_for(bundle_input, facts)
     if installed and installed.unreadable:
         names = ", ".join(installed.unreadable)
-        yield Blocker(None, f"these credentials cannot read {names}, so what is installed could not be checked")
+        problem = f"these credentials cannot read {names}, so what is installed could not be checked"
+        yield Blocker(Reason.FORBIDDEN, problem)
     if message := why_refused(
         upgrade_path_for(bundle_input, facts), bundle_input.version, may_skip=bundle_input.bundle.may_skip
     ):
-        yield Blocker(None, message)
+        yield Blocker(Reason.VERSION_NOT_ALLOWED, message)

@@ -12,7 +12,7 @@ from jinja2.runtime import Context, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment, safe_range
 from jinja2.utils import Namespace, pass_context
 
-from planner.documents.limits import refusal
+from planner.documents.limits import input_error
 from planner.documents.package_data import package_folder
 from planner.errors import InputError, Location, PlannerError, Problem
 from planner.render.bundles.bundle import Bundle
@@ -168,17 +168,21 @@ def _as_input_error(error: Exception, environment: _Environment, template: str, 
     from planner.render.bundles.worker import LIMITS, OutOfTimeError
 
     if isinstance(error, TemplateSyntaxError):
-        return refusal(Location(error.filename or template, error.lineno), str(error.message), "correct the template")
+        return input_error(
+            Location(error.filename or template, error.lineno), str(error.message), "correct the template"
+        )
     frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
     location = next(
         (Location(*at) for at in reversed(frames) if at[0] in environment.sources.loaded), Location(template)
     )
     if isinstance(error, OutOfTimeError | MemoryError | RecursionError):
-        return refusal(location, "this needs too much time or memory", f"do less: {LIMITS}")
+        return input_error(location, "this needs too much time or memory", f"do less: {LIMITS}")
     if isinstance(error, SecurityError):
-        return refusal(location, str(error), "use filters and macros: a template cannot change values or reach Python")
+        return input_error(
+            location, str(error), "use filters and macros: a template cannot change values or reach Python"
+        )
     message = f"the template failed ({type(error).__name__})" if hide_text else str(error)[:500] or type(error).__name__
     if isinstance(error, UndefinedError):
-        return refusal(location, message, "check the spelling, or add '| default(...)'")
+        return input_error(location, message, "check the spelling, or add '| default(...)'")
     prefix = "" if hide_text or isinstance(error, TemplateError | ValueError) else f"{type(error).__name__}: "
-    return refusal(location, prefix + message, "correct the template")
+    return input_error(location, prefix + message, "correct the template")

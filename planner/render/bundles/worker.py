@@ -15,7 +15,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar, cast
 
-from planner.documents.limits import MIB, refusal
+from planner.documents.limits import MIB, input_error
 from planner.errors import InputError, Location, PlannerError
 
 T = TypeVar("T")
@@ -53,7 +53,7 @@ def run_in_worker(source: str, function: Callable[..., T], *arguments: object) -
         finally:
             deadline.cancel()
     if outcome == "exhausted":
-        raise refusal(Location(source), "this needs too much time or memory", f"do less: {LIMITS}")
+        raise input_error(Location(source), "this needs too much time or memory", f"do less: {LIMITS}")
     if outcome == "problems":
         raise InputError(value)
     if outcome == "error":

@@ -11,11 +11,13 @@ from planner.documents.parse import parse
 from planner.documents.validate import validate
 from planner.errors import InputError, PlannerError
 from planner.kube.objects import dig
+from planner.reasons import Reason
 from planner.render.cluster_settings import OPENSHIFT_CONFIG
-from planner.render.facts import Facts, read_facts
+from planner.render.facts import Facts
 from planner.render.gitops.call import Call
 from planner.render.request import RenderOptions
-from planner.render.sources.files import read_paths
+from planner.render.sources.facts_file import read_facts
+from planner.render.sources.files import read_input
 
 PARAMETERS: dict[str, dict[str, Any]] = {
     "files": {"type": "array", "items": {"type": "string"}, "x-remedy": "give it as `array`"},
@@ -31,8 +33,12 @@ def read_call(environment: Mapping[str, str]) -> Call:
     given = _parameters(environment.get("ARGOCD_APP_PARAMETERS", ""))
     repository = _repository(environment.get("ARGOCD_APP_SOURCE_PATH", ""))
     files = [_inside(repository, path) for path in given.get("files") or ["."]]
+    found = read_input(["./-" if file == Path("-") else str(file) for file in files])
+    if found.documents and found.empty_files:  # Argo CD shows no warning, and would prune what is missing.
+        remedy = "restore its content, or delete the file if its objects should go"
+        raise PlannerError(f"{found.empty_files[0]} holds no objects", remedy=remedy, reason=Reason.EMPTY_FILE)
     return Call(
-        documents=read_paths(["./-" if file == Path("-") else str(file) for file in files]),
+        documents=list(found.documents),
         options=RenderOptions(
             release=given.get("release") or None,
             namespace=environment.get("ARGOCD_APP_NAMESPACE") or None,

@@ -21,7 +21,7 @@ class Call:
     tool: Tool | None
 
 
-def answer(call: Call) -> RenderedRelease:
+def render_call(call: Call) -> RenderedRelease:
     """Renders the release that the call asks for."""
     options = call.options
     bundles = available_bundles(options.bundle)

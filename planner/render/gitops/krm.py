@@ -9,11 +9,12 @@ from planner.documents.parse import parse
 from planner.documents.validate import validate
 from planner.errors import InputError, PlannerError
 from planner.kube.objects import Manifest, Ref, annotations_of, dig
-from planner.render.facts import Facts, read_facts
+from planner.render.facts import Facts
 from planner.render.gitops.annotate import TOOLS
 from planner.render.gitops.call import Call
 from planner.render.gitops.marks import with_metadata
 from planner.render.request import RenderOptions
+from planner.render.sources.facts_file import read_facts
 from planner.render.sources.files import from_object
 
 _SOURCE = "<kustomize's resources>"

@@ -7,6 +7,7 @@ from pathlib import Path
 from planner.errors import PlannerError
 from planner.kube.hooks import hook_of
 from planner.kube.objects import Ref
+from planner.reasons import Reason
 from planner.render.gitops.annotate import Tool, for_tool
 from planner.render.gitops.flux_layout import FluxSettings, check_same_kustomizations, flux_layout
 from planner.render.gitops.folder import FolderChanges, OutputFolder
@@ -44,6 +45,12 @@ def update(
         for subfolder in sorted({(root / path).parent for path in files}):
             check_apart(subfolder, inputs)
         changes = folder.changes(files)
+        if changes.stale and release.empty_files:
+            raise PlannerError(
+                f"{release.empty_files[0]} holds no objects, and this render would remove {changes.stale[0]}",
+                remedy="check the command that writes that file, or delete the file if its objects should go",
+                reason=Reason.EMPTY_FILE,
+            )
         if tool is None and (hooks := [str(Ref.of(manifest)) for manifest in objects if hook_of(manifest)]):
             warnings.append(f"kubectl and Flux would apply these Helm hooks like any object: {', '.join(hooks)}")
         warnings += [

@@ -3,21 +3,50 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from planner.documents.document import Document
-from planner.documents.limits import MAX_INPUT_BYTES, InputBudget, refusal
+from planner.documents.limits import MAX_INPUT_BYTES, InputBudget, input_error
 from planner.documents.manifests import manifest_text, read_objects
 from planner.documents.objects import validate_object, without_server_fields
-from planner.errors import InputError, Location, Problem
+from planner.errors import InputError, Location, PlannerError, Problem
 from planner.kube.objects import Manifest
+from planner.render.request import RenderOptions, RenderRequest, read_request
 from planner.render.sources.folders import manifest_files
 
 STDIN = "<stdin>"
 
 
+@dataclass(frozen=True, slots=True)
+class Input:
+    """The objects that the user gives, and the files that were given with none in them."""
+
+    documents: Sequence[Document] = ()
+    empty_files: Sequence[str] = ()
+
+    def request(self, options: RenderOptions) -> RenderRequest:
+        return read_request(self.documents, options, empty_files=self.empty_files)
+
+
+def read_input(paths: Sequence[str]) -> Input:
+    """Reads a release's input. A command that fails leaves an empty pipe or file behind, so this minds those."""
+    if not paths:
+        raise PlannerError("no input is given", remedy="name a file or a folder with -f, or pipe into -f -")
+    documents, files = _read(paths)
+    sources = {document.file for document in documents}
+    empty = [file for file in files if file not in sources]
+    if documents and STDIN in empty:
+        raise PlannerError("standard input holds no objects", remedy="check the command that is piped into -f -")
+    return Input(documents, empty)
+
+
 def read_paths(paths: Sequence[str]) -> list[Document]:
     """Returns the objects in files, folders and `-` (standard input). Raises one InputError for all of them."""
+    return _read(paths)[0]
+
+
+def _read(paths: Sequence[str]) -> tuple[list[Document], list[str]]:
     budget = InputBudget()
     problems: list[Problem] = []
     files: list[str] = []
@@ -32,7 +61,7 @@ def read_paths(paths: Sequence[str]) -> list[Document]:
             texts.append((manifest_text(_contents(file), name, budget), name))
         if budget.exceeded:
             raise InputError(problems)
-    return _objects(texts, budget, problems)
+    return _objects(texts, budget, problems), [name for _, name in texts]
 
 
 def read_bytes(data: bytes, file: str) -> list[Document]:
@@ -54,7 +83,7 @@ def _contents(file: str) -> bytes:
         with Path(file).open("rb") as stream:
             return stream.read(MAX_INPUT_BYTES + 1)
     if sys.stdin is None or sys.stdin.isatty():
-        raise refusal(Location(STDIN), "nothing is piped in", "pipe manifests into planner, or name a file")
+        raise input_error(Location(STDIN), "nothing is piped in", "pipe manifests into planner, or name a file")
     return sys.stdin.buffer.read(MAX_INPUT_BYTES + 1)
 
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from planner.documents.limits import MAX_INPUT_BYTES, refusal
+from planner.documents.limits import MAX_INPUT_BYTES, input_error
 from planner.documents.objects import KUSTOMIZE_REMEDY
 from planner.documents.parse import parse
 from planner.errors import Location
@@ -18,7 +18,7 @@ def manifest_files(folder: Path) -> list[Path]:
     files = list(_walk(folder, folder.resolve(), set()))
     if not files:
         remedy = f"check the path; planner reads files that end in {', '.join(SUFFIXES)}"
-        raise refusal(Location(str(folder)), "this folder has no manifests", remedy)
+        raise input_error(Location(str(folder)), "this folder has no manifests", remedy)
     return files
 
 
@@ -50,10 +50,10 @@ def _check_only_lists_files(kustomization: Path, root: Path) -> None:
         for key, value in content.items():
             if value and key not in ("apiVersion", "kind", "metadata", "resources", "sortOptions"):
                 message = f"this folder needs kustomize: its kustomization has {key!r}"
-                raise refusal(document.locate((key,)), message, KUSTOMIZE_REMEDY)
+                raise input_error(document.locate((key,)), message, KUSTOMIZE_REMEDY)
         resources = content.get("resources")
         for index, resource in enumerate(resources if isinstance(resources, list) else ()):
             path = os.path.normpath(kustomization.parent.resolve() / str(resource))
             if not (Path(path).is_relative_to(root) and os.path.lexists(path)):
                 message = "this folder needs kustomize: its kustomization lists a resource that is not in it"
-                raise refusal(document.locate(("resources", index)), message, KUSTOMIZE_REMEDY)
+                raise input_error(document.locate(("resources", index)), message, KUSTOMIZE_REMEDY)

@@ -2,11 +2,11 @@
 
 import json
 
+from planner.engine.offline import offline_plans
 from planner.plan.settings import Settings
 from planner.render.facts import Facts
 from planner.render.request import RenderOptions, read_request
 from planner.render.sources.files import read_bytes
-from planner.survey.offline import offline_plans
 
 
 def request(objects):

@@ -3,6 +3,7 @@
 import pytest
 
 from planner.plan.settings import Settings
+from planner.reasons import Reason
 from tests.cli.output.plans import config_map, plan_between, workload
 
 
@@ -52,7 +53,8 @@ def test_a_pod_changes_in_place_only_by_its_image():
 
 def test_a_daemonsets_selector_is_a_blocker_that_cannot_be_waived():
     other = workload("DaemonSet", spec={"selector": {"matchLabels": {"app": "app", "new": "label"}}})
-    assert [blocker.id for blocker in plan_between([workload("DaemonSet")], [other]).blockers] == [None]
+    [blocker] = plan_between([workload("DaemonSet")], [other]).blockers
+    assert (blocker.reason, blocker.id) == (Reason.CANNOT_REPLACE, None)
 
 
 def test_scaling_down_deletes_no_claim_unasked():
@@ -62,7 +64,9 @@ def test_scaling_down_deletes_no_claim_unasked():
             "StatefulSet", spec=spec | claims | {"persistentVolumeClaimRetentionPolicy": {"whenScaled": policy}}
         )
 
-    ids = [blocker.id for blocker in plan_between([database(replicas=3)], [database()]).blockers]
+    blockers = plan_between([database(replicas=3)], [database()]).blockers
+    ids = [blocker.id for blocker in blockers]
+    assert {blocker.reason for blocker in blockers} == {Reason.CLAIMS_DELETED}
     assert ids == ["delete:PersistentVolumeClaim/data-app-1", "delete:PersistentVolumeClaim/data-app-2"]
     assert [Settings(accept=(pattern,)).accepts(ids[0]) for pattern in ("*", "delete:*")] == [False, True]
     assert not plan_between([database(replicas=3)], [database("Retain")]).blockers
@@ -72,4 +76,4 @@ def test_scaling_down_deletes_no_claim_unasked():
 def test_data_that_leaves_the_input_is_kept():
     claim = {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "data"}}
     plan = plan_between([config_map(), claim], [config_map()])
-    assert (plan.changes, [ref.name for ref in plan.kept]) == ((), ["data"])
+    assert (plan.changes, [ref.name for ref in plan.retained]) == ((), ["data"])

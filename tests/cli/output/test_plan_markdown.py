@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from planner.cli.output.plan_markdown import to_markdown
-from planner.errors import Blocker
-from planner.plan.plan import Phase
+from planner.findings import Blocker, Notice
+from planner.plan.steps import Phase
+from planner.reasons import Reason
 from tests.cli.output.plans import config_map, plan_between, workload
 
 GITHUB_LIMIT = 65_536
@@ -56,7 +57,8 @@ def test_users_text_stays_text(text):
     plan = plan_between([workload(), config_map(key="a\nb")], [workload(image=text), config_map(key=f"a\n{text}")])
     changes = tuple(replace(change, address=change.address._replace(name=text)) for change in plan.changes)
     phases = tuple(Phase(text, phase.steps) for phase in plan.phases)
-    plan = replace(plan, changes=changes, phases=phases, warnings=(text,), blockers=(Blocker(text, text),))
+    warning, blocker = Notice(Reason.INPUT, text), Blocker(Reason.BUNDLE_RULE, text, text)
+    plan = replace(plan, changes=changes, phases=phases, warnings=(warning,), blockers=(blocker,))
 
     markdown = to_markdown([(None, plan)], with_phases=True)
 
@@ -72,7 +74,8 @@ def test_a_long_report_is_cut_between_objects_and_says_so():
     before = [config_map(f"old-{number}") for number in range(5)]
     after = [config_map(f"new-{number}", text="\N{ROCKET} line\n" * 30) for number in range(400)]
     plan = plan_between(before, after)
-    plan = replace(plan, warnings=tuple(f"@{n} " * 900 for n in range(50)), phases=plan.phases * 40)
+    warnings = tuple(Notice(Reason.INPUT, f"@{n} " * 900) for n in range(50))
+    plan = replace(plan, warnings=warnings, phases=plan.phases * 40)
 
     for plans in ([(None, plan)], [(None, plan), ("remote", plan)]):
         markdown = to_markdown(plans, with_phases=True)

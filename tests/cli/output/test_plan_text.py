@@ -3,11 +3,13 @@ from dataclasses import replace
 import pytest
 
 from planner.cli.output.field_rows import abridged, field_rows
-from planner.cli.output.plan_json import plan_document
 from planner.cli.output.plan_text import print_diff, print_plan
 from planner.diff.change import FieldChange
-from planner.errors import Blocker
-from planner.plan.plan import Phase, Wave
+from planner.findings import Blocker
+from planner.kube.objects import Ref
+from planner.plan.document import plan_document
+from planner.plan.steps import NodeWave, Phase
+from planner.reasons import Reason
 from tests.cli.output.plans import config_map, plan_between, workload
 
 
@@ -98,13 +100,21 @@ def test_digests_are_cut_only_while_they_still_differ():
 
 
 def adoptions(owner, names):
-    return [Blocker(f"adopt:Role/{name}", f"Role apps/{name} exists, and belongs to {owner}") for name in names]
+    return [
+        Blocker(
+            Reason.OWNED_BY_OTHER,
+            f"Role apps/{name} exists, and belongs to {owner}",
+            f"adopt:Role/{name}",
+            Ref("rbac.authorization.k8s.io", "Role", "apps", name),
+        )
+        for name in names
+    ]
 
 
 def test_blockers_of_one_kind_are_said_once_with_their_waiver(capsys):
     plan = plan_between([], [config_map()])
 
-    print_diff(replace(plan, blockers=(*adoptions("Helm", "abc"), Blocker(None, "no way"))))
+    print_diff(replace(plan, blockers=(*adoptions("Helm", "abc"), Blocker(Reason.BUNDLE_RULE, "no way"))))
 
     assert capsys.readouterr().out.split("\n\n")[-2].splitlines() == [
         "4 blockers: an apply would write nothing",
@@ -127,8 +137,8 @@ def test_a_thousand_nodes_are_folded_in_text_and_whole_in_json(capsys):
     plan = plan_between([workload("DaemonSet")], [workload("DaemonSet", image="app:2")])
     nodes = [f"node-{number}" for number in range(1000)]
     waves = [
-        Wave("canary", ("node-0",)),
-        *(Wave(f"wave {n + 1}", tuple(nodes[1 + n * 9 : 10 + n * 9])) for n in range(111)),
+        NodeWave("canary", ("node-0",), is_canary=True),
+        *(NodeWave(f"wave {n + 1}", tuple(nodes[1 + n * 9 : 10 + n * 9])) for n in range(111)),
     ]
     [step] = plan.steps()
     step = replace(step, rollout=replace(step.rollout, waves=tuple(waves), left=("dead",)))

@@ -1,0 +1,166 @@
+"""planner for Python programs. docs/api.md describes it. It has the same safety rules as the command line."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from os import PathLike, fspath
+from pathlib import Path
+
+from planner.diff.change import Action, Change, FieldChange
+from planner.engine.approval import Approval, BlockedError
+from planner.engine.command import ClusterPlan
+from planner.engine.connection import Connection
+from planner.engine.health import ObjectStatus, Thresholds
+from planner.engine.inputs import Inputs, render_offline
+from planner.engine.multicluster import plan_input
+from planner.engine.result import Result
+from planner.engine.run import Runtime
+from planner.engine.run_plans import run_plans
+from planner.engine.status import Status, read_status
+from planner.errors import InputError, PlannerError
+from planner.events import Emit, Event, EventType
+from planner.findings import Blocker, Notice
+from planner.health.verdict import Health
+from planner.kube.objects import Manifest, Ref
+from planner.plan.document import diff_document, plan_document
+from planner.plan.settings import Settings
+from planner.reasons import Reason
+from planner.render.gitops.annotate import for_tool
+from planner.render.request import RenderOptions
+
+__all__ = [
+    "Action",
+    "BlockedError",
+    "Blocker",
+    "Change",
+    "Connection",
+    "Diff",
+    "Event",
+    "EventType",
+    "FieldChange",
+    "Health",
+    "InputError",
+    "Notice",
+    "ObjectStatus",
+    "Plan",
+    "PlannerError",
+    "Reason",
+    "Ref",
+    "Release",
+    "Rendered",
+    "Result",
+    "Settings",
+    "Status",
+    "apply",
+    "diff",
+    "plan",
+    "render",
+    "status",
+]
+
+_Path = str | PathLike[str]
+_CURRENT_CONTEXT = Connection()
+_DEFAULTS = Settings()
+
+
+@dataclass(frozen=True, slots=True)
+class Release:
+    """A release's input, as `-f`, `--release`, `-n`, `--version` and `--bundle` give it."""
+
+    files: _Path | Sequence[_Path]
+    name: str | None = None
+    namespace: str | None = None
+    version: str | None = None
+    bundle: _Path | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Rendered:
+    objects: tuple[Manifest, ...] = field(repr=False)  # In apply order. They hold the values of Secrets.
+    blockers: tuple[Blocker, ...]  # What an apply would be refused for, as far as that is known without a cluster.
+    warnings: tuple[Notice, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Diff:
+    """What would change on all of the release's clusters. It holds no Secret's value."""
+
+    changes: tuple[Change, ...]
+    blockers: tuple[Blocker, ...]
+    warnings: tuple[Notice, ...]
+    document: Manifest = field(repr=False)  # What `-o json` prints. It says which cluster each item is about.
+
+
+@dataclass(frozen=True, slots=True)
+class Plan(Diff):
+    """A diff whose document has the phases, gates and node waves too. `apply` can be held to it."""
+
+    approval: Approval = field(repr=False)
+    settings: Settings
+
+
+def render(release: Release, *, facts: _Path | None = None, for_cluster: str | None = None) -> Rendered:
+    """Returns the release's objects. It needs no cluster."""
+    rendered = render_offline(_inputs(release), None if facts is None else Path(facts), for_cluster)
+    return Rendered(
+        tuple(for_tool(rendered, None)),
+        rendered.blockers,
+        tuple(Notice(Reason.INPUT, text) for text in rendered.warnings),
+    )
+
+
+def diff(release: Release, connection: Connection = _CURRENT_CONTEXT, settings: Settings = _DEFAULTS) -> Diff:
+    """Returns what would change. Where Argo CD or Flux applies the objects, that is what that tool would do."""
+    inputs = _inputs(release)
+    with plan_input(inputs.read(), inputs.options, connection, settings, is_review=True) as plans:
+        return Diff(*_findings(plans), diff_document([(each.target, each.plan) for each in plans]))
+
+
+def plan(release: Release, connection: Connection = _CURRENT_CONTEXT, settings: Settings = _DEFAULTS) -> Plan:
+    """Returns what `apply` would do. It writes nothing, and returns blockers rather than raising them."""
+    inputs = _inputs(release)
+    with plan_input(inputs.read(), inputs.options, connection, settings) as plans:
+        document = plan_document([(each.target, each.plan) for each in plans])
+        return Plan(
+            *_findings(plans), document, Approval.of(plans, "the approved plan", "make and review a new plan"), settings
+        )
+
+
+def apply(
+    release: Release,
+    connection: Connection = _CURRENT_CONTEXT,
+    settings: Settings | None = None,
+    *,
+    approved: Plan | None = None,
+    on_event: Emit = lambda _event: None,
+) -> Result:
+    """Installs or upgrades the release, and returns when the run has ended.
+
+    It raises PlannerError only if it has written nothing of the release. A failure after that is in the result. With
+    `approved`, it does that plan under that plan's settings, or refuses. `on_event` may be called from any thread.
+    """
+    inputs, settings = _inputs(release), settings or (approved.settings if approved else _DEFAULTS)
+    with plan_input(inputs.read(), inputs.options, connection, settings) as plans:
+        for warning in (warning for each in plans for warning in each.warnings_beside(plans[0])):
+            on_event(Event(EventType.WARNING, warning.reason, warning.message))
+        return run_plans(plans, Runtime(emit=on_event), approved.approval if approved else None)
+
+
+def status(name: str, namespace: str | None = None, connection: Connection = _CURRENT_CONTEXT) -> Status:
+    """Returns the release's state, worked out from the cluster now."""
+    with connection.open() as cluster:
+        return read_status(cluster, name, namespace, Thresholds())
+
+
+def _inputs(release: Release) -> Inputs:
+    files = [release.files] if isinstance(release.files, str | PathLike) else release.files
+    bundle = None if release.bundle is None else Path(release.bundle)
+    options = RenderOptions(release=release.name, namespace=release.namespace, version=release.version, bundle=bundle)
+    return Inputs(tuple(fspath(file) for file in files), options)
+
+
+def _findings(plans: Sequence[ClusterPlan]) -> tuple[tuple[Change, ...], tuple[Blocker, ...], tuple[Notice, ...]]:
+    return (
+        tuple(change for each in plans for change in each.plan.changes),
+        tuple(blocker for each in plans for blocker in each.plan.blockers),
+        tuple(warning for each in plans for warning in each.warnings_beside(plans[0])),
+    )

@@ -1,0 +1,36 @@
+"""Ctrl-C as a request that a run honours between two steps.
+
+Python's own KeyboardInterrupt strikes anywhere, even inside the connection pool's lock, and the clean-up that follows
+would then hang for ever.
+"""
+
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)  # A Job or a CI runner sends the second.
+_received: list[int] = []
+
+
+@contextmanager
+def deferring_interrupts() -> Iterator[None]:
+    """A second signal ends the process at once, which is as safe as a kill: the lock lapses by itself."""
+
+    def note(number: int, _frame: object) -> None:
+        if _received:
+            os._exit(3)
+        _received.append(number)
+
+    earlier = {number: signal.signal(number, note) for number in _SIGNALS}
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+        _received.clear()
+
+
+def checkpoint() -> None:
+    if _received:
+        raise KeyboardInterrupt

@@ -1,0 +1,168 @@
+"""The objects that an intent asks for: rendered from the input, read from a revision, or taken from the cluster."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import assert_never
+
+from planner.cluster.client import Cluster
+from planner.cluster.reads import look_up
+from planner.diff.lost_ownership import rebuild_ownership
+from planner.diff.normalize import template_annotations
+from planner.diff.ownership import owned_part
+from planner.diff.release_diff import LiveObjects
+from planner.engine.command import Command
+from planner.engine.facts import facts_from
+from planner.errors import PlannerError
+from planner.findings import Blocker, Finding, Notice
+from planner.kube.applyset import is_member
+from planner.kube.hooks import hook_of
+from planner.kube.objects import Manifest, Ref, is_same
+from planner.kube.pods import is_rolling
+from planner.kube.strategy import with_original_strategy
+from planner.reasons import Reason
+from planner.release import operations as op
+from planner.release.archive import Archive
+from planner.release.contents import Revision
+from planner.release.names import RESTARTED_AT, revision_name, set_id
+from planner.release.record import Adopted, Outcome, Record, RevisionInfo
+from planner.release.state import ReleaseState, in_force, transactions_of
+from planner.render.facts import Facts
+from planner.render.release import RenderedRelease
+from planner.render.render import render
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Desired:
+    release: RenderedRelease
+    is_whole: bool = True  # Its objects are all of the release, and are stored as the new revision.
+    stored_instead: Revision | None = None
+    from_revision: int | None = None
+    adopted_since: Adopted = field(default_factory=dict)  # By the revisions that a rollback goes back past.
+    findings: Sequence[Finding] = ()
+
+
+def desired_for(
+    cluster: Cluster, command: Command, state: ReleaseState, source: op.Source, found: LiveObjects
+) -> Desired:
+    """`found` is the answer to the lookups of the command's input."""
+    record, archive = state.record, Archive(cluster, command.name, command.namespace)
+    match source:
+        case op.FromInput():
+            request = command.request
+            assert request, "this operation has an input"
+            facts = facts_from(cluster, request, request.lookups, found, record.version) if request.lookups else Facts()
+            return Desired(release=render(request, facts, for_cluster=command.target))
+        case op.FromRevision(number):
+            return _from_revision(archive, state, number)
+        case op.FromLiveWorkloads(stamp):
+            # A rollback to the restart's revision must find the whole release there, or nothing.
+            current = archive.revision(record.revision)
+            stored = current and replace(current, adopted={})
+            release = _release(record, in_force(state), _stamped_workloads(cluster, state, stamp))
+            return Desired(release=release, is_whole=False, stored_instead=stored)
+        case op.HooksOnly(number):
+            revision = archive.revision(number)
+            hooks = [manifest for manifest in revision.objects if hook_of(manifest)] if revision else []
+            is_lost = revision is None and in_force(state).hooks_digest is not None
+            lost = Notice(Reason.REVISION_LOST, f"revision {number} is lost, so its delete hooks, if any, do not run")
+            return Desired(release=_release(record, in_force(state), hooks), is_whole=False, findings=[lost] * is_lost)
+        case op.FromUndoLog():
+            raise ValueError("a restore is planned from the undo log")
+    assert_never(source)
+
+
+def _release(record: Record, source: Revision | RevisionInfo, objects: Sequence[Manifest]) -> RenderedRelease:
+    return RenderedRelease(
+        name=record.name,
+        namespace=record.namespace,
+        objects=tuple(objects),
+        bundle=source.bundle,
+        version=source.version,
+        rules=source.rules,
+    )
+
+
+def _from_revision(archive: Archive, state: ReleaseState, number: int | None) -> Desired:
+    record, read = state.record, cache(archive.revision)
+    applied = [entry.revision for entry in record.history if entry.outcome is Outcome.APPLIED]
+
+    def differs(earlier: int) -> bool:
+        """A lost revision may have been the one that the user means, so it is never passed over."""
+        one, other = read(earlier), read(record.revision)
+        return one is None or other is None or not is_same(list(one.objects), list(other.objects))
+
+    number = number or next((each for each in reversed(applied) if each < record.revision and differs(each)), None)
+    if number is None:
+        problem = f"{record.name} has no earlier revision to return to"
+        raise PlannerError(problem, remedy="see `planner history`", reason=Reason.NO_SUCH_REVISION)
+    if (entry := record.history_entry(number)) is None:
+        remedy = f"choose one of {', '.join(str(entry.revision) for entry in record.history)}"
+        raise PlannerError(f"{record.name} has no revision {number}", remedy=remedy, reason=Reason.NO_SUCH_REVISION)
+    if (revision := read(number)) is None:
+        raise PlannerError(
+            f"revision {number} of {record.name} is lost: the Secret {revision_name(record.name, number)} is missing, "
+            "damaged, or does not hold the whole release",
+            remedy="`planner apply` the input that should run, or choose another revision with --to",
+            reason=Reason.REVISION_LOST,
+        )
+
+    later = {each.revision: read(each.revision) for each in record.history if each.revision > number}
+    one_way = {each.version for each in later.values() if each and each.one_way}
+    one_way |= {transaction.target.version for transaction in transactions_of(state) if transaction.one_way}
+    findings: list[Finding] = [
+        Blocker(
+            Reason.ONE_WAY, f"the upgrade to {version} is one-way: {revision.version} may not work after it", "one-way"
+        )
+        for version in sorted(map(str, one_way - {revision.version}))
+    ]
+    if entry.outcome is not Outcome.APPLIED:
+        findings.append(
+            Notice(Reason.REVISION_INCOMPLETE, f"revision {number} was never applied in full ({entry.outcome})")
+        )
+    # An adoption holds for as long as every applied revision has the object. After a prune, a new one is our own.
+    adopted: dict[Ref, str | None] = {}
+    for each in (later[each] for each in applied if each > number):
+        refs = set(map(Ref.of, each.objects)) if each else adopted.keys()
+        adopted = {ref: owner for ref, owner in adopted.items() if ref in refs} | dict(each.adopted if each else {})
+    if lost := [each for each in applied if each > number and later[each] is None]:
+        findings += _unknown_origins(state, revision, lost[0], adopted)
+    release = _release(record, revision, revision.objects)
+    return Desired(release=release, from_revision=number, adopted_since=adopted, findings=findings)
+
+
+def _unknown_origins(state: ReleaseState, revision: Revision, lost: int, adopted: Adopted) -> list[Blocker]:
+    staying = {*map(Ref.of, revision.objects), *adopted, *in_force(state).retained}
+    return [
+        Blocker(
+            Reason.REVISION_LOST,
+            f"{ref} would be deleted, but revision {lost} is lost, so it is not known whether planner created it or "
+            "adopted it from someone else",
+            f"delete:{ref.id}",
+            ref,
+        )
+        for ref in state.record.inventory
+        if ref not in staying
+    ]
+
+
+def _stamped_workloads(cluster: Cluster, state: ReleaseState, stamp: str) -> list[Manifest]:
+    """Returns the workloads as they run now, with a new stamp. Drift stays, since a restart is no change."""
+    record, info = state.record, in_force(state)
+    unwanted, applyset = info.retained | info.pending_prune, set_id(record.name, record.namespace)
+    addresses = [entry.address for ref, entry in record.inventory.items() if is_rolling(ref) and ref not in unwanted]
+    found = [live for live in look_up(cluster, addresses).values() if live and is_member(live, applyset)]
+    if not found:
+        raise PlannerError(f"{record.name} has no DaemonSet, Deployment or StatefulSet to restart")
+    rebuilt = rebuild_ownership(cluster, state, found)
+    if rebuilt.unknown:
+        raise PlannerError(
+            f"{min(rebuilt.unknown)} has lost its managedFields, and no revision shows which fields are planner's",
+            remedy="`planner apply` the input that is running, and then restart",
+            reason=Reason.OWNERSHIP_LOST,
+        )
+    workloads = [with_original_strategy(owned_part(live, rebuilt.fields.get(Ref.of(live)))) for live in found]
+    for workload in workloads:
+        if (annotations := template_annotations(workload)) is not None:
+            annotations[RESTARTED_AT] = stamp
+    return workloads

@@ -1,0 +1,67 @@
+"""Inputs that are read anew for each plan: files, and a custom resource that is kept in the cluster."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import cache
+
+from planner.cluster.client import Cluster
+from planner.engine.command import ClusterPlan
+from planner.engine.connection import Connection
+from planner.engine.inputs import Inputs
+from planner.engine.multicluster import plan_input
+from planner.engine.reconcile_loop import Planning, ReconcileLoop
+from planner.engine.result import Result
+from planner.engine.run import Runtime
+from planner.engine.stored_inputs import locate_resource, read_stored
+from planner.engine.triggers import Triggers, by_name
+from planner.plan.settings import Settings
+from planner.render.sources.files import Input
+
+
+@contextmanager
+def plan_from_cluster(
+    reference: str, inputs: Inputs, connection: Connection, settings: Settings
+) -> Iterator[list[ClusterPlan]]:
+    """`reference` names a custom resource in the cluster. Files that are given beside it join the release."""
+    with connection.open() as cluster, _planning(cluster, reference, inputs, connection, settings, None)() as plans:
+        yield plans
+
+
+def watch(
+    reference: str | None, inputs: Inputs, connection: Connection, settings: Settings, runtime: Runtime
+) -> Result:
+    """Applies the input whenever anything changes. It returns only if it is interrupted in the middle of a change."""
+    with connection.open() as cluster, closing(Triggers(cluster, inputs.files, runtime.checkpoint)) as triggers:
+        plan = _planning(cluster, reference, inputs, connection, settings, triggers)
+        return ReconcileLoop(cluster, plan, triggers, runtime).run()
+
+
+def _planning(
+    cluster: Cluster,
+    reference: str | None,
+    inputs: Inputs,
+    connection: Connection,
+    settings: Settings,
+    triggers: Triggers | None,
+) -> Planning:
+    read_files = cache(inputs.read) if "-" in inputs.files else inputs.read
+    address = locate_resource(cluster, reference, inputs.options.namespace) if reference else None
+    options = replace(inputs.options, namespace=address.namespace) if address else inputs.options
+    if address is None:
+        read_files()  # With no input at all there is nothing to wait for.
+
+    @contextmanager
+    def plan() -> Iterator[list[ClusterPlan]]:
+        given = read_files() if inputs.files else Input()
+        if address:
+            if triggers:
+                triggers.follow([by_name(address)])
+            stored, places = read_stored(cluster, address, options)
+            if triggers:
+                triggers.follow(map(by_name, places))
+            given = replace(given, documents=[*given.documents, *stored])
+        with plan_input(given, options, connection, settings) as plans:
+            yield plans
+
+    return plan

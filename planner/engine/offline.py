@@ -1,0 +1,166 @@
+"""A diff with no cluster: the base stands in for what is live, and the usual planning does the rest."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from planner.diff.change import Action, Change, Comparison
+from planner.diff.estimate import with_shared_defaults
+from planner.diff.fields import changed_fields, created_fields
+from planner.diff.immutable import immutable_changes
+from planner.diff.normalize import normalised
+from planner.diff.release_diff import ReleaseDiff
+from planner.engine.inputs import Inputs, facts_in
+from planner.findings import Notice
+from planner.kube.hooks import hook_of
+from planner.kube.objects import Address, Manifest, Ref, entries
+from planner.kube.scope import declared_scopes, is_crd
+from planner.plan.basis import Basis, ClusterIdentity
+from planner.plan.checks.registry import checked
+from planner.plan.make import make_plan
+from planner.plan.plan import Plan
+from planner.plan.settings import Settings
+from planner.plan.summary import Plans
+from planner.reasons import Reason
+from planner.release.operations import ApplyInput, Intent
+from planner.release.record import Record, RevisionInfo
+from planner.release.state import Absent, Deployed, Proposal, decide, prepare
+from planner.render.bundles.template_context import installed_for
+from planner.render.facts import Facts, observe
+from planner.render.release import RenderedRelease
+from planner.render.render import render
+from planner.render.request import RenderRequest, scoped_ref
+from planner.render.sources.git_ref import Base, base_at
+
+Objects = Mapping[Ref, Manifest]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Against:
+    """What stands in for the cluster: other files, or the same paths at a Git ref."""
+
+    paths: tuple[str, ...] = ()
+    ref: str | None = None
+    version: str | None = None
+    facts_file: Path | None = None
+
+
+def diff_offline(inputs: Inputs, against: Against, settings: Settings) -> Plans:
+    facts = facts_in(against.facts_file)
+    given = Base(label=", ".join(against.paths), paths=against.paths, bundle=inputs.options.bundle)
+    is_from_git = against.ref is not None and inputs.files
+    with base_at(str(against.ref), inputs.files, given.bundle) if is_from_git else nullcontext(given) as base:
+        remaining = tuple(file for file in inputs.files if file not in base.removed)
+        request = replace(inputs, files=remaining or inputs.files).read().request(inputs.options)
+        earlier = base.request(request, inputs.options, against.version)
+        return list(offline_plans(request, earlier, base.label, facts, settings))
+
+
+def offline_plans(
+    request: RenderRequest, base: RenderRequest | None, label: str, facts: Facts, settings: Settings
+) -> Iterator[tuple[str | None, Plan]]:
+    """Yields a plan for each of the release's clusters, by target id. With no base, it is a first install."""
+    if base and base.bundle_input:
+        facts = _running(base.bundle_input.version.name, facts)
+    old_source = render(base, facts) if base else None
+    old_targets = {target.id for target in old_source.targets} if old_source else set()
+    new_source = _rendered(request, old_source, facts, None)
+    yield None, _plan(new_source, old_source, label, settings)
+    for target in new_source.targets:
+        old = render(base, facts, for_cluster=target.id) if base and target.id in old_targets else None
+        new = _rendered(request, old, facts, target.id)
+        yield target.id, _plan(new, old, f"{label} (cluster {target.id})", settings)
+
+
+def _running(version: str, facts: Facts) -> Facts:
+    """Whatever ran when the facts were taken, this diff starts from the base."""
+    installed = facts.installed and replace(facts.installed, versions=(version,))
+    return replace(facts, recorded_version=version, installed=installed)
+
+
+def _rendered(request: RenderRequest, old: RenderedRelease | None, facts: Facts, target: str | None) -> RenderedRelease:
+    """The objects rest on the same facts as the base's. The blockers also see the base's objects, as if they ran."""
+    release = render(request, facts, for_cluster=target)
+    if request.bundle_input is None or (old is None and installed_for(request.bundle_input, facts)):
+        return release
+    installed = observe(request.bundle_input, _by_ref(old), frozenset())
+    seeing = render(request, replace(facts, installed=installed), for_cluster=target)
+    return replace(release, blockers=(*release.blockers, *seeing.blockers), one_way=seeing.one_way)
+
+
+def _plan(release: RenderedRelease, old: RenderedRelease | None, label: str, settings: Settings) -> Plan:
+    (wanted, hooks), (had, old_hooks) = _split(release), _split(old)
+    secret_env = release.rules.secret_env | (old.rules.secret_env if old else frozenset())
+    untouched = [ref for ref in wanted if ref in had and ref in release.rules.create_only]
+    # Nothing can be said of the prerequisites that neither side brings.
+    known = tuple(each for each in release.prerequisites if each.address.ref in wanted.keys() | had.keys())
+    info = RevisionInfo(bundle=release.bundle, version=release.version, rules=release.rules)
+    record = Record(name=release.name, namespace=release.namespace)
+    state = (
+        Deployed(replace(record, current=RevisionInfo(version=old.version, rules=old.rules))) if old else Absent(record)
+    )
+    intent = decide(state, ApplyInput())
+    assert isinstance(intent, Intent)
+    proposal = Proposal(info=info, digest="", grace=settings.grace, timeout=settings.timeout, one_way=release.one_way)
+    diff = ReleaseDiff(
+        release=replace(release, prerequisites=known),
+        comparisons=[_compare(wanted[ref], had.get(ref), secret_env) for ref in wanted if ref not in untouched],
+        hooks=[_compare(hook, None, secret_env) for hook in hooks.values()],
+        prune_candidates=[manifest for ref, manifest in had.items() if ref not in wanted],
+        untouched=untouched,
+        dependencies=had,
+        findings=list(_notices(release, old)),
+    )
+    basis = Basis(
+        cluster=ClusterIdentity(label, "", None),
+        attempt=prepare(state, intent, proposal),
+        diff=diff,
+        settings=settings,
+        has_new_hooks=old is None or hooks != old_hooks,
+    )
+    return checked(make_plan(basis), None)
+
+
+def _notices(release: RenderedRelease, old: RenderedRelease | None) -> Iterator[Notice]:
+    if old and (old.name, old.namespace) != (release.name, release.namespace):
+        yield Notice(
+            Reason.LEFT_IN_PLACE,
+            f"the base is another release, {old.name} in namespace {old.namespace}. "
+            "`planner apply` would leave that one in place, and delete none of its objects",
+        )
+
+
+def _by_ref(release: RenderedRelease | None) -> dict[Ref, Manifest]:
+    objects = release.objects if release else ()
+    declared, found = declared_scopes(objects), {}
+    for manifest in map(normalised, objects):
+        ref = scoped_ref(manifest, declared)
+        if not ref.namespace:
+            manifest["metadata"].pop("namespace", None)
+        found[ref] = manifest
+    return found
+
+
+def _split(release: RenderedRelease | None) -> tuple[Objects, Objects]:
+    """Returns the ordinary objects, and the hooks."""
+    objects = _by_ref(release)
+    hooks = {ref: manifest for ref, manifest in objects.items() if hook_of(manifest)}
+    return {ref: manifest for ref, manifest in objects.items() if ref not in hooks}, hooks
+
+
+def _compare(desired: Manifest, had: Manifest | None, secret_env: frozenset[str]) -> Comparison:
+    address = Address.of(desired)
+    if had is None:
+        change = Change(action=Action.CREATE, address=address, fields=created_fields(desired, secret_env))
+        return Comparison(desired=desired, live=None, change=change)
+    before, after = with_shared_defaults(had, desired)
+    fields = changed_fields(before, after, secret_env)
+    immutable = immutable_changes(before, after) if fields else ()
+    change = Change(action=Action.REPLACE if immutable else Action.UPDATE, address=address, fields=fields)
+    if is_crd(address.ref):
+        stored = [version.get("name") for version in entries(before, "spec", "versions") if version.get("storage")]
+        before = {**before, "status": {"storedVersions": stored}}
+    return Comparison(
+        desired=desired, live=before, predicted=after, change=change if fields else None, immutable=immutable
+    )

@@ -1,0 +1,276 @@
+"""From a command to a checked plan for one cluster: load, refresh, decide, render, diff and plan. It writes nothing."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from planner.cluster.client import Cluster
+from planner.cluster.errors import ApiError, Forbidden
+from planner.cluster.reads import ListCache, gather, look_up
+from planner.cluster.related import RelatedObjectsReader, shipped_drivers
+from planner.diff.desired import compare_hooks, diff_as_reconciler, diff_release
+from planner.diff.live import LiveRelease, read_live
+from planner.diff.release_diff import ReleaseDiff
+from planner.diff.undo import diff_undo
+from planner.engine.command import ClusterPlan, Command
+from planner.engine.desired import Desired, desired_for
+from planner.engine.load import Loaded, load, no_such_release
+from planner.errors import PlannerError
+from planner.findings import Finding, Notice
+from planner.kube.applyset import is_member
+from planner.kube.hooks import hook_of
+from planner.kube.objects import Manifest, Ref, dig, is_same, name_of
+from planner.kube.pods import is_rolling, is_workload
+from planner.kube.retention import deletes_its_claims, keep_mark
+from planner.kube.strategy import is_held
+from planner.plan.basis import Basis, ClusterIdentity
+from planner.plan.checks.registry import checked
+from planner.plan.gates import is_unverified
+from planner.plan.make import make_plan
+from planner.plan.plan import Plan
+from planner.plan.restore import around_blockers
+from planner.plan.settings import Settings
+from planner.reasons import Reason
+from planner.release.archive import Archive
+from planner.release.contents import Revision, UndoEntries
+from planner.release.digests import digest_of, revision_info
+from planner.release.names import set_id
+from planner.release.operations import Intent, Refusal
+from planner.release.state import (
+    Attempt,
+    Open,
+    Paused,
+    Proposal,
+    ReleaseState,
+    Restoring,
+    decide,
+    pinned,
+    prepare,
+    restoring,
+    transaction_of,
+)
+from planner.render.cluster_settings import SYSTEM_NAMESPACE
+from planner.wording import listed
+
+
+def plan_command(
+    cluster: Cluster,
+    command: Command,
+    settings: Settings,
+    *,
+    is_review: bool = False,
+    earlier: ReleaseDiff | None = None,
+) -> ClusterPlan:
+    """With `is_review`, the question is only how the input differs, as Argo CD or Flux would apply it if one does.
+
+    `earlier` saves the dry runs of the objects that have not changed since that diff.
+    """
+    lookups = (SYSTEM_NAMESPACE, *(command.request.lookups if command.request else ()))
+    answers: list[Any] = gather(
+        cluster,
+        lambda: load(cluster, command.name, command.namespace),
+        lambda: look_up(cluster, lookups),
+        cluster.version,
+    )
+    loaded, found, state = answers[0], answers[1], answers[0].state
+    identity = ClusterIdentity(cluster.name, cluster.server, dig(found.get(SYSTEM_NAMESPACE.ref), "metadata", "uid"))
+    intent = _decided(cluster, state, command)
+    desired = desired_for(cluster, command, state, intent.source, found)
+    live = read_live(cluster, desired.release, state.record.inventory)
+    release = live.release
+    whole = Revision(
+        bundle=release.bundle,
+        version=release.version,
+        objects=release.objects,
+        rules=release.rules,
+        one_way=release.one_way,
+    )
+
+    proposal = _proposal(cluster, state, desired, live, whole, settings)
+    attempt = prepare(state, intent, proposal)
+    undo = read_undo_log(cluster, attempt.state)
+    if attempt.intent.is_restore and undo is not None and not is_review:
+        assert isinstance(state, Restoring)
+        plan = plan_restore(cluster, identity, state, undo, settings)
+        diff = plan.diff
+    else:
+        if attempt.intent.is_restore:
+            attempt = prepare(state, intent, replace(proposal, is_other_change=True))
+        by_tool = diff_as_reconciler(cluster, live, attempt) if is_review and not loaded.stored.exists else None
+        diff = by_tool or diff_release(
+            cluster, live, attempt, desired.adopted_since, [undo or {}, *_paused_log(cluster, attempt)], earlier
+        )
+        basis = Basis(cluster=identity, attempt=attempt, diff=diff, settings=settings, undo=undo)
+        basis = _with_hooks(
+            cluster, _against_current_revision(cluster, basis, whole) if desired.is_whole else basis, live
+        )
+        plan = _checked_plan(cluster, basis, desired.findings)
+    return ClusterPlan(
+        cluster=cluster,
+        command=replace(command, operation=pinned(command.operation, attempt)),
+        plan=plan.with_findings([*_notices(loaded, plan), *_server_warnings(cluster)]),
+        release=release,
+        diff=diff,
+        stored=loaded.stored,
+        revision=whole if desired.is_whole else desired.stored_instead,
+    )
+
+
+def plan_restore(
+    cluster: Cluster, identity: ClusterIdentity, state: Restoring, undo: UndoEntries, settings: Settings
+) -> Plan:
+    diff = diff_undo(cluster, state, undo)
+    basis = Basis(cluster=identity, attempt=restoring(state), diff=diff, settings=settings.for_restore(), undo=undo)
+    return around_blockers(_checked_plan(cluster, basis))
+
+
+def read_undo_log(cluster: Cluster, state: Open) -> UndoEntries | None:
+    record = state.record
+    try:
+        return Archive(cluster, record.name, record.namespace).undo_entries(state)
+    except Forbidden:  # Such credentials cannot apply, and so never restore.
+        return {}
+
+
+def _paused_log(cluster: Cluster, attempt: Attempt) -> list[UndoEntries]:
+    """Returns the undo log of the pause that the attempt begins on, if no other run has touched its pods since."""
+    paused = attempt.earlier
+    if (
+        not isinstance(paused, Paused)
+        or attempt.is_resumed
+        or paused.transaction.target.number != paused.record.last_revision
+    ):
+        return []
+    return [read_undo_log(cluster, paused) or {}]
+
+
+def _decided(cluster: Cluster, state: ReleaseState, command: Command) -> Intent:
+    decision = decide(state, command.operation)
+    if not isinstance(decision, Refusal):
+        return decision
+    if decision.reason is Reason.NO_SUCH_RELEASE:
+        raise no_such_release(cluster, command.name, command.namespace)
+    raise PlannerError(decision.problem, remedy=decision.remedy, reason=decision.reason)
+
+
+def _proposal(
+    cluster: Cluster, state: ReleaseState, desired: Desired, live: LiveRelease, revision: Revision, settings: Settings
+) -> Proposal:
+    digest, applyset = (
+        digest_of(revision.objects, revision.rules.secret_env),
+        set_id(live.release.name, live.release.namespace),
+    )
+    # The digest leaves out the values of Secrets, so only the stored revision can show that one has changed.
+    transaction, stored = transaction_of(state), None
+    if desired.is_whole and transaction and transaction.digest == digest:
+        with suppress(Forbidden):
+            stored = Archive(cluster, live.release.name, live.release.namespace).revision(transaction.target.number)
+
+    def was_running(ref: Ref, found: Manifest) -> bool:
+        """A workload that an uninstall has kept does not make the next install an upgrade."""
+        was_kept = is_member(found, applyset) and (keep_mark(found, uninstalling=True) or deletes_its_claims(found))
+        return is_workload(ref) and not hook_of(found) and not was_kept
+
+    return Proposal(
+        info=revision_info(revision),
+        digest=digest,
+        grace=settings.grace,
+        timeout=settings.timeout,
+        one_way=revision.one_way,
+        from_revision=desired.from_revision,
+        is_other_change=stored is not None and bool(_differing(stored.objects, revision.objects)),
+        finds_workloads=any(found and was_running(ref, found) for ref, found in live.objects.items()),
+    )
+
+
+def _differing(one: Sequence[Manifest], other: Sequence[Manifest]) -> list[Manifest]:
+    """Returns the objects that are not the same on both sides."""
+    left, right = ({Ref.of(manifest): manifest for manifest in side} for side in (one, other))
+    return [manifest for ref, manifest in (left | right).items() if not is_same(left.get(ref), right.get(ref))]
+
+
+def _against_current_revision(cluster: Cluster, basis: Basis, revision: Revision) -> Basis:
+    """The cluster may match an input that no revision holds, as after a hotfix that was then committed to Git."""
+    record, target = basis.record, basis.transaction.target
+    if record.current is None:
+        return replace(basis, needs_new_revision=True, has_new_hooks=True)
+    is_same_bundle = (target.bundle, target.version, target.rules) == (
+        record.current.bundle,
+        record.version,
+        record.current.rules,
+    )
+    basis = replace(
+        basis, needs_new_revision=not is_same_bundle, has_new_hooks=target.hooks_digest != record.current.hooks_digest
+    )
+    # The revision is large, so it is read only if the plan may otherwise be idle. A held DaemonSet may stay as it is.
+    if basis.attempt.follows_unfinished or any(c.change and not is_held(c.live or {}) for c in basis.diff.comparisons):
+        return basis
+    try:
+        stored = Archive(cluster, record.name, record.namespace).revision(record.revision)
+    except Forbidden:  # Such credentials cannot apply.
+        return basis
+    differing = _differing(stored.objects, revision.objects) if stored else []
+    return replace(
+        basis,
+        needs_new_revision=basis.needs_new_revision or stored is None or bool(differing),
+        has_new_hooks=basis.has_new_hooks or any(map(hook_of, differing)),  # The digest misses a Secret's new value.
+    )
+
+
+def _with_hooks(cluster: Cluster, basis: Basis, live: LiveRelease) -> Basis:
+    may_run = basis.has_new_hooks or basis.has_changes or basis.diff.prune_candidates or basis.intent.removes_release
+    if basis.diff.reconciler or not may_run:
+        return basis
+    return replace(basis, diff=replace(basis.diff, hooks=compare_hooks(cluster, live, basis.attempt)))
+
+
+def _checked_plan(cluster: Cluster, basis: Basis, findings: Sequence[Finding] = ()) -> Plan:
+    """Reads the pods and nodes of the workloads that change, or that an earlier run has changed, and plans."""
+    at_issue = [
+        comparison
+        for comparison in basis.diff.comparisons
+        if is_rolling(comparison.ref)
+        and not comparison.rejection
+        and (comparison.change or is_unverified(comparison, basis))
+    ]
+    shipped = shipped_drivers(map(Ref.of, basis.release.objects)) or shipped_drivers(basis.record.inventory)
+    reader = RelatedObjectsReader(cluster, ListCache(cluster), [c.live or c.desired for c in at_issue], shipped)
+    related = {comparison.ref: reader.read(comparison.desired, comparison.live) for comparison in at_issue}
+    basis = replace(basis, related=related, chosen_nodes=_chosen_nodes(cluster, basis.settings.nodes))
+    return checked(make_plan(basis).with_findings(findings), cluster)
+
+
+def _chosen_nodes(cluster: Cluster, selector: str | None) -> frozenset[str] | None:
+    if selector is None:
+        return None
+    remedy = "give a label selector, such as kubernetes.io/hostname=NAME or topology.kubernetes.io/zone=ZONE"
+    try:
+        nodes = cluster.list("v1", "Node", labels=selector, metadata_only=True)
+    except ApiError as error:
+        raise PlannerError(f"--nodes {selector}: {error.message}", remedy=remedy) from None
+    if not nodes:
+        raise PlannerError(f"--nodes {selector} matches no node", remedy=remedy, reason=Reason.NO_NODE_MATCHES)
+    return frozenset(map(name_of, nodes))
+
+
+def _notices(loaded: Loaded, plan: Plan) -> Iterator[Notice]:
+    name = loaded.state.record.name
+    if loaded.stored.is_rebuilt:
+        yield Notice(Reason.RECORD_REBUILT, f"the record of {name} is missing, and has been rebuilt from its revisions")
+    if isinstance(loaded.state, Restoring):
+        outlook = "this finishes the restore, and does not try the change again"
+        if not plan.basis.intent.is_restore:
+            outlook = "the command that was interrupted would finish the restore, and any other goes on from here"
+        yield Notice(
+            Reason.RESTORE_UNFINISHED, f"a change to {name} failed, and its restore was interrupted: {outlook}"
+        )
+
+
+def _server_warnings(cluster: Cluster) -> Iterator[Notice]:
+    for text, objects in sorted(cluster.server_warnings().items()):
+        # These are about levels of Pod Security that are not enforced. A check speaks for the one that is.
+        if "would violate PodSecurity" not in text:
+            yield Notice(
+                Reason.SERVER_WARNING, f"the server warns: {text}" + (f" ({listed(objects, 3)})" if objects else "")
+            )

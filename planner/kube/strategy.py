@@ -1,0 +1,42 @@
+"""A DaemonSet's update strategy: as it was declared, and as planner holds it at OnDelete during a rollout."""
+
+import json
+
+from planner.kube.objects import Manifest, annotations_of, dig
+
+# An annotation on a DaemonSet that planner holds. Its value remembers the declared strategy.
+ROLLOUT_MARKER = "planner.dev/rollout"
+
+
+def is_held(daemonset: Manifest) -> bool:
+    return ROLLOUT_MARKER in annotations_of(daemonset)
+
+
+def is_on_delete(workload: Manifest) -> bool:
+    return bool(dig(workload, "spec", "updateStrategy", "type") == "OnDelete")
+
+
+def with_on_delete(daemonset: Manifest) -> Manifest:
+    """Returns the DaemonSet held at OnDelete, so that its controller replaces no pod."""
+    declared = daemonset["spec"].get("updateStrategy")
+    annotations = {**annotations_of(daemonset), ROLLOUT_MARKER: json.dumps({"declared": declared}, sort_keys=True)}
+    return {
+        **daemonset,
+        "metadata": {**daemonset["metadata"], "annotations": annotations},
+        "spec": {**daemonset["spec"], "updateStrategy": {**(declared or {}), "type": "OnDelete"}},
+    }
+
+
+def with_original_strategy(manifest: Manifest) -> Manifest:
+    """Returns a held DaemonSet as it was declared, and any other object as it is."""
+    annotations = dict(annotations_of(manifest))
+    if ROLLOUT_MARKER not in annotations:
+        return manifest
+    declared = json.loads(annotations.pop(ROLLOUT_MARKER))["declared"]
+    metadata = {key: value for key, value in manifest["metadata"].items() if key != "annotations"}
+    spec = {key: value for key, value in manifest["spec"].items() if key != "updateStrategy"}
+    return {
+        **manifest,
+        "metadata": metadata | ({"annotations": annotations} if annotations else {}),
+        "spec": spec | ({"updateStrategy": declared} if declared else {}),
+    }

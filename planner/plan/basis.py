@@ -1,0 +1,63 @@
+"""What a plan is made from. A preflight check that needs to know more reads it for itself."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from planner.diff.release_diff import ReleaseDiff
+from planner.health.related import RelatedObjects
+from planner.kube.objects import Ref
+from planner.plan.settings import Settings
+from planner.release.contents import UndoEntries
+from planner.release.operations import Intent
+from planner.release.record import Record, Transaction
+from planner.release.state import Attempt
+from planner.render.release import RenderedRelease
+
+
+@dataclass(frozen=True, slots=True)
+class ClusterIdentity:
+    name: str
+    server: str  # Empty for a diff that was made without a cluster.
+    uid: str | None  # That of kube-system, which lasts as long as the cluster. None if it cannot be read.
+
+    def is_same_as(self, other: "ClusterIdentity") -> bool:
+        """One cluster has many addresses, and one address may come to serve a new cluster, so the UID comes first."""
+        return self.uid == other.uid if self.uid and other.uid else self.server == other.server
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Basis:
+    cluster: ClusterIdentity
+    attempt: Attempt
+    diff: ReleaseDiff
+    settings: Settings
+    related: Mapping[Ref, RelatedObjects] = field(default_factory=dict)  # The pods and nodes of the workloads at issue.
+    chosen_nodes: frozenset[str] | None = None  # The nodes that `Settings.nodes` selects.
+    undo: UndoEntries | None = field(default_factory=dict)  # What earlier runs have logged. None if that is lost.
+    needs_new_revision: bool = False  # The current revision is another input, even if the cluster matches this one.
+    has_new_hooks: bool = False  # They then run, even if no object changes.
+
+    @property
+    def release(self) -> RenderedRelease:
+        return self.diff.release
+
+    @property
+    def intent(self) -> Intent:
+        return self.attempt.intent
+
+    @property
+    def transaction(self) -> Transaction:
+        return self.attempt.state.transaction
+
+    @property
+    def record(self) -> Record:
+        return self.attempt.state.record
+
+    @property
+    def soak(self) -> float:
+        return self.settings.soak_under(self.release.rules)
+
+    @property
+    def has_changes(self) -> bool:
+        """Whether an object is to be written, or a transaction to be finished. Pruning does not count."""
+        return self.attempt.follows_unfinished or any(comparison.change for comparison in self.diff.comparisons)

@@ -1,0 +1,99 @@
+"""A diff or a plan as JSON, for programs."""
+
+from collections.abc import Callable, Iterable
+
+from planner.diff.change import Action, Change
+from planner.findings import Blocker, Notice
+from planner.kube.objects import Address, Manifest
+from planner.plan import summary
+from planner.plan.plan import Plan
+from planner.plan.steps import Rollout, Step
+
+
+def diff_document(plans: summary.Plans) -> Manifest:
+    source = plans[0][1]
+    release = source.release
+    return {
+        "release": {"name": release.name, "namespace": release.namespace or None, "bundle": release.bundle},
+        "version": {"before": summary.version_before(source), "after": release.version},
+        "estimate": any(plan.is_estimate for _, plan in plans),
+        "summary": {action.value: sum(summary.counts(plan)[action] for _, plan in plans) for action in Action}
+        | {"unchanged": sum(summary.unchanged(plan) for _, plan in plans)},
+        "changes": _gathered(plans, _changes),
+        "warnings": _gathered(plans, lambda plan: map(_warning, plan.warnings)),
+        "blockers": _gathered(plans, lambda plan: map(_blocker, plan.blockers)),
+        "accepted": _gathered(plans, lambda plan: map(_blocker, plan.accepted)),
+    }
+
+
+def plan_document(plans: summary.Plans) -> Manifest:
+    return diff_document(plans) | {"phases": _gathered(plans, _phases)}
+
+
+def _gathered(plans: summary.Plans, items_of: Callable[[Plan], Iterable[Manifest]]) -> list[Manifest]:
+    return [
+        item | ({"cluster": target or plan.basis.cluster.name} if len(plans) > 1 else {})
+        for target, plan in plans
+        for item in items_of(plan)
+    ]
+
+
+def _changes(plan: Plan) -> Iterable[Manifest]:
+    rollouts = dict(summary.rollouts(plan))
+    for change in plan.changes:
+        rollout = rollouts.get(change.ref)
+        yield _change(change) | ({"rollout": _rollout(rollout, change.address, plan)} if rollout else {})
+
+
+def _change(change: Change) -> Manifest:
+    fields = [
+        {"path": field.path, "before": field.before, "after": field.after}
+        | _given(changedBy=field.changed_by, storedNull=field.null)
+        for field in change.fields
+    ]
+    known = {"action": change.action.value, **_identity(change.address), "fields": fields}
+    return known | _given(unchecked=change.unchecked, hook=change.hook)
+
+
+def _phases(plan: Plan) -> Iterable[Manifest]:
+    return ({"name": phase.name, "steps": [_step(step, plan) for step in phase.steps]} for phase in plan.phases)
+
+
+def _step(step: Step, plan: Plan) -> Manifest:
+    rollout = step.rollout
+    return {
+        "action": summary.step_action(step),
+        **_identity(step.address),
+        "waves": [list(wave.nodes) for wave in rollout.waves] if rollout else [],
+        "gates": [step.gate.description] if step.gate else [],
+    } | _given(rollout=rollout and _rollout(rollout, step.address, plan))
+
+
+def _rollout(rollout: Rollout, address: Address, plan: Plan) -> Manifest:
+    is_counted = not (summary.is_offline(plan) and address.kind == "DaemonSet")
+    return {
+        "mode": rollout.mode.value,
+        "pods": rollout.pods if is_counted else None,
+        "atOnce": rollout.at_once if is_counted else None,
+        "budget": rollout.budget,
+        "cause": rollout.cause,
+        "soakSeconds": plan.basis.soak if rollout.has_canary else None,
+        "nodesLeft": list(rollout.left),
+    }
+
+
+def _identity(address: Address) -> Manifest:
+    namespace = address.namespace or None
+    return {"apiVersion": address.api_version, "kind": address.kind, "namespace": namespace, "name": address.name}
+
+
+def _blocker(blocker: Blocker) -> Manifest:
+    return {"id": blocker.id, "reason": blocker.reason.value, "message": blocker.message}
+
+
+def _warning(warning: Notice) -> Manifest:
+    return {"reason": warning.reason.value, "message": warning.message}
+
+
+def _given(**values: object) -> Manifest:
+    return {key: value for key, value in values.items() if value is not None}

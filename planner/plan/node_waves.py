@@ -1,0 +1,177 @@
+"""A forecast of a DaemonSet's rollout: which nodes go in which order, and which nodes are in the way."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from planner.findings import Blocker, Finding, Notice
+from planner.health.budgets import daemon_budget, declared_budget, disruption_allowance
+from planner.health.daemonset import NodeState, is_unregistered, node_states, placed_states
+from planner.health.related import RelatedObjects
+from planner.health.revisions import REVISION_LABEL, current_revision
+from planner.kube.objects import Manifest, Ref, labels_of
+from planner.kube.strategy import is_held, is_on_delete
+from planner.plan.basis import Basis
+from planner.plan.steps import NodeWave, Rollout
+from planner.reasons import Reason
+from planner.release.state import Paused
+from planner.rollout.schedule import Limits, due, is_in_scope, is_spared, limits_of, room, to_replace, unavailable
+from planner.wording import counted, duration, listed
+
+_LONG_STUCK = 300.0
+
+
+def plan_node_waves(
+    rollout: Rollout, daemonset: Manifest, live: Manifest, related: RelatedObjects, basis: Basis, *, drains: bool
+) -> tuple[Rollout, list[Finding]]:
+    """Returns the rollout with its waves and the rest of its policy. `daemonset` is as the server will store it."""
+    ref, settings = Ref.of(live), basis.settings
+    unwanted = {s.name for s in node_states(live, related, None)} - {s.name for s in placed_states(live, related, None)}
+    revision = current_revision(daemonset, related)
+    states = [state for state in node_states(daemonset, related, revision) if state.name not in unwanted]
+    budget = daemon_budget(daemonset, sum(state.alive and not state.blocked_by_taint for state in states))
+    policy = replace(
+        rollout.policy,
+        skipped=frozenset(state.name for state in states if settings.skips(state.name)),
+        unhealthy_before=_unhealthy_before(live, related, revision, basis),
+        drain_driver=related.driver if drains else None,
+    )
+    obstacles = dict(_obstacles(states, limits_of(policy, budget), related, settings.timeout, ref.name))
+    waived = {node for node, blocker in obstacles.items() if settings.accepts(blocker.id)}
+    policy = replace(policy, skipped=policy.skipped | waived)
+    # The waves show the way forward, in which every blocker has been waived.
+    limits = replace(limits_of(policy, budget), skipped=policy.skipped | obstacles.keys())
+    waves, at_once, tightest = _waves(states, limits, related, pauses=policy.pause_after_canary)
+
+    stalls = list(obstacles.values())
+    if tightest and not at_once and any(state.ready for state in due(states, limits)):
+        message = f"PodDisruptionBudget {tightest} allows none of the pods of {ref} to go down, so it cannot roll"
+        remedy = "loosen the budget, or fix the pods that it counts as down"
+        stalls.append(Blocker(Reason.DISRUPTION_BUDGET, f"{message}; {remedy}"))
+    # A restore that will stall has still replaced the broken pods by then, which is better than not to begin.
+    findings: list[Finding] = [Notice(b.reason, b.message) if basis.intent.is_restore else b for b in stalls]
+    findings += _cautions(states, limits, ref.name, related)
+    if drains and not related.driver:
+        message = f"{ref} asks for draining, but it is no CSI node plugin that planner recognises"
+        remedy = "give its CSIDriver with it, or drain the nodes yourself and roll them with --nodes"
+        findings.append(Blocker(Reason.DRIVER_UNKNOWN, f"{message}, so its volumes' users cannot be found; {remedy}"))
+    if policy.pause_after_canary and is_on_delete(daemonset):
+        message = f"{ref} declares OnDelete, so only another `planner restart` rolls the rest"
+        findings.append(Notice(Reason.PODS_NOT_RESTARTED, message))
+
+    rolled = {name for wave in waves for name in wave.nodes}
+    left = [state for state in states if state.is_old and state.name not in rolled]
+    wanted = [state for state in left if state.alive and not is_spared(state, limits)]
+    forecast = replace(
+        rollout,
+        pods=len(rolled),
+        at_once=at_once,
+        budget=f"PodDisruptionBudget {tightest}" if tightest else f"maxUnavailable {declared_budget(daemonset)}",
+        policy=policy,
+        waves=tuple(waves),
+        left=tuple(state.name for state in left),
+        unreachable=tuple(state.name for state in wanted if state.blocked_by_taint or state.name in policy.skipped),
+        stays_held=any(state.alive for state in left),
+    )
+    return forecast, findings
+
+
+def _obstacles(
+    states: Sequence[NodeState], limits: Limits, related: RelatedObjects, timeout: float, name: str
+) -> Iterator[tuple[str, Blocker]]:
+    def blocker(node: str, message: str) -> tuple[str, Blocker]:
+        return node, Blocker(Reason.NODE_BLOCKS_ROLLOUT, message, f"skip-node:{node}")
+
+    waiting = [state for state in due(states, limits) if state.ready]
+    dead = [state.name for state in states if not state.alive and state.name not in limits.skipped]
+    down = [state for state in unavailable(states, limits) if state.alive and state.is_old]
+    passed_over = [state for state in down if state.blocked_by_taint or not is_in_scope(state, limits)]
+    is_spent = bool(waiting) and len(dead) + len(passed_over) >= limits.budget
+    for state in passed_over if is_spent else ():
+        remedy = "Remove the node's taint" if state.blocked_by_taint else "Let --nodes choose it too"
+        yield blocker(
+            state.name,
+            f"the pod on {state.name} is not available and counts against the budget of {limits.budget}, so the "
+            f"rollout of {name} would stall. {remedy}, or skip it: it then keeps that pod and is not counted",
+        )
+    for node in dead if is_spent else ():
+        yield blocker(
+            node,
+            f"{node} is NotReady and counts against the budget of {limits.budget}, so the rollout of {name} would "
+            "stall. Bring the node back, or skip it: it then keeps its old pod and is not counted",
+        )
+    for state in waiting:
+        pending = state.pending_attachment
+        if pending and (stuck := related.now - pending.since) > min(_LONG_STUCK, timeout):
+            yield blocker(
+                state.name,
+                f"on {state.name}, {pending.description} and has been for {duration(stuck)}, so the rollout "
+                f"of {name} would wait there. See `planner doctor`, or skip the node: it then keeps its old pod",
+            )
+
+
+def _cautions(states: Sequence[NodeState], limits: Limits, name: str, related: RelatedObjects) -> Iterator[Notice]:
+    unskipped = [state for state in states if state.name not in limits.skipped]
+    if dead := [state.name for state in unskipped if not state.alive]:
+        why = f"NotReady, and counted against the budget of {limits.budget}"
+        yield Notice(Reason.NODE_NOT_READY, f"{name} cannot be updated on {listed(dead)}: {why}")
+    if tainted := [state.name for state in unskipped if state.blocked_by_taint and state.is_old]:
+        why = "a NoSchedule taint there would keep a new one away"
+        yield Notice(Reason.NODE_TAINTED, f"{name} keeps its old pod on {listed(tainted)}: {why}")
+    if unhealthy := [state.name for state in unskipped if state.alive and state.name in limits.unhealthy_before]:
+        outlook = "stall" if len(unhealthy) + len(dead) >= limits.budget else "be slower"
+        message = f"{name} is unhealthy on {listed(unhealthy)} already; unless a new pod fixes that, the rollout will"
+        yield Notice(Reason.NODE_UNHEALTHY, f"{message} {outlook}")
+    if limits.chosen is not None and not any(is_in_scope(state, limits) for state in states):
+        message = f"--nodes matches none of the {counted(len(related.pods), 'node')} that {name} runs on"
+        yield Notice(Reason.NO_NODE_MATCHES, message)
+
+
+def _unhealthy_before(live: Manifest, related: RelatedObjects, wanted: str | None, basis: Basis) -> frozenset[str]:
+    """Returns the nodes where a pod fails that is healthy elsewhere. If it is healthy nowhere, the pod is to blame."""
+    known = basis.transaction.progress.unhealthy_before.get(Ref.of(live))
+    # After a kill or a failure, a node may be down because of the change. After a pause, none is.
+    if known is not None and not isinstance(basis.attempt.earlier, Paused):
+        return known
+    states = [state for state in placed_states(live, related, None) if state.alive]
+    healthy = [state for state in states if state.ready and not is_unregistered(state.name, related)]
+    good = {labels_of(state.pod).get(REVISION_LABEL) for state in healthy if state.symptom is None} - {wanted}
+    # In the middle of a rollout, a node with no pod is one whose pod is being replaced.
+    comparable = {
+        s.name for s in states if (labels_of(s.pod).get(REVISION_LABEL) in good if s.pod else not is_held(live))
+    }
+    return (known or frozenset()) | (comparable - {state.name for state in healthy})
+
+
+def _waves(
+    states: Sequence[NodeState], limits: Limits, related: RelatedObjects, *, pauses: bool
+) -> tuple[list[NodeWave], int, str | None]:
+    """Runs the rollout's own scheduler on a cluster in which every new pod comes up healthy.
+
+    Returns the waves, the most healthy pods that are down at once, and the PodDisruptionBudget that limits them.
+    """
+    waves: list[NodeWave] = []
+    replaced: set[str] = set()
+    proven, number, at_once, tightest = any(state.updated and state.alive for state in states), 0, 0, None
+    while True:
+        now = [_as_it_will_be(state, state.name in replaced) for state in states]
+        allowance = disruption_allowance(now, related)
+        if allowance and allowance.pods < room(now, limits):
+            tightest = allowance.budget
+        current = replace(limits, allowance=allowance.pods if allowance else None, unhealthy_before=frozenset())
+        broken = [state for state in due(now, limits) if not state.ready]
+        candidates = [state for state in now if proven or state.is_old or not state.alive]
+        chosen = broken or to_replace(candidates, current, proven=proven, is_stopped=proven and pauses)
+        if not chosen:
+            return waves, at_once, tightest
+        number += proven and not broken
+        label = "broken" if broken else f"wave {number}" if proven else "canary"
+        waves.append(NodeWave(label, tuple(state.name for state in chosen), is_canary=not (broken or proven)))
+        at_once = max(at_once, 0 if broken else len(chosen))
+        replaced.update(waves[-1].nodes)
+        proven = proven or not broken or any(state.name not in limits.unhealthy_before for state in broken)
+
+
+def _as_it_will_be(state: NodeState, is_replaced: bool) -> NodeState:
+    if state.alive and (is_replaced or not state.is_old):
+        return replace(state, updated=True, ready=True, available=True, pending_attachment=None)
+    return replace(state, pending_attachment=None, available=state.ready and state.alive)

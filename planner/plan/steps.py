@@ -1,0 +1,159 @@
+"""The steps that a plan is made of. Each says all that the runner needs to know to carry it out."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from planner.diff.change import Action
+from planner.diff.ownership import OwnershipPolicy
+from planner.kube.objects import Address, Manifest, Ref
+from planner.kube.retention import stores_data
+from planner.rollout.policy import Policy
+
+
+class Mode(StrEnum):
+    NODES = "node-by-node"
+    NATIVE = "native"
+    STAGED = "staged"  # The workload itself says that its pods stay as they are.
+
+
+@dataclass(frozen=True, slots=True)
+class NodeWave:
+    label: str
+    nodes: tuple[str, ...]
+    is_canary: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Rollout:
+    """How a workload's running pods are expected to be replaced."""
+
+    mode: Mode
+    pods: int
+    at_once: int  # The most healthy pods that are down together.
+    budget: str  # Where that number comes from.
+    cause: str
+    policy: Policy = field(default_factory=Policy)
+    waves: tuple[NodeWave, ...] = ()
+    left: tuple[str, ...] = ()  # The nodes that keep their old pod in this run.
+    unreachable: tuple[str, ...] = ()  # The live ones among them that are tainted or skipped.
+    stays_held: bool = False  # A live node is left, so the DaemonSet is still at OnDelete after this run.
+
+    @property
+    def has_canary(self) -> bool:
+        return any(wave.is_canary for wave in self.waves)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Gate:
+    """What must hold of an object before the next phase begins."""
+
+    description: str
+    policy: Policy
+    has_new_pods: bool = False
+    replaceable: frozenset[str] = frozenset()  # The UIDs of pods that are deleted if they are broken.
+    pauses: bool = False  # If the policy holds a node back, the run ends here.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Step:
+    address: Address
+    batch: int = 0  # A phase's batches run in order, and the steps of one batch at the same time.
+    gate: Gate | None = None
+    rollout: Rollout | None = None
+
+    @property
+    def ref(self) -> Ref:
+        return self.address.ref
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Apply(_Step):
+    desired: Manifest = field(repr=False)
+    live: Manifest | None = field(default=None, repr=False)
+    ownership: OwnershipPolicy = field(default_factory=OwnershipPolicy)
+
+    @property
+    def action(self) -> Action:
+        return Action.CREATE if self.live is None else Action.UPDATE
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RollDaemonSet(_Step):
+    """Writes a DaemonSet held at OnDelete. Its gate then replaces the pods, and writes one of the other two forms."""
+
+    desired: Manifest = field(repr=False)
+    live: Manifest = field(repr=False)
+    ownership: OwnershipPolicy
+    when_done: Manifest = field(repr=False)  # If no live node has an old pod.
+    when_nodes_left: Manifest = field(repr=False)
+    action = Action.UPDATE
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Replace(_Step):
+    desired: Manifest = field(repr=False)
+    live: Manifest = field(repr=False)
+    orphans_pods: bool = False  # The new workload takes over the old one's pods.
+    action = Action.REPLACE
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Delete(_Step):
+    live: Manifest = field(repr=False)
+    uncordons_nodes: bool = False  # It is a DaemonSet for whose rollouts nodes are drained.
+    stays_in_inventory: bool = False  # The release should have it, and `status` should say that it is missing.
+    action = Action.DELETE
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RunHook(_Step):
+    desired: Manifest = field(repr=False)
+    live: Manifest | None = field(repr=False)
+    event: str  # Such as pre-upgrade.
+
+    @property
+    def key(self) -> str:
+        return f"{self.event} {self.ref}"
+
+    @property
+    def action(self) -> Action:
+        if self.live is None:
+            return Action.CREATE
+        return Action.UPDATE if stores_data(self.ref) else Action.REPLACE
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RemoveFinalizer(_Step):
+    live: Manifest = field(repr=False)
+    finalizer: str
+    action = Action.UPDATE
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Disown(_Step):
+    """Takes an adopted object out of the release, and leaves it in the cluster."""
+
+    live: Manifest = field(repr=False)
+    owner: str | None  # The id of the ApplySet that gets it back.
+    action = Action.UPDATE
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Wait(_Step):
+    """Only a gate, for an object that an earlier phase or an earlier run has written."""
+
+    desired: Manifest = field(repr=False)
+    live: Manifest | None = field(repr=False)
+    action = None
+
+
+Write = Apply | RollDaemonSet | Replace
+Step = Apply | Replace | Delete | RunHook | RemoveFinalizer | Disown | RollDaemonSet | Wait
+
+
+@dataclass(frozen=True, slots=True)
+class Phase:
+    name: str
+    steps: tuple[Step, ...]
+    # Old pods may need what this phase deletes, so it is left for a later run if a node could not be reached.
+    needs_every_node: bool = False

@@ -1,1 +1,0 @@
-"""Reads from a cluster all that a plan, a status or a diagnosis needs. Never writes."""
