@@ -1,0 +1,86 @@
+"""The life cycle on a cluster in memory. `python -m tests.lifecycle SEED` replays a seed that fails."""
+
+import os
+
+import pytest
+
+from tests.lifecycle.generate import sequence
+from tests.lifecycle.inputs import CREDENTIALS, SETTINGS, Input
+from tests.lifecycle.memory.world import MemoryWorld
+from tests.lifecycle.moves import (
+    Apply,
+    Hotfix,
+    InstallByOthers,
+    LoseRecord,
+    LoseRevision,
+    Mend,
+    NodeDown,
+    Restart,
+    RestoreBackup,
+    Rollback,
+    Taint,
+    Uninstall,
+)
+from tests.lifecycle.play import play
+
+SEEDS = range(int(os.environ.get("LIFECYCLE_SEEDS", "150")))
+ADOPT = ("adopt:*",)
+V1, V2, CRASHING = Input(), Input(image="v2"), Input(image="crash-3")
+V3 = Input(image="v3", password="p2", extra="e1")
+STORIES = {
+    "a restore past a tainted node": [
+        Apply(V1),
+        Taint(0),
+        Apply(V2._replace(password="p2")),
+        Apply(V3),
+        Apply(V3._replace(image="crash-4")),
+    ],
+    "a fix after a failed restart": [Apply(V1), Hotfix(SETTINGS, "crash-2"), Restart(), Apply(V1), Restart()],
+    "a bad value is stopped at its canary": [Apply(V1), Apply(Input(password="crash-2"))],
+    "a halt that recovers": [Apply(V1), Apply(Input(web="crash-2"), halt=True), Mend("crash-2"), Apply(CRASHING)],
+    "a restore under the smaller budget": [Apply(Input(max_unavailable="100%")), Apply(V2._replace(web="crash-2"))],
+    "a first adoption that fails": [
+        InstallByOthers(Input(token="t1")),
+        Apply(CRASHING._replace(token="t1"), accept=ADOPT),
+        Apply(V2, accept=ADOPT),
+    ],
+    "a lost revision": [Apply(V1), LoseRevision(), Restart(), Apply(V2), Rollback()],
+    "a lost record": [Apply(Input(extra="e1")), LoseRecord(), Apply(V1)],
+    "an uninstall after a backup": [Apply(V1), RestoreBackup(), Uninstall()],
+    "a restart after a backup": [Apply(V1), RestoreBackup(keeps_managed_fields=False), Restart()],
+    "a dropped field after a backup": [Apply(Input(token="t1")), RestoreBackup(keeps_managed_fields=False), Apply(V1)],
+    "a taint that goes": [Apply(Input(token="t1")), Taint(0), Apply(V2), Taint(0, is_on=False), Apply(V2)],
+    "a dead node": [Apply(Input(token="t1")), NodeDown(0), Apply(V2, accept=("skip-node:*",))],
+    "a failure over a pause": [Apply(V1), Apply(V2, pause=True), Apply(CRASHING), Apply(V2)],
+    "a pause that fails when it goes on": [
+        Apply(V1),
+        Apply(V2._replace(web="crash-2"), pause=True),
+        Apply(V2._replace(web="crash-2")),
+        Restart(),
+    ],
+    "a hotfix outlasts a restore": [Apply(V1), Hotfix(CREDENTIALS, "hotfix-2"), Apply(CRASHING)],
+    "a halted restart that recovers": [
+        Apply(V1),
+        Hotfix("Deployment/web", "crash-2"),
+        Restart(halt=True),
+        Mend("crash-2"),
+        Restart(),
+    ],
+}
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_random_sequence_keeps_the_promises(seed):
+    game = play(sequence(seed), MemoryWorld(seed))
+    assert not game.violations, game.story()
+
+
+@pytest.mark.parametrize("moves", STORIES.values(), ids=STORIES)
+def test_a_story_keeps_the_promises(moves):
+    game = play(moves, MemoryWorld())
+    assert not game.violations, game.story()
+
+
+def test_a_seed_replays_exactly():
+    first, second = (play(sequence(3), MemoryWorld(3), keeps_going=True) for _ in range(2))
+    assert first.transcript == second.transcript
