@@ -14,7 +14,7 @@ spec:
       restartPolicy: Never
       containers:
         - name: planner
-          image: registry.example/planner:0.1.0
+          image: registry.example/planner:0.2.0
           args: [apply, -f, /input, --accept, primary-fileset, --yes]
           volumeMounts: [{name: input, mountPath: /input, readOnly: true}]
       volumes: [{name: input, configMap: {name: planner-input}}]

@@ -11,5 +11,5 @@ spec:
       serviceAccountName: planner
       containers:
         - name: planner
-          image: registry.example/planner:0.1.0
+          image: registry.example/planner:0.2.0
           args: [apply, --from-cluster, cso/ibm-spectrum-scale-csi, --watch, --accept, primary-fileset, --yes]
