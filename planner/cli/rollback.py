@@ -14,11 +14,19 @@ from planner.release.operations import RollBack
 @click.argument("release")
 @namespace_option
 @click.option("--to", metavar="N", type=click.IntRange(min=1), help="The revision. Default: the one before.")
+@click.option("--keep-secrets", is_flag=True, help="Leave the values of Secrets as they are now.")
 @cluster_options
 @settings_options
 @run_options
 def command(
-    *, release: str, namespace: str | None, to: int | None, connection: Connection, chosen: Chosen, options: RunOptions
+    *,
+    release: str,
+    namespace: str | None,
+    to: int | None,
+    keep_secrets: bool,
+    connection: Connection,
+    chosen: Chosen,
+    options: RunOptions,
 ) -> int:
     """Return to an earlier revision, with the same gates as an apply.
 
@@ -26,4 +34,4 @@ def command(
     Example:
       planner rollback ibm-spectrum-scale-csi -n ibm-spectrum-scale-csi-driver --to 3
     """
-    return run_operation(release, namespace, RollBack(to), connection, Settings(**chosen), options)
+    return run_operation(release, namespace, RollBack(to, keep_secrets), connection, Settings(**chosen), options)

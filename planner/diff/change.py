@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Any, Literal
 
 from planner.diff.ownership import OwnershipPolicy
-from planner.kube.objects import Address, Manifest, Ref
+from planner.kube.objects import Address, Manifest, Ref, dig
 
 
 class Action(StrEnum):
@@ -57,3 +57,20 @@ class Comparison:
     @property
     def ref(self) -> Ref:
         return Ref.of(self.desired)
+
+    @property
+    def removed_keys(self) -> list[str]:
+        """The keys that a live Secret or ConfigMap loses."""
+        return sorted(_values(self.live).keys() - _values(self.predicted or self.desired).keys())
+
+    @property
+    def overwritten_keys(self) -> list[str]:
+        """The keys of a live Secret or ConfigMap that get another value."""
+        wanted = _values(self.desired)
+        return sorted(key for key, value in _values(self.live).items() if wanted.get(key, value) != value)
+
+
+def _values(manifest: Manifest | None) -> Manifest:
+    is_configuration = manifest is not None and Ref.of(manifest)[:2] in (("", "ConfigMap"), ("", "Secret"))
+    sections = (dig(manifest, section) for section in ("data", "binaryData") if is_configuration)
+    return {key: value for section in sections if isinstance(section, dict) for key, value in section.items()}

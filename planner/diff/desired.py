@@ -11,7 +11,7 @@ from planner.diff.compare import PendingDependencies, compare, compare_anew
 from planner.diff.live import LiveRelease
 from planner.diff.lost_ownership import rebuild_ownership
 from planner.diff.normalize import REPLICAS, drop_controller_owned_fields, keep_baseline
-from planner.diff.ownership import OwnershipPolicy
+from planner.diff.ownership import OwnershipPolicy, taken_by_helm
 from planner.diff.reconciler_inventory import removed_from_git, signed_objects, usual_reconciler
 from planner.diff.reconcilers import Reconciler, reconciler_of, share_bookkeeping
 from planner.diff.release_diff import Borrowed, LiveObjects, ReleaseDiff
@@ -65,7 +65,9 @@ def diff_release(
             OwnershipPolicy()
             if found is None
             else OwnershipPolicy(
-                adopting=not is_member(found, applyset) or ref in rebuilt.unknown,
+                adopting=not is_member(found, applyset)
+                or ref in rebuilt.unknown
+                or (ref not in rebuilt.fields and bool(taken_by_helm(found))),
                 managers=release.takeover.managers if release.takeover else (),
                 resource=release.resource.ref if release.resource else None,
                 released=(REPLICAS,) if is_autoscaled else (),

@@ -24,6 +24,7 @@ _INSTALLERS = {
 }
 _CONTROL_PLANE = {"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet"}
 # Planner never takes these over from an installer, since its next apply would then remove them.
+_HELM_MARKS = ("meta.helm.sh/release-name", "meta.helm.sh/release-namespace")
 _NEVER_TAKEN = (("metadata", "finalizers"), ("metadata", "ownerReferences"))
 
 
@@ -84,6 +85,12 @@ def previous_managers(live: Manifest, desired: Manifest, further: Collection[str
     return found - {FIELD_MANAGER}
 
 
+def taken_by_helm(live: Manifest) -> str | None:
+    """Returns the Helm release whose mark someone else has put on the object. An adoption by planner removes it."""
+    is_ours = f"f:{_HELM_MARKS[0]}" in dig(our_fields(live), "f:metadata", "f:annotations", default={})
+    return None if is_ours else annotations_of(live).get(_HELM_MARKS[0])
+
+
 def plan_migration(live: Manifest, desired: Manifest, ownership: OwnershipPolicy) -> ManagedFieldsMigration | None:
     """Returns the metadata that gives planner the fields that it is entitled to, or None if it has them already.
 
@@ -104,8 +111,13 @@ def plan_migration(live: Manifest, desired: Manifest, ownership: OwnershipPolicy
         owned = fieldsets.union([fieldsets.without(owned, "stringData"), {"f:data": owned["f:stringData"]}])
     for path in (*(_NEVER_TAKEN if previous else ()), *ownership.released):
         owned = fieldsets.without(owned, *path)
-    if previous and LAST_APPLIED in annotations_of(live):
-        owned = fieldsets.union([owned, fieldsets.from_path("metadata", "annotations", LAST_APPLIED)])
+    # The marks of the previous installer become ours alone, so that the apply removes them.
+    for mark in annotations_of(live).keys() & {*[LAST_APPLIED] * bool(previous), *_HELM_MARKS * ownership.adopting}:
+        owned = fieldsets.union([owned, fieldsets.from_path("metadata", "annotations", mark)])
+        if mark in _HELM_MARKS:
+            staying = [
+                {**e, "fieldsV1": fieldsets.without(e["fieldsV1"], "metadata", "annotations", mark)} for e in staying
+            ]
     for path in _aliases_left_behind(desired, live, owned):
         owned = fieldsets.union([owned, fieldsets.from_path(*path)])
     for path in _excluded_by(desired, live):

@@ -31,9 +31,9 @@ def stamp_readers(
     for ref, workload in wanted.items():
         if not is_rolling(ref) or not (live[ref] or ref in owed):
             continue
-        if ref in owed and (attempt.is_resumed or not _is_stale(workload, wanted, live)):
+        if ref in owed and (attempt.is_resumed or not is_stale(workload, wanted, live)):
             stamps[ref] = owed[ref]
-        elif _is_stale(workload, wanted, live):
+        elif is_stale(workload, wanted, live):
             stamps[ref] = f"revision {transaction.target.number}"
         else:
             continue
@@ -41,7 +41,7 @@ def stamp_readers(
         before = dict(live)
         for log in () if attempt.is_resumed and ref in owed else undo_logs:
             before |= {each: entry.before for each, entry in log.items()}
-            if ref in log and before[ref] and not _is_stale(workload, wanted, before):
+            if ref in log and before[ref] and not is_stale(workload, wanted, before):
                 stamps[ref] = annotations_of(dig(before[ref], "spec", "template")).get(RESTARTED_FOR, "")
                 break
         _stamp(workload, stamps[ref])
@@ -58,7 +58,7 @@ def _stamp(workload: Manifest, value: str) -> None:
         del workload["spec"]["template"]["metadata"]["annotations"]
 
 
-def _is_stale(workload: Manifest, wanted: Mapping[Ref, Manifest], live: LiveObjects) -> bool:
+def is_stale(workload: Manifest, wanted: Mapping[Ref, Manifest], live: LiveObjects) -> bool:
     """Whether pods that started with the `live` configuration must restart to get the wanted one."""
     if is_staged(workload) or _opts_out(workload):
         return False

@@ -17,7 +17,7 @@ from planner.errors import PlannerError
 from planner.findings import Blocker, Finding, Notice
 from planner.kube.applyset import is_member
 from planner.kube.hooks import hook_of
-from planner.kube.objects import Manifest, Ref, is_same
+from planner.kube.objects import Address, Manifest, Ref, dig, is_same, is_secret
 from planner.kube.pods import is_rolling
 from planner.kube.strategy import with_original_strategy
 from planner.reasons import Reason
@@ -53,13 +53,14 @@ def desired_for(
             assert request, "this operation has an input"
             facts = facts_from(cluster, request, request.lookups, found, record.version) if request.lookups else Facts()
             return Desired(release=render(request, facts, for_cluster=command.target))
-        case op.FromRevision(number):
-            return _from_revision(archive, state, number)
-        case op.FromLiveWorkloads(stamp):
+        case op.FromRevision(number, keeps_secrets):
+            desired = _from_revision(archive, state, number)
+            return replace(desired, release=_with_live_secrets(cluster, desired.release)) if keeps_secrets else desired
+        case op.FromLiveWorkloads(stamp, only):
             # A rollback to the restart's revision must find the whole release there, or nothing.
             current = archive.revision(record.revision)
             stored = current and replace(current, adopted={})
-            release = _release(record, in_force(state), _stamped_workloads(cluster, state, stamp))
+            release = _release(record, in_force(state), _stamped_workloads(cluster, state, stamp, only))
             return Desired(release=release, is_whole=False, stored_instead=stored)
         case op.HooksOnly(number):
             revision = archive.revision(number)
@@ -131,6 +132,22 @@ def _from_revision(archive: Archive, state: ReleaseState, number: int | None) ->
     return Desired(release=release, from_revision=number, adopted_since=adopted, findings=findings)
 
 
+def _with_live_secrets(cluster: Cluster, release: RenderedRelease) -> RenderedRelease:
+    """Returns the release with the live value for each key of its Secrets that has one."""
+    found = look_up(cluster, [Address.of(each) for each in release.objects if is_secret(Ref.of(each))])
+
+    def keeping(manifest: Manifest) -> Manifest:
+        live = found.get(Ref.of(manifest))
+        if live is None:
+            return manifest
+        # Keys that later revisions have added stay too. Those of other managers are not taken over.
+        keys = {*dig(manifest, "data", default=()), *dig(owned_part(live), "data", default=())}
+        kept = {key: value for key, value in dig(live, "data", default={}).items() if key in keys}
+        return manifest | {"data": dig(manifest, "data", default={}) | kept} if kept else manifest
+
+    return replace(release, objects=tuple(map(keeping, release.objects)))
+
+
 def _unknown_origins(state: ReleaseState, revision: Revision, lost: int, adopted: Adopted) -> list[Blocker]:
     staying = {*map(Ref.of, revision.objects), *adopted, *in_force(state).retained}
     return [
@@ -146,11 +163,14 @@ def _unknown_origins(state: ReleaseState, revision: Revision, lost: int, adopted
     ]
 
 
-def _stamped_workloads(cluster: Cluster, state: ReleaseState, stamp: str) -> list[Manifest]:
+def _stamped_workloads(
+    cluster: Cluster, state: ReleaseState, stamp: str, only: frozenset[Ref] | None
+) -> list[Manifest]:
     """Returns the workloads as they run now, with a new stamp. Drift stays, since a restart is no change."""
     record, info = state.record, in_force(state)
     unwanted, applyset = info.retained | info.pending_prune, set_id(record.name, record.namespace)
     addresses = [entry.address for ref, entry in record.inventory.items() if is_rolling(ref) and ref not in unwanted]
+    addresses = [address for address in addresses if only is None or address.ref in only]
     found = [live for live in look_up(cluster, addresses).values() if live and is_member(live, applyset)]
     if not found:
         raise PlannerError(f"{record.name} has no DaemonSet, Deployment or StatefulSet to restart")

@@ -9,6 +9,7 @@ from planner.cluster.client import Cluster
 from planner.cluster.errors import ApiError, Forbidden
 from planner.cluster.reads import ListCache, gather, look_up
 from planner.cluster.related import RelatedObjectsReader, shipped_drivers
+from planner.cluster.surroundings import read_surroundings
 from planner.diff.desired import compare_hooks, diff_as_reconciler, diff_release
 from planner.diff.live import LiveRelease, read_live
 from planner.diff.release_diff import ReleaseDiff
@@ -29,6 +30,7 @@ from planner.plan.checks.registry import checked
 from planner.plan.gates import is_unverified
 from planner.plan.make import make_plan
 from planner.plan.plan import Plan
+from planner.plan.pruning import objects_in_question
 from planner.plan.restore import around_blockers
 from planner.plan.settings import Settings
 from planner.reasons import Reason
@@ -237,7 +239,10 @@ def _checked_plan(cluster: Cluster, basis: Basis, findings: Sequence[Finding] = 
     shipped = shipped_drivers(map(Ref.of, basis.release.objects)) or shipped_drivers(basis.record.inventory)
     reader = RelatedObjectsReader(cluster, ListCache(cluster), [c.live or c.desired for c in at_issue], shipped)
     related = {comparison.ref: reader.read(comparison.desired, comparison.live) for comparison in at_issue}
-    basis = replace(basis, related=related, chosen_nodes=_chosen_nodes(cluster, basis.settings.nodes))
+    surroundings = read_surroundings(cluster, objects_in_question(basis))
+    basis = replace(
+        basis, related=related, surroundings=surroundings, chosen_nodes=_chosen_nodes(cluster, basis.settings.nodes)
+    )
     return checked(make_plan(basis).with_findings(findings), cluster)
 
 

@@ -1,5 +1,6 @@
 """`apply --watch`: plans and applies again whenever an input, a fact or an object of the release changes."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -14,6 +15,7 @@ from planner.engine.cr_status import StatusWriter
 from planner.engine.load import load
 from planner.engine.multicluster import plan_to_run
 from planner.engine.result import Result
+from planner.engine.rotations import Rotations, outside_secrets
 from planner.engine.run import Runtime
 from planner.engine.run_plans import result_event, run_in_order
 from planner.engine.status import status_of
@@ -48,6 +50,7 @@ class ReconcileLoop:
         self._source: ClusterPlan | None = None  # From the last input that could be read.
         self._failed: _FailedInput | None = None
         self._failed_repairs: dict[str | None, tuple[Change, ...]] = {}  # By target cluster.
+        self._rotations: dict[str | None, Rotations] = defaultdict(Rotations)  # By target cluster.
         self._said: set[tuple[Health, str]] = set()
         self._warned: set[Notice] = set()
 
@@ -80,6 +83,8 @@ class ReconcileLoop:
         for warning in (warning for warning in warnings if warning not in self._warned):
             self._runtime.emit(Event(EventType.WARNING, warning.reason, warning.message))
         self._warned = set(warnings)
+        if restart := self._follow_rotations(plans):
+            return restart
         objects = [planned.release.objects for planned in plans]
         if self._failed and self._failed.objects == objects and not _may_go_on(self._failed, plans):
             interrupted = self._repair(plans)
@@ -101,6 +106,17 @@ class ReconcileLoop:
         status.finish(result, is_news=(result.state, result.message) not in self._said)
         self._failed = _FailedInput(objects, result) if result.culprit else None
         return self._say(result)
+
+    def _follow_rotations(self, plans: Sequence[ClusterPlan]) -> Result | None:
+        status = StatusWriter(plans[0], self._runtime.emit)
+        for planned in plans:
+            if result := self._rotations[planned.target].follow(planned, replace(self._runtime, emit=status.listen)):
+                result = replace(result, message=planned.about(f"restarting for a changed Secret: {result.message}"))
+                if result.is_success:
+                    self._said.clear()
+                status.finish(result, is_news=(result.state, result.message) not in self._said)
+                return self._say(result)
+        return None
 
     def _refuse_input(self, error: PlannerError, plans: Sequence[ClusterPlan]) -> Result:
         if plans:
@@ -188,5 +204,6 @@ def _may_go_on(failed: _FailedInput, plans: Sequence[ClusterPlan]) -> bool:
 def _queries(planned: ClusterPlan) -> Iterator[Query]:
     release, request = planned.release, planned.command.request
     yield from map(by_name, (*(request.lookups if request else ()), *(each.address for each in release.prerequisites)))
+    yield from map(by_name, outside_secrets(planned))
     applyset = set_id(release.name, release.namespace)
     yield from (members_query(entry.address, applyset) for entry in planned.plan.inventory.values())

@@ -1,5 +1,6 @@
 """Which objects must not be deleted when they leave the input: those that store data, and those annotated to stay."""
 
+from planner.kube.data_kinds import DESTROYS_DATA
 from planner.kube.objects import Manifest, Ref, annotations_of, dig, entries, labels_of
 from planner.kube.scope import CRD
 
@@ -64,3 +65,15 @@ def keeps_its_pods(live: object, desired: object) -> bool:
     """Whether a new StatefulSet will take over the old one's pods, if those are orphaned."""
     same_selector = dig(live, "spec", "selector") == dig(desired, "spec", "selector")
     return dig(desired, "kind") == "StatefulSet" and bool(same_selector)
+
+
+def why_holds_data(manifest: Manifest) -> str | None:
+    """Returns why deleting the object could destroy data, as far as the object alone shows it."""
+    ref, spec = Ref.of(manifest), manifest.get("spec")
+    # Crossplane's managed resources stand for a cloud's databases, disks and buckets.
+    is_managed = dig(spec, "forProvider") is not None and dig(spec, "deletionPolicy") != "Orphan"
+    if stores_data(ref):
+        return "it may hold data"
+    if is_managed or ref.kind in DESTROYS_DATA.get(ref.group, "").split():
+        return "its controller may destroy data when it is deleted"
+    return "its PersistentVolumeClaims would go with it (whenDeleted: Delete)" if deletes_its_claims(manifest) else None

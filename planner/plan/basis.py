@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from planner.diff.release_diff import ReleaseDiff
 from planner.health.related import RelatedObjects
+from planner.kube.graph import Surroundings
 from planner.kube.objects import Ref
 from planner.plan.settings import Settings
 from planner.release.contents import UndoEntries
@@ -32,6 +33,7 @@ class Basis:
     diff: ReleaseDiff
     settings: Settings
     related: Mapping[Ref, RelatedObjects] = field(default_factory=dict)  # The pods and nodes of the workloads at issue.
+    surroundings: Surroundings = field(default_factory=Surroundings)  # Of the objects that may go, or lose a key.
     chosen_nodes: frozenset[str] | None = None  # The nodes that `Settings.nodes` selects.
     undo: UndoEntries | None = field(default_factory=dict)  # What earlier runs have logged. None if that is lost.
     needs_new_revision: bool = False  # The current revision is another input, even if the cluster matches this one.

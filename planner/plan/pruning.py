@@ -1,14 +1,16 @@
 """Which of the objects that are no longer wanted are deleted, and which are kept."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
+from planner.diff.ownership import managers, our_fields, taken_by_helm
 from planner.diff.reconcilers import is_ignored_by, reconciler_of
 from planner.findings import Notice
-from planner.kube.objects import Manifest, Ref, dig
-from planner.kube.retention import deletes_its_claims, keep_mark, stores_data
+from planner.kube.objects import Manifest, Ref, dig, entries
+from planner.kube.retention import keep_mark, stores_data, why_holds_data
 from planner.kube.scope import is_crd
 from planner.plan.basis import Basis
+from planner.plan.staying import staying_objects
 from planner.reasons import Reason
 from planner.release.state import revisions_in_play
 from planner.wording import listed
@@ -16,15 +18,45 @@ from planner.wording import listed
 _WORTH_FOLDING = 4
 
 
+def objects_in_question(basis: Basis) -> list[Manifest]:
+    """Returns the live objects whose surroundings the plan must know: those that may be deleted, or lose a key."""
+    undecided = (live for live in basis.diff.prune_candidates if not _own_reason(live, basis))
+    return [*undecided, *(c.live for c in basis.diff.changing if c.live and (c.immutable or c.removed_keys))]
+
+
 def sort_prune_candidates(basis: Basis) -> tuple[list[Manifest], dict[Ref, str]]:
     """Returns the objects to delete, and for each of the others the reason to keep it."""
     candidates = {Ref.of(live): live for live in basis.diff.prune_candidates}
-    retained = {ref: reason for ref, live in candidates.items() if (reason := _reason_to_keep(live, basis))}
+    retained = {ref: reason for ref, live in candidates.items() if (reason := _own_reason(live, basis))}
+    if not basis.diff.reconciler:
+        kept = reasons_to_keep([live for ref, live in candidates.items() if ref not in retained], basis)
+        retained |= {ref: f"{why}; --accept delete:{ref.id} deletes it" for ref, why in kept.items()}
     staying = [*retained, *(c.ref for c in basis.diff.comparisons), *(Ref.of(b.live) for b in basis.diff.to_disown)]
     for ref, live in candidates.items():
         if ref not in retained and stores_data(ref) and (inside := _contents(live, staying, basis)):
             retained[ref] = f"deleting it would take {inside} with it"
     return [live for ref, live in candidates.items() if ref not in retained], retained
+
+
+def reasons_to_keep(objects: Sequence[Manifest], basis: Basis, *, minds_unseen: bool = True) -> dict[Ref, str]:
+    """Returns why each of these live objects must stay, for those that must and whose deletion was not accepted."""
+    surroundings, kept = basis.surroundings, dict[Ref, str]()
+    undecided = {Ref.of(live): live for live in objects if not basis.settings.accepts_deleting(Ref.of(live))}
+    for ref, live in undecided.items():
+        if why := why_holds_data(live):
+            kept[ref] = why
+        elif claims := surroundings.claims_owned_by(live):
+            kept[ref] = f"it owns {listed([str(claim) for claim in claims], 2)}, which would go with it"
+        elif minds_unseen and ref in surroundings.unseen:
+            kept[ref] = f"these credentials may not {surroundings.unseen[ref]}, to see whether anything needs it"
+    # What is kept may need others in turn, so this goes on until a round keeps nothing more.
+    while undecided.keys() - kept.keys():
+        graph = staying_objects(basis, [live for live in objects if Ref.of(live) not in kept])
+        needed = {ref: users for ref in undecided if ref not in kept and (users := graph.users_of(ref))}
+        if not needed:
+            break
+        kept |= {ref: f"it is in use by {listed([str(user) for user in users], 2)}" for ref, users in needed.items()}
+    return kept
 
 
 def retained_warnings(retained: Mapping[Ref, str], basis: Basis) -> Iterator[Notice]:
@@ -40,13 +72,6 @@ def retained_warnings(retained: Mapping[Ref, str], basis: Basis) -> Iterator[Not
         else:
             names = ", ".join(str(ref).removeprefix(f"{kind} ") for ref in refs)
             yield Notice(Reason.RETAINED, f"each of {len(refs)} {kind} objects {left}: {reason}. They are {names}")
-    for hook in basis.diff.hooks if is_removal and any(map(stores_data, retained)) else ():
-        if hook.ref.kind in ("Job", "Pod"):
-            yield Notice(
-                Reason.DELETE_HOOK,
-                f"the delete hook {hook.ref} runs the chart's own code, which may delete what planner keeps, "
-                "data included. Read what it does first",
-            )
 
 
 def pending_warning(pending: Collection[Ref], nodes: list[str]) -> Notice:
@@ -55,7 +80,8 @@ def pending_warning(pending: Collection[Ref], nodes: list[str]) -> Notice:
     return Notice(Reason.PRUNE_PENDING, f"{message}. The first run that reaches every node prunes it")
 
 
-def _reason_to_keep(live: Manifest, basis: Basis) -> str | None:
+def _own_reason(live: Manifest, basis: Basis) -> str | None:
+    """Returns the reason to keep an object that needs no look at anything else."""
     ref, tool = Ref.of(live), basis.diff.reconciler
     if mark := keep_mark(live, uninstalling=basis.intent.removes_release):
         return f"it is marked {mark}"
@@ -63,13 +89,26 @@ def _reason_to_keep(live: Manifest, basis: Basis) -> str | None:
         return f"{tool.tool} is told to ignore it" if is_ignored_by(tool.manager, live) else None
     if basis.settings.accepts_deleting(ref):
         return None
-    waiver = f"--accept delete:{ref.id} deletes it"
-    if stores_data(ref) or any(ref in info.rules.create_only for info in revisions_in_play(basis.attempt.earlier)):
-        return f"it may hold data; {waiver}"
-    if deletes_its_claims(live):
-        return f"its PersistentVolumeClaims would go with it (whenDeleted: Delete); {waiver}"
-    reconciler = reconciler_of(live)
-    return f"{reconciler} reconciles it now; {waiver}" if reconciler else None
+    is_create_only = any(ref in info.rules.create_only for info in revisions_in_play(basis.attempt.earlier))
+    why = why_holds_data(live) or ("it may hold data" if is_create_only else None) or _taken_by(live, basis)
+    return f"{why}; --accept delete:{ref.id} deletes it" if why else None
+
+
+def _taken_by(live: Manifest, basis: Basis) -> str | None:
+    """Returns which other tool has taken the object, if one has. Offline, nothing shows who has written what."""
+    if reconciler := reconciler_of(live):
+        return f"{reconciler} reconciles it now"
+    if not managers(live):
+        return None
+    if release := taken_by_helm(live):
+        return f"the Helm release {release} has taken it"
+    ours = {entry.uid for entry in basis.record.inventory.values()}
+    is_given = "f:ownerReferences" in dig(our_fields(live), "f:metadata", default={})
+    owners = [] if is_given else entries(live, "metadata", "ownerReferences")
+    return next(
+        (f"{o['kind']} {o['name']} controls it now" for o in owners if o.get("controller") and o["uid"] not in ours),
+        None,
+    )
 
 
 def _contents(container: Manifest, staying: list[Ref], basis: Basis) -> str | None:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from planner.diff.change import Comparison
-from planner.diff.ownership import with_rebuilt_ownership
+from planner.diff.ownership import taken_by_helm, with_rebuilt_ownership
 from planner.health.related import RelatedObjects
 from planner.health.revisions import REVISION_LABEL, current_revision
 from planner.kube.applyset import PART_OF, is_member
@@ -41,7 +41,9 @@ def started(plan: Plan, at: str) -> Started:
 
 def adoptions(basis: Basis) -> dict[Ref, str | None]:
     """Returns the objects that are someone else's now, and new workloads that will take over running pods."""
-    found = {c.ref: labels_of(c.live).get(PART_OF) for c in basis.diff.comparisons if is_foreign(c, basis)}
+    own = set_id(basis.record.name, basis.record.namespace)
+    labelled = {c.ref: labels_of(c.live).get(PART_OF) for c in basis.diff.comparisons if is_foreign(c, basis)}
+    found = {ref: None if applyset == own else applyset for ref, applyset in labelled.items()}
     taking_over = (ref for ref, related in basis.related.items() if related.orphans)
     return found | dict.fromkeys(ref for ref in taking_over if ref not in basis.record.inventory)
 
@@ -52,7 +54,8 @@ def is_foreign(comparison: Comparison, basis: Basis) -> bool:
     if live is None or not comparison.ownership.adopting:
         return False
     is_listed = entry is not None and entry.uid == uid_of(live) and PART_OF not in labels_of(live)
-    return not is_listed and not is_member(live, set_id(basis.record.name, basis.record.namespace))
+    is_ours = is_listed or is_member(live, set_id(basis.record.name, basis.record.namespace))
+    return not is_ours or taken_by_helm(live) is not None
 
 
 def undo_entries(plan: Plan) -> dict[Ref, UndoEntry]:

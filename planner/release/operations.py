@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 
+from planner.kube.objects import Ref
 from planner.reasons import Reason
 
 
@@ -14,11 +15,13 @@ class ApplyInput:
 @dataclass(frozen=True, slots=True)
 class RollBack:
     to: int | None = None  # With None, the state machine chooses the revision.
+    keeps_secrets: bool = False  # Live Secrets keep their values.
 
 
 @dataclass(frozen=True, slots=True)
 class Restart:
     stamp: str  # The time to put on the pod templates, unless an earlier restart is being finished.
+    only: frozenset[Ref] | None = None  # The workloads to restart. None means all of them.
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +58,7 @@ class FromRevision:
     """The desired objects are those of a stored revision."""
 
     number: int | None  # None means the newest applied revision that differs from the current one.
+    keeps_secrets: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +66,7 @@ class FromLiveWorkloads:
     """The desired objects are the workloads as they run now, with a stamp on their pod templates."""
 
     stamp: str
+    only: frozenset[Ref] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,8 +116,8 @@ class Intent:
         return isinstance(self.source, FromUndoLog)
 
     @property
-    def covers_every_cluster(self) -> bool:
-        """Whether it acts on the release's target clusters too. Only an input says how to reach them."""
+    def applies_input(self) -> bool:
+        """Whether the user's input is what is wanted. Only an input says how to reach the target clusters."""
         return isinstance(self.source, FromInput)
 
 

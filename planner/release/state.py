@@ -161,7 +161,11 @@ def revisions_in_play(state: ReleaseState) -> list[RevisionInfo]:
 
 def pinned(operation: op.Operation, attempt: Attempt) -> op.Operation:
     """Returns the operation with the choice that was made for it, so that planning it again has the same aim."""
-    return op.RollBack(attempt.state.transaction.from_revision) if isinstance(operation, op.RollBack) else operation
+    return (
+        replace(operation, to=attempt.state.transaction.from_revision)
+        if isinstance(operation, op.RollBack)
+        else operation
+    )
 
 
 def command_for(transaction: Transaction) -> str:
@@ -175,6 +179,15 @@ def is_removal(transaction: Transaction) -> bool:
 def states_an_input(kind: OperationKind) -> bool:
     """Returns whether the operation says what should run, as against acting on what runs already."""
     return kind in (OperationKind.INSTALL, OperationKind.UPGRADE, OperationKind.ROLLBACK)
+
+
+def inputs_undone(attempt: Attempt) -> int:
+    """Returns how many inputs have been written, and not restored, since the revision that the attempt returns to."""
+    start, own = attempt.state.transaction.from_revision, attempt.state.transaction.target.number
+    later = [e for e in attempt.state.record.history if start is not None and start < e.revision != own]
+    # Attempts that are still unfinished count as one, since no revision lies between them.
+    is_open = any(e.revision > attempt.state.record.revision and not e.outcome.is_final for e in later)
+    return is_open + sum(e.outcome is Outcome.APPLIED and states_an_input(e.operation) for e in later)
 
 
 def running(record: Record, transaction: Transaction) -> Applying | Uninstalling:
@@ -219,13 +232,17 @@ def decide(state: ReleaseState, operation: op.Operation) -> Intent | Refusal:
     match operation:
         case op.Uninstall():
             return _intent(OperationKind.UNINSTALL, op.HooksOnly(record.revision or in_force(state).number))
-        case op.RollBack(to):
+        case op.RollBack(to, keeps_secrets):
             if transaction:  # The same command finishes a rollback. After any other, it returns to what last worked.
                 to = to or transaction.from_revision or record.revision
-            return _intent(OperationKind.ROLLBACK, op.FromRevision(to)) if to or record.current else _never(record)
-        case op.Restart(stamp):
+            return (
+                _intent(OperationKind.ROLLBACK, op.FromRevision(to, keeps_secrets))
+                if to or record.current
+                else _never(record)
+            )
+        case op.Restart(stamp, only):
             earlier = state.recovered if isinstance(state, Deployed) else transaction
-            source = op.FromLiveWorkloads((earlier and earlier.restart_stamp) or stamp)
+            source = op.FromLiveWorkloads((earlier and earlier.restart_stamp) or stamp, only)
             return _unless_busy(state, _intent(OperationKind.RESTART, source))
         case op.Repair():
             return _unless_busy(state, _intent(OperationKind.REPAIR, op.FromRevision(record.revision)))

@@ -77,6 +77,7 @@ class RenderedRelease:
     warnings: tuple[str, ...] = ()
     one_way: bool = False  # A failed upgrade halts, since the old version cannot safely return.
     empty_files: tuple[str, ...] = ()  # Input files with no object. What they should have held must not be pruned.
+    helm_files: frozenset[str] = frozenset()  # Input files with text that `helm template` has printed.
     takeover: Takeover | None = None
     targets: tuple[TargetCluster, ...] = ()
     origins: Mapping[Ref, Location] = field(default_factory=dict)  # For objects that the user gave as they are.

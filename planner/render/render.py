@@ -47,6 +47,7 @@ def render(request: RenderRequest, facts: Facts = _NO_CLUSTER, *, for_cluster: s
         objects=tuple(objects),
         warnings=(*request.warnings, *release.warnings, *warnings),
         empty_files=request.empty_files,
+        helm_files=request.helm_files,
         origins={Ref.of(document.content): document.location for document in documents},
     )
     return _with_proxy_checked(release, facts) if overrides.cluster_proxy else release

@@ -44,6 +44,7 @@ class RenderRequest:
     resolve: tuple[tuple[str, str], ...] = ()
     warnings: tuple[str, ...] = ()
     empty_files: tuple[str, ...] = ()
+    helm_files: frozenset[str] = frozenset()
     images_only: bool = False  # For `planner images`: a bundle need not refuse input that lacks a cluster's facts.
 
     @property

@@ -13,6 +13,7 @@ from planner.health.daemonset import NodeState
 from planner.health.related import RelatedObjects
 from planner.health.verdict import Symptom
 from planner.kube.objects import Address, Manifest, Ref, annotations_of, dig, entries, is_deleting, name_of, uid_of
+from planner.kube.volumes import pods_using
 from planner.reasons import Reason
 from planner.rollout.context import Context
 
@@ -87,7 +88,8 @@ class Drains:
         now, last = self._context.clock.monotonic(), self._last_evictions.get(node)
         if last is None or now - last[0] >= _EVICT_EVERY:
             pods = self._context.cluster.list("v1", "Pod", fields=f"spec.nodeName={node}")
-            reasons = [self._evict_pod(pod) for pod in self._users(pods)]
+            users = pods_using(self._driver, pods, self._context.cache.items(_VOLUMES) or ())
+            reasons = [self._evict_pod(pod) for pod in users]
             last = self._last_evictions[node] = self._context.clock.monotonic(), reasons[0] if reasons else None
         return last[1]
 
@@ -100,21 +102,6 @@ class Drains:
             return f"{ref} uses a volume, and nothing would start it elsewhere; remove it yourself"
         refusal = self._context.cluster.evict(ref.namespace, ref.name, uid_of(pod))
         return f"{ref} cannot be evicted yet: {refusal}" if refusal else f"{ref} is stopping"
-
-    def _users(self, pods: Sequence[Manifest]) -> list[Manifest]:
-        claims = {
-            (dig(volume, "spec", "claimRef", "namespace"), dig(volume, "spec", "claimRef", "name"))
-            for volume in self._context.cache.items(_VOLUMES) or ()
-            if dig(volume, "spec", "csi", "driver") == self._driver
-        }
-
-        def is_the_drivers(pod: Ref, volume: Manifest) -> bool:
-            claim = dig(volume, "persistentVolumeClaim", "claimName")
-            claim = f"{pod.name}-{volume['name']}" if "ephemeral" in volume else claim
-            return (pod.namespace, claim) in claims or dig(volume, "csi", "driver") == self._driver
-
-        running = [pod for pod in pods if dig(pod, "status", "phase") not in ("Succeeded", "Failed")]
-        return [pod for pod in running if any(is_the_drivers(Ref.of(pod), v) for v in entries(pod, "spec", "volumes"))]
 
 
 def open_marked(context: Context, daemonset: Ref, nodes: Iterable[Manifest]) -> set[str]:

@@ -18,6 +18,11 @@ rules:
   - {apiGroups: [apps], resources: [controllerrevisions, replicasets], verbs: [list, watch]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
   - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list]}
+  # Before an object is pruned: whether anything still needs it.
+  - {apiGroups: [""], resources: [persistentvolumeclaims, replicationcontrollers], verbs: [list]}
+  - {apiGroups: [apps], resources: [statefulsets], verbs: [list]}
+  - {apiGroups: [batch], resources: [cronjobs, jobs], verbs: [list]}
+  - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [list]}
   # The evidence that a failure shows.
   - {apiGroups: [""], resources: [events], verbs: [list]}
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}
@@ -47,6 +52,13 @@ rules:
   # Storage gates.
   - {apiGroups: [""], resources: [nodes, persistentvolumes], verbs: [list, watch]}
   - {apiGroups: [storage.k8s.io], resources: [csinodes, csidrivers, volumeattachments], verbs: [list, watch]}
+  # Before an object is pruned: whether anything still needs it.
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterrolebindings, rolebindings], verbs: [list]}
+  - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list]}
+  - {apiGroups: [snapshot.storage.k8s.io], resources: [volumesnapshotclasses, volumesnapshotcontents], verbs: [list]}
+  - apiGroups: [groupsnapshot.storage.k8s.io]
+    resources: [volumegroupsnapshotclasses, volumegroupsnapshotcontents]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

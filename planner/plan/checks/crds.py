@@ -48,7 +48,12 @@ def check(plan: Plan, cluster: Cluster | None) -> Iterator[Finding]:
             )
         if instances is None:
             message = f"could not check the existing resources against the new {ref}: they cannot be listed"
-            yield Notice(Reason.NOT_CHECKED, message)
+            schemas = ([dig(v, name, "schema", "openAPIV3Schema") for v in (before, after)] for name in before)
+            if cluster and (dropped := [path for old, new in schemas for path in _dropped_fields(old, new, "")]):
+                message += f". They would lose {listed(sorted(set(dropped)), 3)}"
+                yield Blocker(Reason.CRD_HARMS_RESOURCES, message, f"crd-change:{ref.id}", ref)
+            else:
+                yield Notice(Reason.NOT_CHECKED, message)
         elif harms := _harms([each for each in instances if Ref.of(each) not in rewritten], before, after):
             message = f"the new {ref} harms existing resources: {listed(harms, 3)}"
             yield Blocker(Reason.CRD_HARMS_RESOURCES, message, f"crd-change:{ref.id}", ref)
@@ -81,6 +86,18 @@ def _harms(instances: Sequence[Manifest], before: dict[str, Manifest], after: di
             faults = (fault for fault in _faults(body, new, "") if fault not in known and " .status" not in fault)
             harms += [f"{Ref.of(instance)} {fault.replace(' .', ' ', 1)}" for fault in faults]
     return harms
+
+
+def _dropped_fields(old: Any, new: Any, path: str) -> Iterator[str]:
+    """Yields the fields outside the status that the old schema keeps and the new one prunes."""
+    if not (isinstance(old, dict) and isinstance(new, dict)) or new.get(_PRESERVES) or path == ".status":
+        return
+    yield from _dropped_fields(old.get("items"), new.get("items"), path)
+    for key, schema in dig(old, "properties", default={}).items():
+        if below := dig(new, "properties", key, default=new.get("additionalProperties")):
+            yield from _dropped_fields(schema, below, f"{path}.{key}")
+        elif key not in dig(new, "properties", default={}):
+            yield f"{path}.{key}".removeprefix(".")
 
 
 _TYPES: dict[str, Any] = {

@@ -65,14 +65,14 @@ def _helm_release(live: Manifest) -> tuple[str, str] | None:
 
 
 def _owner(comparison: Comparison, live: Manifest, releases: Mapping[str, str]) -> str:
+    if helm := _helm_release(live):
+        return f"the Helm release {'/'.join(helm)}"
     if applyset := labels_of(live).get(PART_OF):
         if applyset in releases:
             return f"the planner release {releases[applyset]}"
         if is_applied_by_planner(live):
             return "a planner release that was uninstalled, or that these credentials cannot see"
         return f"the ApplySet {applyset}"
-    if helm := _helm_release(live):
-        return f"the Helm release {'/'.join(helm)}"
     if reconciler := reconciler_of(live):
         return str(reconciler)
     for owner in entries(live, "metadata", "ownerReferences"):

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from planner.cluster.client import Cluster
 from planner.findings import Blocker, Finding, Notice
 from planner.kube.objects import Manifest, Ref, dig
-from planner.kube.retention import keep_mark, stores_data
 from planner.kube.scope import is_crd
 from planner.plan.plan import Plan
 from planner.reasons import Reason
@@ -15,7 +14,7 @@ from planner.wording import counted
 
 def check(plan: Plan, _cluster: Cluster | None) -> Iterator[Finding]:
     given, found = {comparison.ref: comparison.desired for comparison in plan.diff.comparisons}, plan.diff.dependencies
-    leaving = {Ref.of(live) for live in plan.diff.prune_candidates if keep_mark(live) is None}
+    leaving = {Ref.of(live) for live in plan.diff.prune_candidates}.difference(plan.retained)
     missing_crds = defaultdict(list)
     for prerequisite in plan.release.prerequisites:
         ref = prerequisite.address.ref
@@ -28,8 +27,8 @@ def check(plan: Plan, _cluster: Cluster | None) -> Iterator[Finding]:
             yield _missing(f"{ref} is missing{keys if prerequisite.keys else ''}: {prerequisite.remedy}")
         elif absent := [key for key in prerequisite.keys if not _has_key(manifest, key)]:
             yield _missing(f"{ref} lacks {', '.join(absent)}: {prerequisite.remedy}")
-        elif ref in leaving and not stores_data(ref):
-            remedy = "give it with -f again, or annotate it helm.sh/resource-policy=keep to have it left in place"
+        elif ref in leaving:
+            remedy = "keep it in the input, or annotate it helm.sh/resource-policy=keep to have it left in place"
             yield _missing(f"{ref} has left the input and would be deleted, but the release needs it; {remedy}")
     for remedy, names in missing_crds.items():  # They come by the dozen, from one file.
         yield _missing(f"the cluster lacks {counted(len(names), 'CRD')} ({', '.join(names)}): {remedy}")

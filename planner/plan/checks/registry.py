@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterable
 from planner.cluster.client import Cluster
 from planner.findings import Finding
 from planner.plan.checks import (
+    broken_mounts,
     configuration,
     crds,
+    delete_hooks,
     drivers_in_use,
     empty_files,
     estimates,
@@ -18,9 +20,12 @@ from planner.plan.checks import (
     placement,
     pod_security,
     prerequisites,
+    pruned_by_tool,
     rejections,
     replacements,
+    required_keys,
     scaled_claims,
+    secret_values,
     served_apis,
     stale_configuration,
     stuck_volumes,
@@ -28,6 +33,7 @@ from planner.plan.checks import (
     target_clusters,
     vacated_nodes,
     way_back,
+    wrong_input,
 )
 from planner.plan.plan import Plan
 
@@ -37,6 +43,7 @@ CHECKS: tuple[Check, ...] = (
     stuck_volumes.check,
     takeover.check,
     empty_files.check,
+    wrong_input.check,
     prerequisites.check,
     configuration.check,
     namespaces.check,
@@ -48,13 +55,18 @@ CHECKS: tuple[Check, ...] = (
     estimates.check,
     crds.check,
     pod_security.check,
+    required_keys.check,
+    secret_values.check,
     vacated_nodes.check,
+    broken_mounts.check,
     placement.check,
     scaled_claims.check,
     stale_configuration.check,
     held_rollouts.check,
     failed_jobs.check,
     drivers_in_use.check,
+    pruned_by_tool.check,
+    delete_hooks.check,
     target_clusters.check,
     way_back.check,
 )

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from planner.cluster.client import Cluster
 from planner.diff.change import Action, Comparison
 from planner.findings import Blocker, Finding, Notice
+from planner.kube.graph import Surroundings
 from planner.kube.objects import is_deleting
 from planner.kube.pods import is_daemonset
-from planner.kube.retention import deletes_its_claims, keeps_its_pods, stores_data
+from planner.kube.retention import keeps_its_pods, stores_data, why_holds_data
 from planner.plan.plan import Plan
 from planner.reasons import Reason
 
@@ -37,21 +38,23 @@ def check(plan: Plan, _cluster: Cluster | None) -> Iterator[Finding]:
         # The server's own name for CSIDriver's attachRequired is not the field's.
         fields = ", ".join(comparison.immutable).replace("attachedRequired", "attachRequired")
         problem = plan.release.located(ref, f"{ref} cannot change in place ({fields})")
-        if harm := _harm(comparison):
+        if harm := _harm(comparison, plan.basis.surroundings):
             yield Blocker(Reason.CANNOT_REPLACE, f"{problem}, and replacing it {harm}", subject=ref)
         else:
             message = f"{problem}, so it must be deleted and created again{_cost(comparison)}"
             yield Blocker(Reason.REPLACEMENT, message, f"replace:{ref.id}", ref)
 
 
-def _harm(comparison: Comparison) -> str | None:
+def _harm(comparison: Comparison, surroundings: Surroundings) -> str | None:
     """Returns why the object is never replaced, and what to do instead."""
-    if stores_data(comparison.ref):
+    live = comparison.live or {}
+    is_lost = why_holds_data(live) or surroundings.claims_owned_by(live)
+    if is_lost and comparison.ref.kind != "StatefulSet":
         return "could destroy data. Keep the live value, or use a new name"
     if is_daemonset(comparison.ref):
         remedy = "Keep the live selector; a label may still be added to the pod template alone"
         return f"would stop its pod on every node at once. {remedy}"
-    if deletes_its_claims(comparison.live) and not keeps_its_pods(comparison.live, comparison.desired):
+    if is_lost and not keeps_its_pods(live, comparison.desired):
         remedy = "First apply it with persistentVolumeClaimRetentionPolicy.whenDeleted: Retain"
         return f"would delete its PersistentVolumeClaims. {remedy}"
     return None

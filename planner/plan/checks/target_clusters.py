@@ -13,7 +13,7 @@ def check(plan: Plan, _cluster: Cluster | None) -> Iterator[Notice]:
     intent, release = plan.basis.intent, f"{plan.release.name} -n {plan.release.namespace}"
     earlier = revisions_in_play(plan.basis.attempt.earlier)
     for target in dict.fromkeys(target for info in earlier for target in info.rules.targets):
-        if not intent.covers_every_cluster:
+        if not intent.applies_input:
             remedy = f"run `planner {intent.command} {release}` with its --context too"
             yield Notice(Reason.CLUSTER_LEFT_OUT, f"this leaves the target cluster {target} as it is; {remedy}")
         elif target not in plan.release.rules.targets:

@@ -1,9 +1,10 @@
 """Reads the Kubernetes objects that the user gives."""
 
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from planner.documents.document import Document
@@ -16,6 +17,7 @@ from planner.render.request import RenderOptions, RenderRequest, read_request
 from planner.render.sources.folders import manifest_files
 
 STDIN = "<stdin>"
+_HELM_SOURCE = re.compile(r"^# Source: \S+/", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,21 +26,22 @@ class Input:
 
     documents: Sequence[Document] = ()
     empty_files: Sequence[str] = ()
+    helm_files: frozenset[str] = frozenset()  # Those with text that `helm template` has printed.
 
     def request(self, options: RenderOptions) -> RenderRequest:
-        return read_request(self.documents, options, empty_files=self.empty_files)
+        return replace(read_request(self.documents, options, empty_files=self.empty_files), helm_files=self.helm_files)
 
 
 def read_input(paths: Sequence[str]) -> Input:
     """Reads a release's input. A command that fails leaves an empty pipe or file behind, so this minds those."""
     if not paths:
         raise PlannerError("no input is given", remedy="name a file or a folder with -f, or pipe into -f -")
-    documents, files = _read(paths)
+    documents, texts = _read(paths)
     sources = {document.file for document in documents}
-    empty = [file for file in files if file not in sources]
+    empty = [file for _, file in texts if file not in sources]
     if documents and STDIN in empty:
         raise PlannerError("standard input holds no objects", remedy="check the command that is piped into -f -")
-    return Input(documents, empty)
+    return Input(documents, empty, frozenset(file for text, file in texts if _HELM_SOURCE.search(text)))
 
 
 def read_paths(paths: Sequence[str]) -> list[Document]:
@@ -46,7 +49,7 @@ def read_paths(paths: Sequence[str]) -> list[Document]:
     return _read(paths)[0]
 
 
-def _read(paths: Sequence[str]) -> tuple[list[Document], list[str]]:
+def _read(paths: Sequence[str]) -> tuple[list[Document], list[tuple[str, str]]]:
     budget = InputBudget()
     problems: list[Problem] = []
     files: list[str] = []
@@ -61,7 +64,7 @@ def _read(paths: Sequence[str]) -> tuple[list[Document], list[str]]:
             texts.append((manifest_text(_contents(file), name, budget), name))
         if budget.exceeded:
             raise InputError(problems)
-    return _objects(texts, budget, problems), [name for _, name in texts]
+    return _objects(texts, budget, problems), texts
 
 
 def read_bytes(data: bytes, file: str) -> list[Document]:

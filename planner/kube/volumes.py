@@ -1,0 +1,67 @@
+"""The one definition of a CSI driver's being in use: by attached, mounted, inline and migrated volumes."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from planner.kube.objects import Manifest, Ref, dig, entries, name_of
+
+# The in-tree volume sources whose work the kubelet now hands to a CSI driver.
+_MIGRATED = {
+    "awsElasticBlockStore": "ebs.csi.aws.com",
+    "azureDisk": "disk.csi.azure.com",
+    "azureFile": "file.csi.azure.com",
+    "cinder": "cinder.csi.openstack.org",
+    "gcePersistentDisk": "pd.csi.storage.gke.io",
+    "portworxVolume": "pxd.portworx.com",
+    "vsphereVolume": "csi.vsphere.vmware.com",
+}
+
+
+def driver_of_source(source: object) -> str | None:
+    """Returns the CSI driver that serves a PersistentVolume's spec, or one of a pod's volumes."""
+    named = dig(source, "csi", "driver")
+    return (
+        named if isinstance(named, str) else next((name for key, name in _MIGRATED.items() if dig(source, key)), None)
+    )
+
+
+def may_be_inline(driver: str, csi_driver: Manifest | None) -> bool:
+    """Whether a pod can use the driver with no PersistentVolume, so that only the pods themselves show its use."""
+    return driver in _MIGRATED.values() or "Ephemeral" in dig(csi_driver, "spec", "volumeLifecycleModes", default=())
+
+
+def volumes_of(driver: str, volumes: Iterable[Manifest]) -> list[Manifest]:
+    return [volume for volume in volumes if driver_of_source(volume.get("spec")) == driver]
+
+
+def pods_using(driver: str, pods: Iterable[Manifest], volumes: Iterable[Manifest]) -> Iterator[Manifest]:
+    """Yields the pods that have not finished, and that have one of the driver's volumes."""
+    bound = (dig(volume, "spec", "claimRef", default={}) for volume in volumes_of(driver, volumes))
+    claims = {(claim.get("namespace"), claim.get("name")) for claim in bound if claim}
+
+    def is_the_drivers(pod: Ref, volume: Manifest) -> bool:
+        claim = (
+            f"{pod.name}-{volume['name']}"
+            if "ephemeral" in volume
+            else dig(volume, "persistentVolumeClaim", "claimName")
+        )
+        return (pod.namespace, claim) in claims or driver_of_source(volume) == driver
+
+    for pod in pods:
+        has_finished = dig(pod, "status", "phase") in ("Succeeded", "Failed")
+        if not has_finished and any(is_the_drivers(Ref.of(pod), volume) for volume in entries(pod, "spec", "volumes")):
+            yield pod
+
+
+def use_by_node(
+    driver: str, pods: Iterable[Manifest], volumes: Iterable[Manifest], attachments: Iterable[Manifest]
+) -> dict[str, list[str]]:
+    """Returns the nodes on which the driver is in use, each with the pods and attachments that use it."""
+    found = defaultdict(list)
+    for pod in pods_using(driver, pods, volumes):
+        if node := dig(pod, "spec", "nodeName"):
+            found[node].append(str(Ref.of(pod)))
+    for attachment in attachments:
+        if attachment["spec"]["attacher"] == driver:
+            found[attachment["spec"]["nodeName"]].append(f"VolumeAttachment {name_of(attachment)}")
+    return dict(found)

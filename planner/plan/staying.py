@@ -1,0 +1,40 @@
+"""The objects that will be in the cluster after a plan, as a graph of what they need."""
+
+from collections.abc import Collection
+
+from planner.health.workloads import is_staged
+from planner.kube.graph import ReferenceGraph
+from planner.kube.hooks import hook_of
+from planner.kube.objects import Manifest, Ref, dig
+from planner.kube.pods import is_rolling
+from planner.plan.basis import Basis
+
+
+def staying_objects(basis: Basis, going: Collection[Manifest], nodes_left: Collection[str] = ()) -> ReferenceGraph:
+    """`going` are the live objects that the plan deletes. On `nodes_left`, it replaces no DaemonSet's pod."""
+    diff, surroundings = basis.diff, basis.surroundings
+    leaving = {Ref.of(live) for live in going}
+    rewritten = {comparison.ref for comparison in diff.comparisons}
+    deleted = {dig(live, "metadata", "uid") for live in going}
+    # Their pods will be those of the template that is wanted, which is in the graph already.
+    rolled = {
+        dig(comparison.live, "metadata", "uid")
+        for comparison in diff.comparisons
+        if is_rolling(comparison.ref) and not is_staged(comparison.desired)
+    }
+
+    def stays(user: Manifest) -> bool:
+        ref = Ref.of(user)
+        owners = surroundings.owners.get(ref, frozenset())
+        is_replaced = bool(owners & rolled) and dig(user, "spec", "nodeName") not in nodes_left
+        # A hook is left over from a run that has ended, and the next run creates it anew.
+        return not (ref in leaving or ref in rewritten or is_replaced or owners & deleted or hook_of(user))
+
+    return ReferenceGraph(
+        [
+            *(comparison.desired for comparison in diff.comparisons),
+            *(live for live in diff.prune_candidates if Ref.of(live) not in leaving),
+            *(borrowed.live for borrowed in diff.to_disown),
+            *filter(stays, surroundings.users),
+        ]
+    )
