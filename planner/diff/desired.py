@@ -21,6 +21,7 @@ from planner.kube.applyset import PART_OF, is_applied_by_planner, is_member
 from planner.kube.hooks import hook_of, hooks_for
 from planner.kube.objects import Address, Manifest, Ref, annotations_of, dig, is_same, uid_of
 from planner.kube.pods import configuration_read, is_rolling
+from planner.kube.retention import is_one_way, runs_once
 from planner.kube.scope import definitions, is_crd
 from planner.reasons import Reason
 from planner.release.contents import UndoEntries
@@ -152,7 +153,7 @@ def _sorted_out(live: LiveRelease, attempt: Attempt) -> tuple[dict[Ref, Manifest
             continue
         if ref not in live.objects:
             unreadable.append(ref)
-        elif (
+        elif (attempt.intent.undoes_drift_only and (is_one_way(ref) if live.objects[ref] else runs_once(ref))) or (
             ref in live.release.rules.create_only
             if live.objects[ref]
             else any(ref in jobs and jobs[ref] == digest_of([manifest]) for jobs in completed)

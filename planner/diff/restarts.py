@@ -34,7 +34,9 @@ def stamp_readers(
         if ref in owed and (attempt.is_resumed or not is_stale(workload, wanted, live)):
             stamps[ref] = owed[ref]
         elif is_stale(workload, wanted, live):
-            stamps[ref] = f"revision {transaction.target.number}"
+            # A workload that outlived an uninstall may have this very stamp from its earlier release.
+            stamp = f"revision {transaction.target.number}"
+            stamps[ref] = stamp + ", again" * (stamp == _stamp_of(live[ref]))
         else:
             continue
         # If the configuration returns to what it was before an unfinished change, the pods from then can stay.
@@ -42,10 +44,14 @@ def stamp_readers(
         for log in () if attempt.is_resumed and ref in owed else undo_logs:
             before |= {each: entry.before for each, entry in log.items()}
             if ref in log and before[ref] and not is_stale(workload, wanted, before):
-                stamps[ref] = annotations_of(dig(before[ref], "spec", "template")).get(RESTARTED_FOR, "")
+                stamps[ref] = _stamp_of(before[ref])
                 break
         _stamp(workload, stamps[ref])
     return stamps
+
+
+def _stamp_of(workload: Manifest | None) -> str:
+    return annotations_of(dig(workload, "spec", "template")).get(RESTARTED_FOR, "")
 
 
 def _stamp(workload: Manifest, value: str) -> None:

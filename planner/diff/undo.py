@@ -16,7 +16,7 @@ from planner.kube.applyset import PART_OF, is_member
 from planner.kube.hooks import hook_of
 from planner.kube.objects import FIELD_MANAGER, Address, Manifest, Ref, is_deleting, labels_of, uid_of
 from planner.kube.pods import is_daemonset, is_rolling
-from planner.kube.retention import stores_data
+from planner.kube.retention import is_one_way
 from planner.kube.strategy import with_original_strategy
 from planner.reasons import Reason
 from planner.release.contents import UndoEntries
@@ -88,7 +88,7 @@ def diff_undo(cluster: Cluster, state: Restoring, undo: UndoEntries) -> ReleaseD
 
 
 def _is_restorable(ref: Ref, before: Manifest, now: Manifest | None, applyset: str, *, is_ours: bool) -> bool:
-    if stores_data(ref) or ref.kind in ("Job", "Pod"):
+    if is_one_way(ref):
         return False
     if now is None:  # An unfinished run may have pruned what the earlier pods need.
         return is_member(before, applyset)

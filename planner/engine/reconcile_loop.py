@@ -131,7 +131,7 @@ class ReconcileLoop:
             try:
                 if not _can_repair(planned):
                     continue
-                repair = plan_to_run(cluster, command, planned.plan.settings)
+                repair = plan_to_run(cluster, command, planned.plan.settings.for_restore())
                 if repair.plan.is_idle or repair.plan.changes == self._failed_repairs.get(planned.target):
                     continue
                 result = run_in_order([repair], self._runtime)

@@ -11,6 +11,7 @@ from planner.engine.status import status_of
 from planner.events import Event, EventType
 from planner.health.verdict import Health
 from planner.plan.plan import Plan
+from planner.plan.steps import RunHook
 from planner.reasons import Reason
 from planner.release.contents import UndoEntries
 from planner.release.milestones import RestoreFinished, RestoreStarted
@@ -20,7 +21,7 @@ from planner.wording import counted, listed
 
 _WHY_HALTED = {
     Reason.HALTED_OUTSIDE_CAUSE: "since the earlier state would not cure this",
-    Reason.HALTED_NO_EARLIER_STATE: "since there is no earlier state to return to",
+    Reason.HALTED_NO_EARLIER_STATE: "since an unfinished install or uninstall cannot be undone",
     Reason.HALTED_ONE_WAY: "since this upgrade is one-way",
     Reason.HALTED_UNDO_LOG_LOST: "since the Secret with the earlier state has been deleted",
     Reason.HALTED_ON_REQUEST: "and nothing is restored",
@@ -37,7 +38,10 @@ def remediate(run: Run, failed: Plan, undo: UndoEntries, error: StepError) -> Re
 def _halt_or_restore(run: Run, failed: Plan, undo: UndoEntries, error: StepError) -> Result:
     def halt(reason: Reason, why: str) -> Result:
         run.halt(str(error))
-        return Result(Health.FAILED, reason, f"{error}. Halted, {why}. Fix the cause and run the same command again")
+        advice = "Fix the cause and run the same command again"
+        if any(isinstance(step, RunHook) and step.ref == error.ref for step in failed.steps()):
+            advice += f", or go on without the hook: --accept skip-hook:{error.ref.id}"
+        return Result(Health.FAILED, reason, f"{error}. Halted, {why}. {advice}")
 
     state = run.journal.state
     assert isinstance(state, Open)

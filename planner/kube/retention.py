@@ -77,3 +77,12 @@ def why_holds_data(manifest: Manifest) -> str | None:
     if is_managed or ref.kind in DESTROYS_DATA.get(ref.group, "").split():
         return "its controller may destroy data when it is deleted"
     return "its PersistentVolumeClaims would go with it (whenDeleted: Delete)" if deletes_its_claims(manifest) else None
+
+
+def is_one_way(ref: Ref) -> bool:
+    """Whether putting an earlier form of the object back could lose data, or would run earlier work again."""
+    return stores_data(ref) or runs_once(ref)
+
+
+def runs_once(ref: Ref) -> bool:
+    return ref[:2] in (("batch", "Job"), ("", "Pod"))

@@ -12,6 +12,7 @@ from planner.kube.hooks import hook_of
 from planner.kube.objects import Address, Manifest, Ref, dig, labels_of, namespace_ref, stub
 from planner.kube.order import Tier
 from planner.kube.pods import is_rolling
+from planner.kube.strategy import is_held
 from planner.plan.basis import Basis
 from planner.plan.gates import is_unverified
 from planner.plan.phases import deleting_steps, hook_phase, writing_phases
@@ -49,7 +50,7 @@ def make_plan(basis: Basis) -> Plan:
     if intent.is_restore:
         writes = restoring_phases(basis, rollouts)
     else:
-        with_hooks = bool(to_delete) or basis.has_changes or basis.has_new_hooks
+        with_hooks = _calls_for_hooks(basis, to_delete)
         writes = _with_own_namespace(list(writing_phases(basis, rollouts, with_hooks=with_hooks)), basis)
     disowning = (Disown(address=Address.of(live), live=live, owner=owner) for live, owner in basis.diff.to_disown)
     phases = [
@@ -70,6 +71,18 @@ def make_plan(basis: Basis) -> Plan:
         inventory=_inventory(basis),
     )
     return plan.with_findings(findings)
+
+
+def _calls_for_hooks(basis: Basis, to_delete: Sequence[Manifest]) -> bool:
+    """Whether the plan has news. What a committed run had left for later, its hooks have seen already."""
+    put_off = in_force(basis.attempt.earlier).pending_prune
+    changes = (
+        without_release_of_hold(c).fields if is_held(c.live or {}) else c.change
+        for c in basis.diff.comparisons
+        if c.change
+    )
+    is_news = any(changes) or any(Ref.of(live) not in put_off for live in to_delete)
+    return is_news or basis.attempt.follows_unfinished or basis.has_new_hooks
 
 
 def _minding_holds(basis: Basis, rollouts: Mapping[Ref, Rollout]) -> tuple[Basis, dict[Ref, Rollout]]:

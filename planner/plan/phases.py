@@ -83,7 +83,14 @@ def hook_phase(moment: str, basis: Basis) -> Phase:
         for batch, manifest in enumerate(hooks_for(event, (hook.desired for hook in hooks.values())))
     )
     finished = basis.transaction.progress.finished_hooks
-    return Phase(f"{event}-hooks", tuple(step for step in steps if step.key not in finished))
+    return Phase(
+        f"{event}-hooks",
+        tuple(
+            step
+            for step in steps
+            if step.key not in finished and not basis.settings.accepts(f"skip-hook:{step.ref.id}")
+        ),
+    )
 
 
 def deleting_steps(objects: Sequence[Manifest], basis: Basis) -> list[tuple[str, Delete]]:

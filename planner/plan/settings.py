@@ -30,10 +30,10 @@ class Settings:
             )
 
     def accepts(self, blocker_id: str | None) -> bool:
-        """A bare `*`, given to get past other blockers, is no request to delete data."""
+        """A bare `*`, given to get past other blockers, is no request to delete data or to skip a hook."""
         if blocker_id is None:
             return False
-        prefix = _DELETE if blocker_id.startswith(_DELETE) else ""
+        prefix = next((each for each in (_DELETE, "skip-hook:") if blocker_id.startswith(each)), "")
         return any(pattern.startswith(prefix) and fnmatchcase(blocker_id, pattern) for pattern in self.accept)
 
     def accepts_deleting(self, ref: Ref) -> bool:

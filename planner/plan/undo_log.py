@@ -10,8 +10,10 @@ from planner.health.revisions import REVISION_LABEL, current_revision
 from planner.kube.applyset import PART_OF, is_member
 from planner.kube.objects import Manifest, Ref, dig, labels_of, uid_of
 from planner.kube.placement import node_of
-from planner.kube.strategy import is_held
+from planner.kube.pods import is_daemonset
+from planner.kube.strategy import is_on_delete, with_original_strategy
 from planner.plan.basis import Basis
+from planner.plan.phases import hook_phase
 from planner.plan.plan import Plan
 from planner.plan.steps import Apply, Delete, Disown, RollDaemonSet, RunHook, Step, Write
 from planner.release.contents import EarlierTemplate, UndoEntry
@@ -23,7 +25,12 @@ from planner.release.record import Progress, UndoLog
 def started(plan: Plan, at: str) -> Started:
     basis, steps = plan.basis, [step for step in plan.steps() if not isinstance(step, RunHook)]
     earlier = basis.transaction.undo
+    # A hook that this plan does not run must not be run by the plan that resumes it.
+    hooks = {
+        step.key for moment in ("pre", "post") for step in hook_phase(moment, basis).steps if isinstance(step, RunHook)
+    }
     progress = Progress(
+        finished_hooks=frozenset(hooks - {step.key for step in plan.steps() if isinstance(step, RunHook)}),
         gated=frozenset(step.ref for step in steps if step.gate),
         restarting=frozenset(step.ref for step in steps if step.rollout or (step.gate and step.gate.has_new_pods)),
         reconfigured=basis.diff.reconfigured,
@@ -76,18 +83,23 @@ def _entry(step: Step, basis: Basis) -> UndoEntry:
     live, related = step.live, basis.related.get(step.ref)
     if live and isinstance(step, Apply | RollDaemonSet):
         live = with_rebuilt_ownership(live, step.ownership)
-    is_paused = basis.transaction.paused_before is not None
+    # Old pods that the user has asked for are returned to. Those that a run merely could not reach are not.
+    has_old_pods = (
+        live is not None
+        and is_daemonset(step.ref)
+        and is_on_delete(live if basis.transaction.paused_before else with_original_strategy(live))
+    )
     return UndoEntry(
         before=live and {key: value for key, value in live.items() if key != "status"},
         was_in_inventory=step.ref in basis.record.inventory,
         pod_uids=frozenset(map(uid_of, related.pods if related else ())),
-        earlier_templates=tuple(_earlier_templates(live, related) if is_paused and live and related else ()),
+        earlier_templates=tuple(_earlier_templates(live, related) if has_old_pods and live and related else ()),
     )
 
 
 def _earlier_templates(live: Manifest, related: RelatedObjects) -> Iterator[EarlierTemplate]:
     nodes, current = defaultdict(set), current_revision(live, related)
-    for pod in related.pods if is_held(live) else ():
+    for pod in related.pods:
         nodes[labels_of(pod).get(REVISION_LABEL)].add(node_of(pod))
     for revision in related.revisions:
         if (name := labels_of(revision).get(REVISION_LABEL)) != current and name in nodes:

@@ -18,10 +18,14 @@ def digest_of(objects: Iterable[Manifest], secret_env: Collection[str] = ()) -> 
 
 
 def template_hash(workload: Manifest, secret_env: Collection[str]) -> str:
-    """Returns a digest of the pod template that neither scaling nor `kubectl rollout restart` changes."""
+    """Returns a digest of the pod template that neither scaling nor `kubectl rollout restart` changes.
+
+    Scaling to zero does change it, since a workload with no pods looks healthy whatever its template.
+    """
     template = dig(workload, "spec", "template")
     annotations = {key: value for key, value in annotations_of(template).items() if not is_restart_stamp(key)}
-    pods = {"template": {"metadata": {"annotations": annotations}, "spec": dig(template, "spec")}}
+    pods: Manifest = {"template": {"metadata": {"annotations": annotations}, "spec": dig(template, "spec")}}
+    pods |= {"replicas": 0} if dig(workload, "spec", "replicas") == 0 else {}
     identity = {"apiVersion": workload["apiVersion"], "kind": workload["kind"], "metadata": {"name": ""}}
     return digest_of([{**identity, "spec": pods}], secret_env)
 

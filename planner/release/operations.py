@@ -101,6 +101,7 @@ class Intent:
     command: str  # The subcommand that finishes it, for messages.
     hook_event: str | None  # Helm's word after `pre-` and `post-`. With None, no hook runs.
     prune: Prune
+    undoes_drift_only: bool = False  # Nobody asked for it, so it leaves alone what a restore would leave alone.
 
     @property
     def removes_release(self) -> bool:

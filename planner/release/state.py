@@ -251,7 +251,14 @@ def decide(state: ReleaseState, operation: op.Operation) -> Intent | Refusal:
 
 def _intent(kind: OperationKind, source: op.Source) -> Intent:
     command, hook_event, prune = _TRAITS[kind]
-    return Intent(kind=kind, source=source, command=command, hook_event=hook_event, prune=prune)
+    return Intent(
+        kind=kind,
+        source=source,
+        command=command,
+        hook_event=hook_event,
+        prune=prune,
+        undoes_drift_only=kind is OperationKind.REPAIR,
+    )
 
 
 def _unless_busy(state: ReleaseState, intent: Intent) -> Intent | Refusal:
@@ -304,7 +311,13 @@ def prepare(state: ReleaseState, intent: Intent, proposal: Proposal) -> Attempt:
         progress = replace(earlier.progress, unhealthy_before={}, finished_hooks=frozenset())
         # A run that exited 0 is a state to return to. One that failed or was killed is undone along with this one.
         undo, paused_before = (UndoLog(), earlier) if earlier.has_paused else (earlier.undo, earlier.paused_before)
-        transaction = replace(transaction, progress=progress, undo=undo, paused_before=paused_before)
+        transaction = replace(
+            transaction,
+            progress=progress,
+            undo=undo,
+            paused_before=paused_before,
+            is_from_nothing=not earlier.has_paused and _has_no_earlier_state(earlier),
+        )
     return Attempt(intent=intent, state=running(record, transaction), earlier=state)
 
 
@@ -332,9 +345,14 @@ def restoring(state: Restoring) -> Attempt:
     return Attempt(intent=intent, state=state, earlier=state, is_resumed=True)
 
 
+def _has_no_earlier_state(transaction: Transaction) -> bool:
+    is_first = transaction.operation is OperationKind.INSTALL and not transaction.paused_before
+    return is_first or is_removal(transaction) or transaction.is_from_nothing
+
+
 def why_no_restore(transaction: Transaction) -> Reason | None:
     """Returns why the transaction must halt if its new pods are bad, or None if it can be undone."""
-    if is_removal(transaction) or (transaction.operation is OperationKind.INSTALL and not transaction.paused_before):
+    if _has_no_earlier_state(transaction):
         return Reason.HALTED_NO_EARLIER_STATE
     if transaction.one_way:
         return Reason.HALTED_ONE_WAY
@@ -384,6 +402,7 @@ def _start(state: Applying | Uninstalling, event: on.Started) -> Applying | Unin
     progress = replace(
         before,
         gated=before.gated.intersection(event.inventory) | event.progress.gated,
+        finished_hooks=before.finished_hooks | event.progress.finished_hooks,
         restarting=before.restarting | event.progress.restarting,
         reconfigured={**before.reconfigured, **event.progress.reconfigured},
         unhealthy_before={**before.unhealthy_before, **event.progress.unhealthy_before},

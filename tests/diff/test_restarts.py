@@ -178,3 +178,8 @@ def test_going_back_to_the_value_before_an_unfinished_change_brings_back_its_tem
     undo = {APP: UndoEntry(before=before), SECRET: UndoEntry(before=OLD)}
     wanted, _ = stamped(app, applied(NEW_A), settings(a="1", b="1"), owed={APP: "revision 6"}, undo=undo)
     assert wanted == before
+
+
+def test_a_workload_that_has_the_stamp_from_an_earlier_release_still_restarts():
+    app = with_stamp(workload(**env()), "revision 7")
+    assert stamped(app, OLD, NEW_A)[0] != app

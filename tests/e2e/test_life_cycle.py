@@ -22,6 +22,7 @@ from tests.support.manifests import (
     job,
     secret,
     thing,
+    widget_crd,
 )
 from tests.support.observer import Observer, is_up
 from tests.support.stories import no_writes, remove, tainted, waivable
@@ -318,3 +319,58 @@ def test_a_changed_secret_restarts_its_readers_through_the_canary_and_is_restore
         assert ending(app.apply([reader, secret(password="wrong")], *IMPATIENT)) == (3, "Restored")
     assert len(observer.restarts) == 1
     assert password(app) == "two"
+
+
+def test_a_repair_leaves_alone_what_the_restore_left_alone(planner, app, group, tidied):
+    text = {"type": "string"}
+    app.install([tidied(widget_crd(group, a=text)), job("migrate", V1), deployment(V1, annotations=LATER)])
+    second = [widget_crd(group, a=text, b=text), job("migrate", V2), deployment(BAD, annotations=LATER)]
+    with following(planner, app.kubeconfig, *app.given(second), "--accept", "replace:*", *IMPATIENT) as events:
+        eventually(lambda: results(events) == ["Failed"])
+        migration, crd, web = (
+            app.get("Job", "migrate", "batch/v1"),
+            app.cluster.get(Address.of(second[0])),
+            app.get("Deployment", "web"),
+        )
+        app.cluster.delete(Address.of(web), uid=uid_of(web))
+        eventually(lambda: results(events) == ["Failed", "Ready"])
+    assert uid_of(app.get("Job", "migrate", "batch/v1")) == uid_of(migration)
+    assert app.cluster.get(Address.of(crd))["spec"] == crd["spec"]
+
+
+def test_nothing_is_restored_to_a_half_made_install_or_uninstall(app):
+    broken = [config_map(), deployment(BAD), job("last", BAD, annotations={"helm.sh/hook": "post-delete"})]
+    assert ending(app.apply(broken, *IMPATIENT)) == (3, "HaltedNoEarlierState")
+    assert ending(app.run("rollback", "--to", "1", *IMPATIENT)) == (3, "HaltedNoEarlierState")
+    assert app.get("ConfigMap", "settings", "v1")
+
+    app.install([config_map(), deployment(V1), broken[2]])
+    assert app.run("uninstall", *IMPATIENT).code == 3
+    assert ending(app.apply(broken, *IMPATIENT)) == (3, "HaltedNoEarlierState")
+    assert app.status()["state"] != "Ready"
+
+
+def test_scaling_a_halted_workload_to_zero_is_no_recovery(app, kubectl):
+    app.install([deployment(V1)])
+    assert app.apply([deployment(BAD)], "--on-failure", "halt", *IMPATIENT).code == 3
+    kubectl("scale", "deployment/web", "--replicas=0")
+    eventually(lambda: all(item["state"] == "Ready" for item in app.status()["objects"]))
+    assert (app.status()["reason"], current(app)) == ("EditedAfterHalt", 1)
+
+
+def test_finishing_the_nodes_that_were_left_runs_no_hook_again(app):
+    hook = job("migrate", annotations={"helm.sh/hook": "pre-upgrade"})
+    app.install([daemonset(V1), config_map(), hook])
+    assert ending(app.apply([daemonset(V2), hook], "--accept", "skip-node:node-03")) == (0, "NodesLeft")
+    migration = uid_of(app.get("Job", "migrate", "batch/v1"))
+    app.install([daemonset(V2), hook])
+    assert (uid_of(app.get("Job", "migrate", "batch/v1")), app.get("ConfigMap", "settings", "v1")) == (migration, None)
+
+
+def test_a_failed_restart_of_an_on_delete_daemonset_returns_its_canary_to_the_pod_that_it_had(app):
+    staged = {"updateStrategy": {"type": "OnDelete"}}
+    app.install([daemonset(V1, spec=staged)])
+    assert app.apply([daemonset(BAD, spec=staged)]).code == 0
+    assert ending(app.run("restart", *IMPATIENT)) == (3, "Restored")
+    assert set(app.images().values()) == {V1}
+    assert app.diff([daemonset(BAD, spec=staged)]).code == 0

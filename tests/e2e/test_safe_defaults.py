@@ -122,7 +122,10 @@ def test_what_cannot_be_seen_to_be_free_is_kept(sandbox, app):
     )
     local = sandbox.kubeconfig_for("local")
     result = app.apply([config_map()], kubeconfig=local)
-    assert (result.code, "may not list persistentvolumes across the cluster" in " ".join(result.err.split())) == (
+    assert (
+        result.code,
+        "credentials has left the input, and is kept: these credentials may not list" in result.err,
+    ) == (
         0,
         True,
     )

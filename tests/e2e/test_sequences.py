@@ -94,7 +94,7 @@ def test_a_restore_goes_on_past_an_object_that_the_server_refuses(app):
     assert app.status()["state"] == "Progressing"
 
 
-def test_a_restore_reaches_back_past_an_uninstall_that_halted_to_the_pause_before_it(app):
+def test_a_job_that_deleted_itself_stays_done_and_a_delete_hook_that_fails_can_be_skipped(app):
     guard = hook("guard", "pre-delete", BAD)
     spared = thing("v1", "ConfigMap", "spared", annotations={"helm.sh/resource-policy": "keep"})
     app.install([daemonset(V1), guard, spared])
@@ -103,10 +103,9 @@ def test_a_restore_reaches_back_past_an_uninstall_that_halted_to_the_pause_befor
     eventually(lambda: app.get("Job", "migrate", "batch/v1") is None)
     assert "Job/migrate" not in actions(app.diff(fleeting).json())
 
-    assert app.run("uninstall", *IMPATIENT).code == 3
-    paused = app.images()
-    assert ending(app.apply([daemonset(BAD), guard], *IMPATIENT)) == (3, "Restored")
-    assert (app.images(), app.status()["reason"]) == (paused, "Paused")
+    assert "--accept skip-hook:Job/guard" in last_words(app.run("uninstall", "--accept", "*", *IMPATIENT))
+    succeeded(app.run("uninstall", "--accept", "skip-hook:Job/guard"))
+    assert (app.get("DaemonSet", "agent"), bool(app.get("ConfigMap", "spared", "v1"))) == (None, True)
 
 
 def test_a_halted_change_that_is_undone_by_hand_is_neither_applied_nor_tried_again(planner, app, kubectl):
