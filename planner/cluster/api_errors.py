@@ -6,7 +6,7 @@ from typing import Any
 
 from planner.cluster import errors
 from planner.cluster.redaction import redact
-from planner.cluster.transport import ApiRequest
+from planner.cluster.request import ApiRequest
 from planner.kube.objects import dig
 
 _WEBHOOK_DOWN = re.compile(r"failed calling webhook|conversion webhook for .* failed")

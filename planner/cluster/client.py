@@ -11,8 +11,8 @@ from planner.cluster.api_errors import is_budget_refusal, is_other_uid
 from planner.cluster.discovery import Discovery, Resource
 from planner.cluster.errors import ApiError, ClusterError, NotFound, NotServed
 from planner.cluster.parallel import parallel_map
+from planner.cluster.request import APPLY_PATCH, ApiRequest
 from planner.cluster.retry import Sender
-from planner.cluster.transport import APPLY_PATCH, ApiRequest
 from planner.cluster.watch import WatchStream
 from planner.cluster.write_once import write_once
 from planner.kube.objects import FIELD_MANAGER, Address, Manifest, dig

@@ -23,7 +23,7 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import quote
 
-from planner.cluster.errors import Unreachable
+from planner.cluster.errors import credentials_error
 from planner.cluster.kubeconfig import Entry, KubeContext, embedded_or_file
 from planner.kube.objects import dig
 
@@ -66,11 +66,6 @@ class Credentials:
         with self._lock:
             if self._current is credential and time.monotonic() - self._invalidated_at > _MIN_FETCH_INTERVAL:
                 self._current, self._invalidated_at = None, time.monotonic()
-
-
-def credentials_error(context: KubeContext, detail: str) -> Unreachable:
-    remedy = "log in to the cluster again, or correct this context's user in the kubeconfig"
-    return Unreachable(context.name, context.server, "credentials", detail, remedy=remedy)
 
 
 def impersonation_headers(user: Entry) -> list[tuple[str, str]]:

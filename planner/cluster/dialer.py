@@ -13,8 +13,7 @@ import urllib3
 from kubernetes.client import ApiClient, ApiException, Configuration
 from urllib3 import exceptions
 
-from planner.cluster.credentials import credentials_error
-from planner.cluster.errors import ClusterError, Stage, Unreachable
+from planner.cluster.errors import ClusterError, Stage, Unreachable, credentials_error
 from planner.cluster.kubeconfig import KubeContext, embedded_or_file, is_url
 
 _CLIENT_CERTIFICATE_ALERTS = ("ALERT_UNKNOWN_CA", "ALERT_BAD_CERTIFICATE", "ALERT_CERTIFICATE_")

@@ -8,8 +8,8 @@ from urllib.parse import quote
 
 from planner.cluster.errors import ApiError, ClusterError, GroupUnavailable, NotFound, NotServed
 from planner.cluster.parallel import parallel_map
+from planner.cluster.request import ApiRequest
 from planner.cluster.retry import Sender
-from planner.cluster.transport import ApiRequest
 from planner.kube.objects import Address, Manifest, dig
 
 _AGGREGATED = "application/json;g=apidiscovery.k8s.io;v={};as=APIGroupDiscoveryList"

@@ -2,10 +2,13 @@
 
 # ruff: noqa: N818 - the names are the API server's own reasons.
 
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from planner.errors import PlannerError
 from planner.reasons import Reason
+
+if TYPE_CHECKING:
+    from planner.cluster.kubeconfig import KubeContext
 
 Stage = Literal["DNS", "TCP", "TLS", "credentials"]
 
@@ -74,3 +77,8 @@ class NotServed(ApiError):
 
 class GroupUnavailable(ApiError):
     """An API group is registered but does not answer, so whether it has a kind is unknown."""
+
+
+def credentials_error(context: "KubeContext", detail: str) -> Unreachable:
+    remedy = "log in to the cluster again, or correct this context's user in the kubeconfig"
+    return Unreachable(context.name, context.server, "credentials", detail, remedy=remedy)

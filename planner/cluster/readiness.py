@@ -2,8 +2,12 @@
 
 import math
 import time
+from typing import TYPE_CHECKING
 
-from planner.cluster.transport import ApiRequest, Transport
+from planner.cluster.request import ApiRequest
+
+if TYPE_CHECKING:
+    from planner.cluster.transport import Transport
 
 _READYZ = ApiRequest("GET", "/readyz", accept="*/*", timeout=10)
 # A 401 or 403 from /readyz means either that RBAC is still loading or that this user may not ask. If it lasts for
@@ -13,7 +17,7 @@ _WAIT_AFTER_RESTART = 5.0
 
 
 class Readiness:
-    def __init__(self, transport: Transport) -> None:
+    def __init__(self, transport: "Transport") -> None:
         self._transport = transport
         self._ready_at_restart_signs = -1
         self._first_refusal = self._last_refusal = -math.inf

@@ -7,16 +7,17 @@ import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from planner.cluster.api_errors import error_from_response, is_budget_refusal, is_other_uid
-from planner.cluster.credentials import credentials_error
-from planner.cluster.dialer import is_dropped
-from planner.cluster.errors import ApiError, ClusterError, Conflict, Unreachable
+from planner.cluster.errors import ApiError, ClusterError, Conflict, Unreachable, credentials_error
 from planner.cluster.readiness import Readiness
 from planner.cluster.redaction import redact
-from planner.cluster.transport import ApiRequest, ClientClosedError, Response, Transport
+from planner.cluster.request import ApiRequest, ClientClosedError, Response
 from planner.kube.objects import Manifest, dig
+
+if TYPE_CHECKING:
+    from planner.cluster.transport import Transport
 
 DEFAULT_RETRY_TIMEOUT = 20.0
 _FIRST_PAUSE = 0.05
@@ -38,7 +39,7 @@ class _RetryableError(Exception):
 class Sender:
     """Sends requests under a retry policy. A copy with another policy shares the connections and the warnings."""
 
-    transport: Transport
+    transport: "Transport"
     readiness: Readiness
     warnings: dict[str, set[str]] = field(default_factory=dict)  # Each warning, with the objects it was about.
     retry_timeout: float = DEFAULT_RETRY_TIMEOUT
@@ -119,7 +120,13 @@ class Sender:
 
     def _no_answer(self, error: Unreachable) -> _RetryableError:
         """Returns how to retry. A server that has never answered is not waited for: its address may be wrong."""
-        attempts = None if self.transport.has_answered else _ATTEMPTS_AT_FIRST_CONTACT if is_dropped(error) else 1
+        attempts = (
+            None
+            if self.transport.has_answered
+            else _ATTEMPTS_AT_FIRST_CONTACT
+            if self.transport.was_dropped(error)
+            else 1
+        )
         return _RetryableError(error, attempts=attempts)
 
     def _classify(self, request: ApiRequest, response: Response) -> Exception:

@@ -1,14 +1,12 @@
 """Sends a request once through the `kubernetes` client, and records what the responses reveal about the server."""
 
-import contextlib
 import email.utils
 import functools
 import json
 import re
 import threading
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
@@ -17,39 +15,15 @@ from kubernetes.client import ApiClient, ApiException
 from urllib3.connection import HTTPConnection
 
 from planner import __version__
-from planner.cluster.credentials import Credentials, credentials_error, impersonation_headers
-from planner.cluster.dialer import Dialer
-from planner.cluster.errors import ClusterError
+from planner.cluster.credentials import Credentials, impersonation_headers
+from planner.cluster.dialer import Dialer, is_dropped
+from planner.cluster.errors import credentials_error
+from planner.cluster.request import APPLY_PATCH, ApiRequest, ClientClosedError, Response, interrupt
 
-Response = urllib3.HTTPResponse
-
-APPLY_PATCH = "application/apply-patch+yaml"
 CONNECT_TIMEOUT = 5.0
 FIRST_ANSWER_TIMEOUT = 10.0
 _CLOCK_TOLERANCE = 2.0
 _UNSAFE_IN_YAML = re.compile(r"[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
-
-
-@dataclass(frozen=True, slots=True)
-class ApiRequest:
-    """One HTTP request to the API server, as plain data."""
-
-    method: str
-    path: str
-    query: Mapping[str, str] = field(default_factory=dict)
-    body: Any = field(default=None, repr=False)
-    content_type: str = "application/json"
-    accept: str = "application/json"
-    timeout: float = 65.0  # Longer than the server's own 60 s, so that its explanation arrives.
-    stream: bool = False  # The caller reads the body of a successful response, then calls `end_stream`.
-    writes: bool = False  # It changes the cluster. A dry run does not.
-    about_secret: bool = False  # Errors and warnings must be redacted.
-    needs_ready_server: bool = False  # Even a 200 may be wrong while the server starts.
-
-
-class ClientClosedError(ClusterError):
-    def __init__(self) -> None:
-        super().__init__("the connection to the cluster was closed")
 
 
 @dataclass(slots=True)
@@ -128,6 +102,9 @@ class Transport:
         else:
             connection.close()
 
+    def was_dropped(self, error: BaseException) -> bool:
+        return is_dropped(error)
+
     def note_restart_sign(self) -> None:
         with self._lock:
             self.restart_signs += 1
@@ -197,12 +174,6 @@ class Transport:
         if parsed := email.utils.parsedate_tz(date):
             offset = email.utils.mktime_tz(parsed) + 0.5 - (started + now) / 2  # The header has whole seconds only.
             self.clock_offset = offset if abs(offset) > _CLOCK_TOLERANCE else 0.0
-
-
-def interrupt(response: Response) -> None:
-    """Wakes the thread that is reading a streamed response. It does nothing if the response has already ended."""
-    with contextlib.suppress(OSError, RuntimeError, ValueError):
-        response.shutdown()
 
 
 @functools.lru_cache  # Every apply of a run has one of two queries.

@@ -7,8 +7,8 @@ from urllib3.exceptions import HTTPError
 
 from planner.cluster.api_errors import error_from_status
 from planner.cluster.errors import ClusterError
+from planner.cluster.request import ApiRequest, interrupt
 from planner.cluster.retry import Sender
-from planner.cluster.transport import ApiRequest, interrupt
 from planner.kube.objects import Manifest
 
 _CHUNK = 1 << 16

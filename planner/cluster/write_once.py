@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import Any
 
 from planner.cluster.errors import AlreadyExists, Conflict
+from planner.cluster.request import ApiRequest
 from planner.cluster.retry import Sender
-from planner.cluster.transport import ApiRequest
 from planner.kube.objects import Address, Manifest, dig
 
 _WRITABLE_METADATA = ("labels", "annotations", "finalizers", "ownerReferences")

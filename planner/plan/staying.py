@@ -34,7 +34,7 @@ def staying_objects(basis: Basis, going: Collection[Manifest], nodes_left: Colle
         [
             *(comparison.desired for comparison in diff.comparisons),
             *(live for live in diff.prune_candidates if Ref.of(live) not in leaving),
-            *(borrowed.live for borrowed in diff.to_disown),
+            *(each.live for each in diff.to_disown if Ref.of(each.live) not in rewritten),
             *filter(stays, surroundings.users),
         ]
     )
