@@ -24,6 +24,7 @@ from planner.kube.objects import Manifest, Ref
 from planner.plan.document import diff_document, plan_document
 from planner.plan.settings import Settings
 from planner.reasons import Reason
+from planner.redact import Redactor
 from planner.render.gitops.annotate import for_tool
 from planner.render.request import RenderOptions
 
@@ -82,7 +83,7 @@ class Rendered:
 
 @dataclass(frozen=True, slots=True)
 class Diff:
-    """What would change on all of the release's clusters. It holds no Secret's value."""
+    """What would change on all of the release's clusters. It holds no credential."""
 
     changes: tuple[Change, ...]
     blockers: tuple[Blocker, ...]
@@ -132,22 +133,24 @@ def apply(
     *,
     approved: Plan | None = None,
     on_event: Emit = lambda _event: None,
+    show_logs: bool = False,
 ) -> Result:
     """Installs or upgrades the release, and returns when the run has ended.
 
     It raises PlannerError only if it has written nothing of the release. A failure after that is in the result. With
     `approved`, it does that plan under that plan's settings, or refuses. `on_event` may be called from any thread.
+    With `show_logs`, the result has a failed pod's last log lines, and not only the command that prints them.
     """
     inputs, settings = _inputs(release), settings or (approved.settings if approved else _DEFAULTS)
     with plan_input(inputs.read(), inputs.options, connection, settings) as plans:
         for warning in (warning for each in plans for warning in each.warnings_beside(plans[0])):
             on_event(Event(EventType.WARNING, warning.reason, warning.message))
-        return run_plans(plans, Runtime(emit=on_event), approved.approval if approved else None)
+        return run_plans(plans, Runtime(emit=on_event, show_logs=show_logs), approved.approval if approved else None)
 
 
 def status(name: str, namespace: str | None = None, connection: Connection = _CURRENT_CONTEXT) -> Status:
     """Returns the release's state, worked out from the cluster now."""
-    with connection.open() as cluster:
+    with connection.open() as cluster, Redactor().errors():
         return read_status(cluster, name, namespace, Thresholds())
 
 

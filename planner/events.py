@@ -7,6 +7,7 @@ from enum import StrEnum
 from planner.health.verdict import Health
 from planner.kube.objects import Ref
 from planner.reasons import Reason
+from planner.redact import Redactor
 
 
 class EventType(StrEnum):
@@ -35,3 +36,7 @@ class Event:
 
 
 Emit = Callable[[Event], None]
+
+
+def redacting(emit: Emit, redactor: Redactor) -> Emit:
+    return lambda event: emit(redactor.message(event))

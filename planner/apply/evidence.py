@@ -1,29 +1,69 @@
 """The events and log lines that show why a step failed."""
 
-import re
-from collections.abc import Collection, Iterator
+import shlex
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from planner.cluster.client import Cluster
 from planner.cluster.errors import ClusterError
 from planner.health.pods import container_fault, container_statuses
-from planner.kube.masking import HIDDEN, secret_values
-from planner.kube.objects import Address, Manifest, Ref, dig, entries, is_secret, name_of
-from planner.kube.pods import configuration_read, containers
+from planner.kube.objects import Address, Manifest, Ref, dig, is_secret
+from planner.kube.pods import configuration_read
+from planner.redact import Redactor
 from planner.rollout.failure import StepError
 
 _EVENTS = 5
 _LOG_LINES = 10
-_SETTING = re.compile(r"""[:=][ \t]*["']?([^\s"',{}]{6,})""")
+_LONGEST_LINE = 500
 
 
-def evidence(cluster: Cluster, error: StepError, secret_env: Collection[str]) -> list[str]:
-    """Returns the failed pod's last events and log lines, or the object's own events if no pod is to blame."""
+class PodInputs(NamedTuple):
+    """What a failed pod was given, and so might repeat: its own spec, its Secrets and its ConfigMaps."""
+
+    objects: tuple[Manifest | None, ...] = ()
+    problem: str | None = None  # Why the pod or one of its Secrets could not be read.
+
+
+def read_pod_inputs(cluster: Cluster, error: StepError) -> PodInputs:
+    if not (pod := error.symptom.pod if error.symptom else None):
+        return PodInputs()
+    brief, problem = cluster.with_policy(retry_timeout=1), None
+    try:
+        pod = brief.get(Address.of(pod)) or pod
+    except ClusterError as refusal:
+        problem = refusal.problem
+    objects: list[Manifest | None] = [pod]
+    for ref in sorted(configuration_read(pod)):
+        try:
+            objects.append(brief.get(Address("v1", *ref[1:])))
+        except ClusterError as refusal:
+            problem = refusal.problem if is_secret(ref) else problem
+    return PodInputs(tuple(objects), problem)
+
+
+def evidence(
+    cluster: Cluster, error: StepError, redactor: Redactor, inputs: PodInputs, *, show_logs: bool
+) -> list[str]:
+    """Returns the failed pod's last events and its log, or the object's own events if no pod is to blame.
+
+    Without `show_logs`, a command stands for the log: no rule can find a credential that a pod has cut up or made.
+    """
     pod = error.symptom.pod if error.symptom else None
     brief = cluster.with_policy(retry_timeout=1)
-    return [*_events(brief, Ref.of(pod) if pod else error.ref), *(_logs(brief, pod, secret_env) if pod else ())]
+    lines = list(_events(brief, Ref.of(pod) if pod else error.ref, redactor))
+    if pod and (log := _log_of(pod, cluster.now())):
+        if not show_logs:
+            lines += [f"the log of {log.container} is not shown without --show-logs; while the pod exists, run:"]
+            lines += [log.command]
+        elif inputs.problem:
+            lines += [f"the log of {log.container} is not shown, as it may quote a Secret: {inputs.problem}"]
+            lines += [log.command]
+        else:
+            lines += _log_lines(brief, log, redactor)
+    return lines
 
 
-def _events(cluster: Cluster, ref: Ref) -> Iterator[str]:
+def _events(cluster: Cluster, ref: Ref, redactor: Redactor) -> Iterator[str]:
     fields = f"involvedObject.kind={ref.kind},involvedObject.name={ref.name}"
     try:
         events = cluster.list("v1", "Event", ref.namespace or "default", fields=fields)
@@ -32,35 +72,34 @@ def _events(cluster: Cluster, ref: Ref) -> Iterator[str]:
         return
     events.sort(key=lambda event: event.get("lastTimestamp") or event.get("eventTime") or "")
     for event in ([event for event in events if event.get("type") == "Warning"] or events)[-_EVENTS:]:
-        yield f"event: {event.get('reason')}: {event.get('message')}"
+        yield f"event: {event.get('reason')}: {redactor.log(str(event.get('message')))}"
 
 
-def _logs(cluster: Cluster, pod: Manifest, secret_env: Collection[str]) -> Iterator[str]:
+class _Log(NamedTuple):
+    pod: Ref
+    container: str
+    is_previous: bool
+
+    @property
+    def command(self) -> str:
+        words = ["kubectl", "logs", "-n", self.pod.namespace, self.pod.name, "-c", self.container]
+        return shlex.join(words + ["--previous"] * self.is_previous)
+
+
+def _log_of(pod: Manifest, now: float) -> _Log | None:
+    """Returns the log of the container that is to blame, or None if that has never run."""
     statuses = container_statuses(pod)
-    faulty = [status for status in statuses if container_fault(status, cluster.now())]
+    faulty = [status for status in statuses if container_fault(status, now)]
     for status in (faulty or [status for status in statuses if not status.get("ready")])[:1]:
         is_waiting = dig(status, "state", "waiting") is not None
-        if is_waiting and not dig(status, "lastState", "terminated"):
-            return  # It has never run.
-        try:
-            secrets = _secrets_of(cluster, pod, secret_env)  # If they cannot be read, the log is not shown.
-            text = cluster.logs(
-                Ref.of(pod).namespace, name_of(pod), status["name"], previous=is_waiting, lines=_LOG_LINES
-            )
-        except ClusterError as error:
-            yield f"the log of {status['name']} is not available: {error.problem}"
-            return
-        for value in sorted(secrets, key=len, reverse=True):
-            text = text.replace(value, HIDDEN)
-        yield from (f"log of {status['name']}: {line[:500]}" for line in text.splitlines())
+        if not is_waiting or dig(status, "lastState", "terminated"):
+            return _Log(Ref.of(pod), status["name"], is_waiting)
+    return None
 
 
-def _secrets_of(cluster: Cluster, pod: Manifest, secret_env: Collection[str]) -> set[str]:
-    """Returns what the pod might log: its Secrets' values, and each setting in a Secret that holds a whole file."""
-    whole = cluster.get(Address.of(pod)) or pod
-    variables = [variable for container in containers(whole) for variable in entries(container, "env")]
-    values = {variable.get("value", "") for variable in variables if variable["name"] in secret_env}
-    for ref in filter(is_secret, configuration_read(whole)):
-        if secret := cluster.get(Address("v1", *ref[1:])):
-            values |= secret_values(secret)
-    return {value for value in values if value} | {part for value in values for part in _SETTING.findall(value)}
+def _log_lines(cluster: Cluster, log: _Log, redactor: Redactor) -> list[str]:
+    try:
+        text = cluster.logs(log.pod.namespace, log.pod.name, log.container, previous=log.is_previous, lines=_LOG_LINES)
+    except ClusterError as error:
+        return [f"the log of {log.container} is not available: {error.problem}"]
+    return [f"log of {log.container}: {line[:_LONGEST_LINE]}" for line in redactor.log(text).splitlines()]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import click
 
 from planner.cli.connection import cluster_options
-from planner.cli.output.terminal import print_result, print_warning
+from planner.cli.output.terminal import inert, print_result, print_warning
 from planner.engine.connection import Connection
 
 
@@ -36,6 +36,6 @@ def command(connection: Connection, namespace: str, drivers: tuple[str, ...], ou
     for note in snapshot.unchecked:
         print_warning(note)
     if output == "json":
-        print_result(to_json(doctor_document(snapshot, findings)).encode())
+        print_result(inert(to_json(doctor_document(snapshot, findings))).encode())
     else:
         print_result("\n".join(doctor_text(snapshot, findings)))

@@ -6,7 +6,7 @@ import click
 
 from planner.cli.connection import cluster_options
 from planner.cli.inputs import input_options
-from planner.cli.output.terminal import print_result
+from planner.cli.output.terminal import inert, print_result
 from planner.documents.write import to_json, to_yaml
 from planner.engine.connection import Connection
 from planner.engine.inputs import Inputs
@@ -20,7 +20,7 @@ from planner.render.facts import facts_document
 def command(*, inputs: Inputs, connection: Connection, output: str) -> None:
     """Print what rendering needs to know about the cluster, for --facts where there is none.
 
-    With -f, also what is installed of that custom resource. No Secret's value is printed.
+    With -f, also what is installed of that custom resource. No Secret's value or other credential is printed.
 
     \b
     Example:
@@ -34,4 +34,4 @@ def command(*, inputs: Inputs, connection: Connection, output: str) -> None:
         options = replace(inputs.options, default_namespace=cluster.default_namespace)
         facts = read_cluster_facts(cluster, given.request(options) if given else None)
     document = facts_document(facts)
-    print_result((to_json(document) if output == "json" else to_yaml(document)).encode())
+    print_result(inert(to_json(document) if output == "json" else to_yaml(document)).encode())

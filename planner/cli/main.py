@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import io
 import os
 import sys
 from typing import NoReturn
@@ -9,7 +10,7 @@ from typing import NoReturn
 import click
 
 from planner import __version__
-from planner.cli.output.terminal import OutputError, guard_streams, print_error
+from planner.cli.output.terminal import OutputError, guard_streams, print_error, redacted, say
 from planner.errors import BugWhileWritingError, PlannerError
 
 # Each command is the function `command` in the module of that name, which is imported only when it is needed.
@@ -71,7 +72,8 @@ def run(arguments: list[str]) -> int:
     try:
         return int(planner.main(arguments, prog_name="planner", standalone_mode=False) or 0)
     except click.ClickException as error:
-        error.show()
+        error.show(usage := io.StringIO())
+        say(redacted(usage.getvalue().rstrip()), err=True)
     except click.Abort:
         print_error("interrupted")
     except OutputError as error:
@@ -83,7 +85,7 @@ def run(arguments: list[str]) -> int:
         if os.environ.get("PLANNER_TRACEBACK"):
             import traceback
 
-            traceback.print_exc()
+            say(redacted(traceback.format_exc().rstrip()), err=True)
         # The exception's own text may quote a Secret, so only its type is shown.
         has_written = isinstance(error, BugWhileWritingError)
         name = type(error.__cause__ if has_written else error).__name__

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from planner.cli.output.terminal import print_result
+from planner.cli.output.terminal import inert, print_result
 from planner.documents.write import to_json
 
 if TYPE_CHECKING:
@@ -40,9 +40,9 @@ def show(plans: "Plans", layout: Layout, *, with_phases: bool) -> None:
 
     if layout.output == "json":
         document = plan_document(plans) if with_phases else diff_document(plans)
-        print_result(to_json(document).encode())
+        print_result(inert(to_json(document)).encode())
     elif layout.output == "markdown":
-        print_result(plan_markdown.to_markdown(plans, with_phases=with_phases, full=layout.full).encode())
+        print_result(inert(plan_markdown.to_markdown(plans, with_phases=with_phases, full=layout.full)).encode())
     else:
         for index, (_, plan) in enumerate(plans):
             if index:

@@ -1,6 +1,7 @@
 """What apply, rollback, restart and uninstall share: show the plan, ask, run it, and give the exit code."""
 
 import functools
+import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -32,16 +33,18 @@ output_option = click.option("-o", "--output", type=click.Choice(["text", "json"
 class RunOptions:
     yes: bool
     output: str
+    show_logs: bool
 
 
 def run_options(command: Callable[..., T]) -> Callable[..., T]:
-    """Adds --yes and -o, and passes them to the command as `options`."""
+    """Adds --yes, --show-logs and -o, and passes them to the command as `options`."""
 
     @click.option("-y", "--yes", is_flag=True, help="Do not ask. Needed where there is no terminal.")
+    @click.option("--show-logs", is_flag=True, help="Print a failed pod's log even where there is no terminal.")
     @output_option
     @functools.wraps(command)
-    def with_options(*arguments: Any, yes: bool, output: str, **given: Any) -> T:
-        return command(*arguments, options=RunOptions(yes, output), **given)
+    def with_options(*arguments: Any, yes: bool, output: str, show_logs: bool, **given: Any) -> T:
+        return command(*arguments, options=RunOptions(yes, output, show_logs or _is_read_live(output)), **given)
 
     return with_options
 
@@ -92,7 +95,12 @@ def terminal_runtime(options: RunOptions) -> Iterator["Runtime"]:
     from planner.engine.run import Runtime
 
     with deferring_interrupts(), progress_printer(options.output) as emit:
-        yield Runtime(emit=emit, checkpoint=checkpoint)
+        yield Runtime(emit=emit, checkpoint=checkpoint, show_logs=options.show_logs)
+
+
+def _is_read_live(output: str) -> bool:
+    """Whether the result goes to a person's terminal. Some CI systems give a job a terminal, and keep all it shows."""
+    return output == "text" and sys.stdout.isatty() and os.environ.get("CI", "").lower() in ("", "0", "false")
 
 
 def _ask() -> None:

@@ -5,9 +5,10 @@ import re
 from typing import Any
 
 from planner.cluster import errors
-from planner.cluster.redaction import redact
 from planner.cluster.request import ApiRequest
 from planner.kube.objects import dig
+from planner.redact import secret_reply
+from planner.wording import shortened
 
 _WEBHOOK_DOWN = re.compile(r"failed calling webhook|conversion webhook for .* failed")
 # The server sends these with a 500 although the object is at fault.
@@ -22,14 +23,14 @@ def error_from_response(request: ApiRequest, code: int, content: bytes) -> error
     except ValueError:
         status = None
     if dig(status, "kind") != "Status":  # A page from a proxy, or from a path that the server does not have.
-        page = "" if request.about_secret else " ".join(content.decode(errors="replace").split())[:_MAX_QUOTED]
+        page = "" if request.about_secret else shortened(content.decode(errors="replace"), _MAX_QUOTED)
         status = {"message": f"HTTP {code} for {request.method} {request.path}" + (f": {page}" if page else "")}
     return error_from_status(request, code, status)
 
 
 def error_from_status(request: ApiRequest, code: int, status: dict[str, Any]) -> errors.ApiError:
     def shown(text: str) -> str:
-        return redact(text, request.body) if request.about_secret else text
+        return secret_reply(text, request.body) if request.about_secret else text
 
     reason = status.get("reason") or ""
     message = status.get("message") or f"HTTP {code} {reason}".strip()

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 from planner.cluster.api_errors import error_from_response, is_budget_refusal, is_other_uid
 from planner.cluster.errors import ApiError, ClusterError, Conflict, Unreachable, credentials_error
 from planner.cluster.readiness import Readiness
-from planner.cluster.redaction import redact
 from planner.cluster.request import ApiRequest, ClientClosedError, Response
 from planner.kube.objects import Manifest, dig
+from planner.redact import secret_reply
 
 if TYPE_CHECKING:
     from planner.cluster.transport import Transport
@@ -93,7 +93,7 @@ class Sender:
         if warnings := response.headers.get("Warning"):
             for quoted in _WARNING.findall(warnings.encode("latin-1").decode(errors="replace")):
                 text = re.sub(r"\\(.)", r"\1", quoted)
-                text = redact(text, request.body) if request.about_secret else text
+                text = secret_reply(text, request.body) if request.about_secret else text
                 kind, name = dig(request.body, "kind"), dig(request.body, "metadata", "name")
                 self.warnings.setdefault(text, set()).update([f"{kind} {name}"] if kind and name else [])
         if response.status < 300:

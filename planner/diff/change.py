@@ -17,7 +17,7 @@ class Action(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class FieldChange:
-    """One field that differs. Secret values in it are already hidden."""
+    """One field that differs. A Secret's values are always hidden in it, and other credentials once it is in a plan."""
 
     path: str  # Such as spec.template.spec.containers[driver].env[LOGLEVEL].value
     before: Any  # None where the field is absent.
@@ -28,7 +28,7 @@ class FieldChange:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Change:
-    """What an apply would do to one object. It contains no Secret value, so it is safe to print."""
+    """What an apply would do to one object. Those in `Plan.changes` hold no credential, so they are safe to print."""
 
     action: Action
     address: Address

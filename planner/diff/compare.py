@@ -24,10 +24,11 @@ from planner.diff.ownership import (
 )
 from planner.diff.reconcilers import applied_by_tool, edits_undone_by, is_left_as_it_is_by
 from planner.kube.applyset import is_applier
-from planner.kube.masking import HIDDEN
-from planner.kube.objects import FIELD_MANAGER, Address, Manifest, Ref, dig, entries, is_deleting, is_same
-from planner.kube.pods import containers, is_workload
+from planner.kube.objects import FIELD_MANAGER, Address, Manifest, Ref, dig, is_deleting, is_same
+from planner.kube.pods import is_workload
 from planner.kube.scope import is_built_in
+from planner.redact import Redactor
+from planner.wording import shortened
 
 _IMMUTABLE = re.compile(r"immutable|cannot change|may not (be )?change|updates to .* are forbidden", re.IGNORECASE)
 _MISSING = re.compile(r"not found|was found|does not exist")
@@ -251,15 +252,9 @@ def _is_malformed(error: ApiError) -> bool:
 
 
 def _reason(error: ApiError, desired: Manifest, pending: PendingDependencies) -> str:
-    """Returns the API server's message, with secret env values hidden and a very long text shortened."""
-    text = error.message
-    for container in containers(desired):
-        for variable in entries(container, "env"):
-            if variable.get("name") in pending.secret_env and variable.get("value"):
-                text = text.replace(str(variable["value"]), HIDDEN)
-    return (
-        text if len(text) <= _LONGEST_REASON else f"{text[: _LONGEST_REASON // 2]} ... {text[-_LONGEST_REASON // 2 :]}"
-    )
+    """Returns the API server's message, shortened if it is very long. The object's credentials are hidden first."""
+    text = Redactor([desired], pending.secret_env).text(error.message)
+    return text if len(text) <= _LONGEST_REASON else shortened(text, _LONGEST_REASON)
 
 
 def _merge_patch(before: Any, after: Any) -> Any:

@@ -13,8 +13,8 @@ from planner.diff.change import FieldChange
 from planner.diff.fieldsets import Path
 from planner.diff.ownership import LAST_APPLIED
 from planner.kube.applyset import PART_OF
-from planner.kube.masking import masked, masked_pair
 from planner.kube.objects import Manifest, annotations_of, is_same, labels_of
+from planner.redact import masked, masked_pair
 
 # A node of deepdiff's tree view. It has the earlier value as `t1`, the later one as `t2`, and its parent as `up`.
 _Level = Any

@@ -9,6 +9,7 @@ from planner.doctor.events import event_findings
 from planner.doctor.finding import Cause, Finding
 from planner.doctor.outages import attacher_findings, node_findings
 from planner.doctor.snapshot import VolumeSnapshot
+from planner.redact import Redactor
 
 
 def diagnose(snapshot: VolumeSnapshot) -> list[Finding]:
@@ -22,8 +23,10 @@ def diagnose(snapshot: VolumeSnapshot) -> list[Finding]:
     vague = (*missing_attachment_findings(snapshot), *scheduling_findings(snapshot))
     found += [finding for finding in vague if explained.isdisjoint(finding.pods)]
     order = list(Cause)
+    workloads = (each for group in (*snapshot.plugins.values(), *snapshot.attachers.values()) for each in group)
+    redactor = Redactor([*snapshot.volumes.values(), *snapshot.pods, *(each.manifest for each in workloads)])
     return sorted(
-        set(map(_on_single_lines, found)),
+        {_fit_to_show(finding, redactor) for finding in found},
         key=lambda each: (order.index(each.cause), each.driver, each.pods, each.summary, each.evidence),
     )
 
@@ -32,7 +35,7 @@ def _pods_in(findings: Iterable[Finding]) -> set[str]:
     return {pod for finding in findings if finding.live for pod in finding.pods}
 
 
-def _on_single_lines(finding: Finding) -> Finding:
-    """Returns the finding with line breaks removed, since drivers' errors often quote a command's whole output."""
-    evidence = tuple(" ".join(line.split()) for line in finding.evidence)
-    return replace(finding, summary=" ".join(finding.summary.split()), evidence=evidence)
+def _fit_to_show(finding: Finding, redactor: Redactor) -> Finding:
+    """Returns the finding with no credential or line break, since drivers' errors quote a command and its output."""
+    summary, *evidence = (" ".join(redactor.text(text).split()) for text in (finding.summary, *finding.evidence))
+    return replace(finding, summary=summary, evidence=tuple(evidence), next_step=redactor.text(finding.next_step))

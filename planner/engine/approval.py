@@ -1,5 +1,6 @@
 """Holds a run to the plan that someone has approved, on the screen or in a file."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -28,7 +29,7 @@ class BlockedError(PlannerError):
 
 def refuse_blocked(planned: ClusterPlan) -> None:
     if blockers := planned.plan.blockers:
-        lines = "".join(f"\n  - {b.message}" + (f" (--accept {b.id})" if b.id else "") for b in blockers)
+        lines = "".join(f"\n  - {b.message}" + (f" (--accept {shlex.quote(b.id)})" if b.id else "") for b in blockers)
         raise BlockedError(planned.about(f"{counted(len(blockers), 'blocker')}; nothing was written:{lines}"), blockers)
 
 

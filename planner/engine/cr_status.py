@@ -23,6 +23,7 @@ class StatusWriter:
 
     def __init__(self, source: ClusterPlan, emit: Emit) -> None:
         self._source, self._emit, self._has_begun = source, emit, False
+        self._redactor = source.plan.redactor
         self._request = source.command.request or stored_request(source.cluster, source.plan.basis.attempt.earlier)
         # While the vendor's operator runs, the status is the operator's to write.
         self._is_ours = all(blocker.reason is not Reason.OPERATOR_RUNNING for blocker in source.plan.blockers)
@@ -74,7 +75,7 @@ class StatusWriter:
             release,
             facts_from(cluster, request, request.lookups, look_up(cluster, request.lookups), version),
             state=state,
-            message=message,
+            message=self._redactor.text(message),
             applied=version,
             live={ref: manifest for ref, manifest in live.items() if manifest},
             previous=previous,
@@ -86,12 +87,12 @@ class StatusWriter:
         cluster = self._source.cluster
         try:
             if resource := self._resource():
-                cluster.create(_failure_event(resource, message, timestamp(cluster.now())))
+                cluster.create(_failure_event(resource, self._redactor.text(message), timestamp(cluster.now())))
         except PlannerError as error:
             self._warn(f"the failure could not be noted on it: {error.problem}")
 
     def _warn(self, message: str) -> None:
-        resource = self._request and self._request.resource
+        resource, message = self._request and self._request.resource, self._redactor.text(message)
         self._emit(Event(EventType.WARNING, Reason.STATUS_NOT_WRITTEN, message, resource.ref if resource else None))
 
 

@@ -15,7 +15,7 @@ from planner.engine.result import Result
 from planner.engine.run import Run, Runtime
 from planner.engine.status import status_of
 from planner.errors import BugWhileWritingError, PlannerError
-from planner.events import Event, EventType
+from planner.events import Event, EventType, redacting
 from planner.health.verdict import Health
 from planner.kube.objects import namespace_ref, timestamp, uid_of
 from planner.plan.plan import Plan
@@ -37,6 +37,12 @@ def execute(planned: ClusterPlan, runtime: Runtime, verify: Callable[[ClusterPla
 
     It raises only while nothing of the release has been written. From then on, a failure is a result.
     """
+    redactor = planned.plan.redactor
+    with redactor.errors():
+        return redactor.message(_execute(planned, replace(runtime, emit=redacting(runtime.emit, redactor)), verify))
+
+
+def _execute(planned: ClusterPlan, runtime: Runtime, verify: Callable[[ClusterPlan], None]) -> Result:
     cluster, plan, emit = planned.cluster, planned.plan, runtime.emit
     if plan.is_idle and _is_stored(planned):
         return _idle(cluster, plan, planned.stored.state)
@@ -68,13 +74,17 @@ def execute(planned: ClusterPlan, runtime: Runtime, verify: Callable[[ClusterPla
         lock.acquire(lambda message: wait(Reason.WAITING_FOR_LOCK, message))
         planned = plan_command(reader, planned.command, plan.settings, earlier=planned.diff)
         verify(planned)
+        redactor = planned.plan.redactor  # The cluster may have changed while the run waited for the lock.
+        emit = redacting(emit, redactor)
         writer = cluster.with_policy(retry_timeout=timeout, on_retry=on_retry, before_write=before_write)
         with closing(runtime.cache(reader)) as cache:
             context = Context(cluster=writer, cache=cache, emit=emit, checkpoint=while_waiting, timeout=timeout)
             clean_up = replace(context, cluster=cluster.with_policy(retry_timeout=timeout, before_write=lock.check))
             attempt = planned.plan.basis.attempt
             journal = Journal(writer, planned.stored, attempt.earlier if planned.plan.is_idle else attempt.state)
-            result = _guarded(lambda: _run(Run(context, journal, clean_up), planned, is_new_namespace))
+            run = Run(context, journal, clean_up, redactor, runtime.show_logs)
+            result = _guarded(lambda: _run(run, planned, is_new_namespace))
+            result = run.redactor.message(result)
     finally:
         lock.release()
     last = _step_on_own_namespace(planned.plan)

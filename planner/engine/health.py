@@ -1,6 +1,6 @@
 """The health of each object of a release, worked out from the cluster as it is now."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from planner.cluster.client import Cluster
@@ -12,8 +12,10 @@ from planner.health.rules import HealthRule
 from planner.health.verdict import DEFAULT_GRACE, DEFAULT_TIMEOUT, Health, is_overdue
 from planner.kube.objects import Address
 from planner.kube.pods import is_workload
+from planner.kube.scope import is_built_in
 from planner.kube.strategy import is_held
 from planner.reasons import Reason
+from planner.redact import Redactor
 from planner.release.names import set_id
 from planner.release.state import Halted, ReleaseState, in_force, is_removal, transaction_of
 
@@ -65,7 +67,8 @@ def judge_release(
     else:
         missing = Health.PROGRESSING, "removed" if is_removal(transaction) else "not created yet"
     present = [address for address in addresses if live.get(address.ref, True)]
-    judged = {each.address: each for each in judge_objects(cluster, present, live, info.rules.health, thresholds)}
+    found = judge_objects(cluster, present, live, info.rules.health, thresholds, info.rules.secret_env)
+    judged = {each.address: each for each in found}
     return [
         judged.get(address) or ObjectStatus(address, missing[0], Reason.MISSING, missing[1], not transaction)
         for address in addresses
@@ -78,6 +81,7 @@ def judge_objects(
     live: LiveObjects,
     rules: Sequence[HealthRule],
     thresholds: Thresholds,
+    secret_env: Collection[str] = (),
 ) -> list[ObjectStatus]:
     """Judges objects that exist, or that may not be read and so are not in `live`."""
     with_health = [found for address in addresses if has_health(address.ref) and (found := live.get(address.ref))]
@@ -104,4 +108,9 @@ def judge_objects(
             reason = Reason.EXISTS if verdict.only_exists else Reason.HEALTHY
         return ObjectStatus(address, verdict.state, reason, verdict.message, bool(verdict.symptoms))
 
-    return list(map(judge, addresses))
+    redactor = Redactor(live.values(), secret_env)
+    # What is said of a healthy built-in object is in planner's own words, so a healthy release is not searched.
+    return [
+        each if each.state is Health.READY and is_built_in(each.address.ref.group) else redactor.message(each)
+        for each in map(judge, addresses)
+    ]

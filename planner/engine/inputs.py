@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from planner.render.facts import Facts
+from planner.render.facts import Facts, with_stand_ins
 from planner.render.release import RenderedRelease
 from planner.render.render import render
 from planner.render.request import RenderOptions
@@ -28,4 +28,5 @@ def render_offline(
     inputs: Inputs, facts_file: Path | None, for_cluster: str | None = None, *, images_only: bool = False
 ) -> RenderedRelease:
     request = replace(inputs.read().request(inputs.options), images_only=images_only)
-    return render(request, facts_in(facts_file), for_cluster=for_cluster)
+    facts = facts_in(facts_file)
+    return render(request, with_stand_ins(facts) if images_only else facts, for_cluster=for_cluster)

@@ -18,6 +18,7 @@ from planner.kube.objects import Ref
 from planner.plan.checks import access
 from planner.plan.settings import Settings
 from planner.reasons import Reason
+from planner.redact import Redactor
 from planner.release.operations import Operation
 from planner.render.facts import secret_data
 from planner.render.release import TargetCluster
@@ -38,7 +39,7 @@ def plan_input(
     except PlannerError:
         given.request(replace(options, default_namespace="default"))  # A fault in the input is reported first.
         raise
-    with cluster:
+    with cluster, Redactor(document.content for document in given.documents).errors():
         command = Command.applying(given.request(replace(options, default_namespace=cluster.default_namespace)))
         with plan_clusters(cluster, command, settings, connection, is_review=is_review) as plans:
             yield plans
@@ -49,7 +50,7 @@ def plan_operation(
     name: str, namespace: str | None, operation: Operation, connection: Connection, settings: Settings
 ) -> Iterator[list[ClusterPlan]]:
     """Yields the plan for a release that is named. It is never looked for in another namespace than the one meant."""
-    with connection.open() as cluster:
+    with connection.open() as cluster, Redactor().errors():
         yield [plan_to_run(cluster, Command(name, namespace or cluster.default_namespace, operation), settings)]
 
 
@@ -71,6 +72,7 @@ def plan_clusters(
 
     with ExitStack() as stack:
         plans = [plan(source, command)]
+        stack.enter_context(plans[0].plan.redactor.errors())
         targets = plans[0].release.targets
         if strangers := connection.target_contexts.keys() - {target.id for target in targets}:
             known = ", ".join(target.id for target in targets) or "none"

@@ -20,6 +20,7 @@ from planner.plan.basis import Basis, ClusterIdentity
 from planner.plan.checks.registry import checked
 from planner.plan.make import make_plan
 from planner.plan.plan import Plan
+from planner.plan.redaction import redacted
 from planner.plan.settings import Settings
 from planner.plan.summary import Plans
 from planner.reasons import Reason
@@ -27,7 +28,7 @@ from planner.release.operations import ApplyInput, Intent
 from planner.release.record import Record, RevisionInfo
 from planner.release.state import Absent, Deployed, Proposal, decide, prepare
 from planner.render.bundles.template_context import installed_for
-from planner.render.facts import Facts, observe
+from planner.render.facts import Facts, observe, with_stand_ins
 from planner.render.release import RenderedRelease
 from planner.render.render import render
 from planner.render.request import RenderRequest, scoped_ref
@@ -47,7 +48,7 @@ class Against:
 
 
 def diff_offline(inputs: Inputs, against: Against, settings: Settings) -> Plans:
-    facts = facts_in(against.facts_file)
+    facts = with_stand_ins(facts_in(against.facts_file))
     given = Base(label=", ".join(against.paths), paths=against.paths, bundle=inputs.options.bundle)
     is_from_git = against.ref is not None and inputs.files
     with base_at(str(against.ref), inputs.files, given.bundle) if is_from_git else nullcontext(given) as base:
@@ -119,7 +120,7 @@ def _plan(release: RenderedRelease, old: RenderedRelease | None, label: str, set
         settings=settings,
         has_new_hooks=old is None or hooks != old_hooks,
     )
-    return checked(make_plan(basis), None)
+    return redacted(checked(make_plan(basis), None))
 
 
 def _notices(release: RenderedRelease, old: RenderedRelease | None) -> Iterator[Notice]:

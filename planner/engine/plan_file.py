@@ -20,6 +20,7 @@ from planner.kube.objects import Manifest, dig
 from planner.plan.pins import digest, pinned_plan
 from planner.plan.settings import Settings
 from planner.plan.summary import Plans
+from planner.private_files import write_private
 from planner.render.request import RenderOptions
 
 API_VERSION = "planner.dev/v1"
@@ -111,21 +112,16 @@ def _inputs(path: Path, content: Manifest, given: Inputs) -> Inputs:
 
 
 def write_plan(path: Path, content: Manifest) -> None:
-    """Writes the whole file or nothing, and only what can be read back."""
+    """Writes the whole file or nothing, for its owner alone, and only what can be read back."""
     text = _HEADER + to_yaml({"apiVersion": API_VERSION, "kind": KIND, **content, "checksum": _checksum(content)})
     try:
         parse(text, str(path))
     except InputError as error:
         problem = f"the plan is too large to save: {error.problems[0].message}"
         raise PlannerError(problem, remedy="split the release in two") from None
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_text(text, encoding="utf-8")
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        write_private(path, text.encode())
     except OSError as error:
         raise PlannerError(f"cannot write {path}: {error.strerror}", remedy="give --save another path") from None
 

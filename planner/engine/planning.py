@@ -31,6 +31,7 @@ from planner.plan.gates import is_unverified
 from planner.plan.make import make_plan
 from planner.plan.plan import Plan
 from planner.plan.pruning import objects_in_question
+from planner.plan.redaction import redacted
 from planner.plan.restore import around_blockers
 from planner.plan.settings import Settings
 from planner.reasons import Reason
@@ -111,7 +112,7 @@ def plan_command(
     return ClusterPlan(
         cluster=cluster,
         command=replace(command, operation=pinned(command.operation, attempt)),
-        plan=plan.with_findings([*_notices(loaded, plan), *_server_warnings(cluster)]),
+        plan=redacted(plan, found.values()).with_findings([*_notices(loaded, plan), *_server_warnings(cluster)]),
         release=release,
         diff=diff,
         stored=loaded.stored,

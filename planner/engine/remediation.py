@@ -29,7 +29,7 @@ _WHY_HALTED = {
 
 
 def remediate(run: Run, failed: Plan, undo: UndoEntries, error: StepError) -> Result:
-    details = tuple(evidence(run.context.cluster, error, failed.release.rules.secret_env))
+    details = tuple(evidence(run.context.cluster, error, run.redactor, run.pod_inputs, show_logs=run.show_logs))
     with suppress(StepError):
         run.runner.delete_hooks()
     return replace(_halt_or_restore(run, failed, undo, error), details=details, cause=error.reason, culprit=error.ref)

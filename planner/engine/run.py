@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from planner.apply.evidence import PodInputs, read_pod_inputs
 from planner.apply.runner import Runner
 from planner.cluster.client import Cluster
 from planner.cluster.informer_cache import Cache, InformerCache
@@ -11,6 +12,7 @@ from planner.events import Emit
 from planner.kube.objects import Manifest, Ref
 from planner.plan.plan import Plan
 from planner.plan.steps import Phase
+from planner.redact import Redactor
 from planner.release.journal import Journal
 from planner.release.lock import Lock
 from planner.release.milestones import GaveUp
@@ -25,6 +27,7 @@ class Runtime:
 
     emit: Emit = lambda _event: None
     checkpoint: Callable[[], None] = lambda: None  # Called between steps. It raises KeyboardInterrupt to end the run.
+    show_logs: bool = False  # Whether a failed pod's log is in the result, or only the command that prints it.
     cache: Callable[[Cluster], Cache] = InformerCache
     lock: Callable[..., Lock] = Lock
 
@@ -34,11 +37,14 @@ class Run:
     context: Context
     journal: Journal
     clean_up: Context  # It still writes after an interrupt.
+    redactor: Redactor  # It learns what each pod that fails was given.
+    show_logs: bool
+    pod_inputs: PodInputs = field(default_factory=PodInputs, repr=False)  # Of the latest step that failed.
     runner: Runner = field(init=False)  # That of the latest plan.
     seen: dict[Ref, Manifest] = field(default_factory=dict)  # Each object as it was last read or written.
 
     def carry_out(self, plan: Plan, phases: Sequence[Phase]) -> StepError | None:
-        """Runs the phases, and returns the error of the step that failed, if one did."""
+        """Runs the phases, and returns the error of the step that failed, if one did, fit to show and to store."""
         self.seen |= {comparison.ref: comparison.live for comparison in plan.diff.comparisons if comparison.live}
         # In a restore, one object that the server refuses must not keep the bad pods running.
         keeps_going = plan.basis.intent.is_restore
@@ -46,6 +52,9 @@ class Run:
         try:
             self.runner.run(phases)
         except StepError as error:
+            self.pod_inputs = read_pod_inputs(self.context.cluster, error)
+            self.redactor = self.redactor.knowing(self.pod_inputs.objects)
+            self.redactor.hide_in(error)
             return error
         except BaseException:
             self.runner.abandon_drains(self.clean_up)

@@ -1,7 +1,7 @@
 """`status`: a release's state, and the health of its objects, in one verdict."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from planner.cluster.client import Cluster
@@ -13,6 +13,7 @@ from planner.engine.load import locate, no_such_release
 from planner.health.verdict import Health, worst_of
 from planner.kube.objects import Address, Ref, annotations_of
 from planner.reasons import Reason
+from planner.redact import Redactor
 from planner.release.lock import current_holder
 from planner.release.record import HistoryEntry, Record
 from planner.release.state import Absent, Deployed, Halted, Open, Paused, ReleaseState, Restoring, command_for, in_force
@@ -66,8 +67,10 @@ def read_status(cluster: Cluster, name: str, namespace: str | None, thresholds: 
 
 
 def read_history(cluster: Cluster, name: str, namespace: str | None) -> Record:
+    """Returns the record. An earlier planner may have stored a credential in a message, so these are redacted."""
     if loaded := locate(cluster, name, namespace):
-        return loaded.state.record
+        record = loaded.state.record
+        return replace(record, history=tuple(map(Redactor().message, record.history)))
     raise no_such_release(cluster, name, namespace)
 
 
@@ -76,7 +79,8 @@ def status_of(
 ) -> Status:
     """`known` has objects that were read or written a moment ago."""
     record, info = state.record, in_force(state)
-    objects = judge_release(cluster, state, read_members(cluster, state, known), thresholds)
+    live = read_members(cluster, state, known)
+    objects = judge_release(cluster, state, live, thresholds)
     verdict, attempt = _sum_up(objects), record.history_entry(record.failed_attempt)
     if isinstance(state, Absent):
         verdict = _Verdict(
@@ -107,7 +111,7 @@ def status_of(
         version=(record.current or info).version,
         revision=record.revision,
         objects=tuple(objects),
-        last_attempt=attempt,
+        last_attempt=attempt and Redactor(live.values(), info.rules.secret_env).message(attempt),
         targets=(record.current or info).rules.targets,
     )
 

@@ -4,10 +4,10 @@ import hashlib
 import json
 from dataclasses import asdict
 
-from planner.kube.masking import masked
 from planner.kube.objects import Manifest, Ref, dig, is_secret
 from planner.plan.document import plan_document
 from planner.plan.plan import Plan
+from planner.redact import has_hidden, masked
 
 SECRETS_NOTE = "A Secret is pinned by its keys and live version only. Its values are read from the inputs again."
 
@@ -18,7 +18,7 @@ def pinned_plan(target: str | None, plan: Plan) -> Manifest:
         "target": target,
         "cluster": asdict(plan.basis.cluster),
         **plan_document([(target, plan)]),
-        "secrets": {"note": SECRETS_NOTE, "pinned": secret_pins(plan)},
+        "secrets": {"note": SECRETS_NOTE, "pinned": secret_pins(plan) | hidden_value_pins(plan)},
         "objects": object_digests(plan),
     }
 
@@ -43,6 +43,17 @@ def secret_pins(plan: Plan) -> dict[str, Manifest]:
         }
         for ref, (wanted, live) in sorted(states.items())
         if is_secret(ref)
+    }
+
+
+def hidden_value_pins(plan: Plan) -> dict[str, Manifest]:
+    """Returns the pins of other objects in which the plan overwrites a hidden value, whose edit would not show."""
+    hiding = {change.ref for change in plan.changes if has_hidden([field.before for field in change.fields])}
+    lives = {c.ref: c.live["metadata"] for c in plan.diff.comparisons if c.ref in hiding and c.live}
+    return {
+        label(ref): {"keys": [], "liveVersion": str(metadata.get("generation") or metadata.get("resourceVersion"))}
+        for ref, metadata in sorted(lives.items())
+        if not is_secret(ref)
     }
 
 

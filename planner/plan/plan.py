@@ -10,6 +10,7 @@ from planner.kube.objects import Ref
 from planner.plan.basis import Basis
 from planner.plan.settings import Settings
 from planner.plan.steps import Phase, Step
+from planner.redact import Redactor
 from planner.release.record import Inventory
 from planner.release.state import Deployed
 from planner.render.release import RenderedRelease
@@ -27,6 +28,7 @@ class Plan:
     retained: tuple[Ref, ...] = ()  # No longer wanted, and kept on purpose.
     pending_prune: frozenset[Ref] = frozenset()  # No longer wanted, and kept until every node has been reached.
     inventory: Inventory = field(default_factory=dict, repr=False)  # As it is stored before the first write.
+    redactor: Redactor = field(default_factory=Redactor, repr=False, compare=False)  # For all that is said of it.
 
     @property
     def diff(self) -> ReleaseDiff:
@@ -55,7 +57,8 @@ class Plan:
         return (step for phase in self.phases for step in phase.steps)
 
     def with_findings(self, findings: Iterable[Finding]) -> "Plan":
-        unique = list(dict.fromkeys([*self.blockers, *self.accepted, *self.warnings, *findings]))
+        added = [self.redactor.message(finding) for finding in findings]
+        unique = list(dict.fromkeys([*self.blockers, *self.accepted, *self.warnings, *added]))
         blockers = [finding for finding in unique if isinstance(finding, Blocker)]
         return replace(
             self,

@@ -1,5 +1,6 @@
 """Which of the objects that are no longer wanted are deleted, and which are kept."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
@@ -30,7 +31,7 @@ def sort_prune_candidates(basis: Basis) -> tuple[list[Manifest], dict[Ref, str]]
     retained = {ref: reason for ref, live in candidates.items() if (reason := _own_reason(live, basis))}
     if not basis.diff.reconciler:
         kept = reasons_to_keep([live for ref, live in candidates.items() if ref not in retained], basis)
-        retained |= {ref: f"{why}; --accept delete:{ref.id} deletes it" for ref, why in kept.items()}
+        retained |= {ref: _with_waiver(why, ref) for ref, why in kept.items()}
     staying = [*retained, *(c.ref for c in basis.diff.comparisons), *(Ref.of(b.live) for b in basis.diff.to_disown)]
     for ref, live in candidates.items():
         if ref not in retained and stores_data(ref) and (inside := _contents(live, staying, basis)):
@@ -91,7 +92,11 @@ def _own_reason(live: Manifest, basis: Basis) -> str | None:
         return None
     is_create_only = any(ref in info.rules.create_only for info in revisions_in_play(basis.attempt.earlier))
     why = why_holds_data(live) or ("it may hold data" if is_create_only else None) or _taken_by(live, basis)
-    return f"{why}; --accept delete:{ref.id} deletes it" if why else None
+    return _with_waiver(why, ref) if why else None
+
+
+def _with_waiver(why: str, ref: Ref) -> str:
+    return f"{why}; --accept {shlex.quote(f'delete:{ref.id}')} deletes it"
 
 
 def _taken_by(live: Manifest, basis: Basis) -> str | None:

@@ -5,18 +5,22 @@ Only what would be written is compared, so status and other managers' fields may
 
 import json
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 from planner.diff.change import Action, Change, FieldChange
 from planner.kube.objects import Address, Manifest, Ref
 from planner.kube.pods import RESTARTED_FOR
 from planner.kube.strategy import is_held
 from planner.plan.basis import ClusterIdentity
-from planner.plan.pins import label, object_digests, secret_pins
+from planner.plan.pins import hidden_value_pins, label, object_digests, secret_pins
 from planner.plan.plan import Plan
 from planner.plan.rollouts import is_about_hold
+from planner.redact import Redactor, could_be
 from planner.wording import listed
 
 _LONGEST_VALUE = 120
+
+_Fields = Mapping[tuple[Ref, str], FieldChange]
 
 
 def stale_reasons(saved: Manifest, plan: Plan) -> list[str]:
@@ -65,7 +69,7 @@ def _other_inputs(then: Mapping[str, str], plan: Plan) -> Iterator[str]:
 def _other_secrets(pins: Mapping[str, Manifest], planned: Mapping[Ref, Manifest], plan: Plan) -> Iterator[str]:
     to_write = {label(ref) for ref in planned}
     unwritten = {label(change.ref): change for change in plan.changes}
-    for name, now in secret_pins(plan).items():
+    for name, now in (secret_pins(plan) | hidden_value_pins(plan)).items():
         then, change = pins.get(name, now), unwritten.get(name)
         if then["keys"] != now["keys"]:
             yield f"{name} had the keys {_shown(then['keys'])}, and now has {_shown(now['keys'])}"
@@ -81,22 +85,23 @@ def _other_secrets(pins: Mapping[str, Manifest], planned: Mapping[Ref, Manifest]
 def _other_changes(planned: Mapping[Ref, Manifest], plan: Plan, *, is_estimate: bool) -> Iterator[str]:
     is_resumed = plan.basis.attempt.is_resumed
     held = {c.ref for c in plan.diff.comparisons if is_resumed and c.live and is_held(c.live)}
+    other_fields = partial(_other_fields, plan.redactor, _unredacted(plan), is_estimate=is_estimate)
     for change in plan.changes:
         then = planned.get(change.ref)
         if change.action is Action.UPDATE and (then is None or then["action"] == Action.UPDATE):
             fields = [field for field in change.fields if not (change.ref in held and is_about_hold(field))]
             # The restart was approved. Its stamp names a revision, and a run that fails uses that number up.
             fields = [field for field in fields if not (then and then.get("rollout") and _is_stamp(field))]
-            yield from _other_fields(change.ref, fields, then, is_estimate=is_estimate)
+            yield from other_fields(change.ref, fields, then)
         elif then is None:
             yield f"{change.ref} would be {change.action}d, which is not in the plan"
         elif then["action"] != change.action or then.get("hook") != change.hook:
             if not (is_resumed and _is_half_done(then, change)):
                 yield f"{change.ref} was to be {then['action']}d, and would now be {change.action}d"
                 edits = [field for field in change.fields if field.changed_by]
-                yield from _other_fields(change.ref, edits, None, is_estimate=is_estimate)
+                yield from other_fields(change.ref, edits, None)
         elif change.action is Action.REPLACE and not change.hook:
-            yield from _other_fields(change.ref, list(change.fields), then, is_estimate=is_estimate)
+            yield from other_fields(change.ref, list(change.fields), then)
     for ref in plan.retained:
         if ref in planned and planned[ref]["action"] == Action.DELETE:
             yield f"{ref} was to be deleted, and would now be kept"
@@ -112,21 +117,37 @@ def _is_half_done(then: Manifest, now: Change) -> bool:
     return then["action"] == Action.CREATE and only_adds and now.ref.kind.endswith("WebhookConfiguration")
 
 
-def _other_fields(ref: Ref, fields: list[FieldChange], then: Manifest | None, *, is_estimate: bool) -> Iterator[str]:
+def _unredacted(plan: Plan) -> _Fields:
+    """Returns the fields to compare saved values with. What a plan hides depends on the Secrets that it knew."""
+    changes = (comparison.change for comparison in plan.diff.comparisons if comparison.change)
+    return {(change.ref, field.path): field for change in changes for field in change.fields}
+
+
+def _other_fields(
+    redactor: Redactor,
+    unredacted: _Fields,
+    ref: Ref,
+    fields: list[FieldChange],
+    then: Manifest | None,
+    *,
+    is_estimate: bool,
+) -> Iterator[str]:
     known = {field["path"]: field for field in then["fields"]} if then else {}
     # With no dry run, the saved values lack the server's defaults. The objects' digests still pin what is sent.
     is_exact = not is_estimate and not (then and then.get("unchecked"))
     for field in fields:
-        saved, now = known.get(field.path), _shown(field.before)
+        saved, now, actual = known.get(field.path), _shown(field.before), unredacted.get((ref, field.path), field)
         edited = f"{ref}: {field.path} was edited" + (f" by {field.changed_by}" if field.changed_by else "")
         if saved is None and field.changed_by:
             yield f"{edited}: it is now {now}, and would go back to {_shown(field.after)}"
         elif saved is None:
             yield f"{ref}: {field.path} would go from {now} to {_shown(field.after)}, which is not in the plan"
-        elif saved["before"] != field.before:
-            yield f"{edited}: it was {_shown(saved['before'])}, and is now {now}"
-        elif saved["after"] != field.after and is_exact:
-            yield f"{ref}: {field.path} was to become {_shown(saved['after'])}, not {_shown(field.after)}"
+        elif not could_be(saved["before"], actual.before):
+            was, now = map(_shown, redactor.field(field.path, saved["before"], actual.before))
+            yield f"{edited}: it was {was}, and is now {now}"
+        elif not could_be(saved["after"], actual.after) and is_exact:
+            meant, instead = map(_shown, redactor.field(field.path, saved["after"], actual.after))
+            yield f"{ref}: {field.path} was to become {meant}, not {instead}"
 
 
 def _is_stamp(field: FieldChange) -> bool:

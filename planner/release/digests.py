@@ -5,9 +5,9 @@ import json
 from collections.abc import Collection, Iterable
 
 from planner.kube.hooks import hook_of
-from planner.kube.masking import masked
 from planner.kube.objects import Manifest, Ref, annotations_of, dig
 from planner.kube.pods import is_restart_stamp
+from planner.redact import masked
 from planner.release.contents import Revision
 from planner.release.record import RevisionInfo
 

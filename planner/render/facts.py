@@ -1,15 +1,19 @@
 """What rendering knows about a cluster: worked out from live objects, or read from a file."""
 
 import base64
+import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from planner.documents.limits import input_error
 from planner.documents.parse import parse
 from planner.documents.validate import load_schema, validate
-from planner.errors import InputError, Location
+from planner.errors import InputError, Location, PlannerError
 from planner.kube.objects import Manifest, Ref, dig
+from planner.reasons import Reason
+from planner.redact import HIDDEN, Redactor, has_hidden
 from planner.render.bundles.custom_resource import BundleInput, is_secret_lookup
 from planner.render.bundles.versions import is_version
 from planner.render.cluster_settings import (
@@ -26,6 +30,9 @@ from planner.render.cluster_settings import (
 from planner.render.request import RenderRequest
 
 FACT_SOURCES = SOURCES
+
+_USER_INFO = re.compile(r"(?:(?<=://)|^(?!\w+://)).*@")
+_HOW_TO_COMPLETE = f"write it in place of {HIDDEN} in a copy of that file that stays out of Git"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -120,7 +127,7 @@ def observe(bundle_input: BundleInput, found: Mapping[Ref, Manifest], unreadable
 
 
 def facts_document(facts: Facts) -> Manifest:
-    """Returns the content of a facts file. Secrets are left out."""
+    """Returns the content of a facts file. Secrets are left out, and other credentials are hidden."""
     installed = facts.installed
     document = {
         "apiVersion": "planner.dev/v1",
@@ -129,19 +136,41 @@ def facts_document(facts: Facts) -> Manifest:
         "openshift": facts.openshift,
         "clusterId": facts.cluster_id,
         "tls": facts.tls and {"minVersion": facts.tls.min_version, "ciphers": list(facts.tls.ciphers)},
-        "proxy": dict(facts.proxy),
+        "proxy": {name: _USER_INFO.sub(f"{HIDDEN}@", url) for name, url in facts.proxy.items()},
         "unreadable": sorted(facts.unreadable),
         "recordedVersion": facts.recorded_version,
         "installed": installed
         and {
             "resource": installed.resource,
             "versions": list(installed.versions),
-            "values": installed.values,
+            "values": Redactor().data(installed.values),
             **({"unreadable": list(installed.unreadable)} if installed.unreadable else {}),
         },
         "apiVersions": sorted(facts.api_versions),
     }
     return {key: value for key, value in document.items() if value or value is False}
+
+
+def lack_in(name: str, values: Mapping[str, object]) -> tuple[str, str] | None:
+    """Returns the problem and its remedy, if a facts file has left out a credential of the fact called `name`."""
+    if keys := [f"{name}.{key}" for key, value in values.items() if has_hidden(value)]:
+        return f"the facts lack the credential in {', '.join(keys)}, which `planner facts` hides", _HOW_TO_COMPLETE
+    return None
+
+
+def require_whole(name: str, values: Mapping[str, object]) -> None:
+    if lack := lack_in(name, values):
+        raise PlannerError(lack[0], remedy=lack[1], reason=Reason.INVALID_INPUT)
+
+
+def with_stand_ins(facts: Facts) -> Facts:
+    """Returns the facts with a made-up credential for each hidden one, for objects that are never applied."""
+
+    def filled(values: Mapping[str, Any]) -> Manifest:
+        return dict(json.loads(json.dumps(dict(values)).replace(HIDDEN, "(withheld):(withheld)")))
+
+    installed = facts.installed and replace(facts.installed, values=filled(facts.installed.values))
+    return replace(facts, proxy=filled(facts.proxy), installed=installed)
 
 
 def parse_facts(data: bytes, file: str) -> Facts:

@@ -8,8 +8,9 @@ from planner.errors import InputError, PlannerError, Problem
 from planner.kube.objects import Ref
 from planner.kube.pods import containers
 from planner.kube.scope import declared_scopes
+from planner.redact import Redactor
 from planner.render.cluster_settings import PROXY
-from planner.render.facts import Facts
+from planner.render.facts import Facts, require_whole
 from planner.render.overrides import apply_overrides
 from planner.render.patches import apply_patches
 from planner.render.release import RenderedRelease
@@ -21,6 +22,17 @@ _NO_CLUSTER = Facts()
 
 def render(request: RenderRequest, facts: Facts = _NO_CLUSTER, *, for_cluster: str | None = None) -> RenderedRelease:
     """Returns the release for its source cluster or, with `for_cluster`, for the target cluster with that id."""
+    given = [document.content for document in request.documents]
+    given += [request.bundle_input.document.content] if request.bundle_input else []
+    redactor = Redactor([*given, *({"kind": "Secret", "stringData": dict(data)} for data in facts.secrets.values())])
+    with redactor.errors():
+        release = _render(request, facts, for_cluster)
+    redactor = redactor.knowing(release.objects)
+    warnings, blockers = map(redactor.text, release.warnings), map(redactor.message, release.blockers)
+    return replace(release, warnings=tuple(warnings), blockers=tuple(blockers))
+
+
+def _render(request: RenderRequest, facts: Facts, for_cluster: str | None) -> RenderedRelease:
     release = _from_bundle(request, facts, None)
     documents = request.documents
     if for_cluster is not None:
@@ -97,5 +109,6 @@ def _with_proxy_checked(release: RenderedRelease, facts: Facts) -> RenderedRelea
     if not facts.openshift:
         warning = "clusterProxy has no effect without an OpenShift cluster, or its --facts"
         return replace(release, warnings=(*release.warnings, warning))
+    require_whole("proxy", facts.proxy)
     with_password = {name for name, value in facts.proxy.items() if "@" in value}
     return replace(release, rules=replace(release.rules, secret_env=release.rules.secret_env | with_password))

@@ -10,6 +10,7 @@ from planner.documents.limits import input_error
 from planner.errors import InputError, Location, PlannerError, Problem
 from planner.kube.objects import Address, Manifest, Ref, name_of
 from planner.kube.scope import Scopes, declared_scopes, is_built_in, is_namespaced, place
+from planner.redact import Redactor
 from planner.render.bundles.bundle import Bundle, available_bundles
 from planner.render.bundles.custom_resource import BundleInput, read_bundle_input
 from planner.render.cluster_settings import SOURCES
@@ -63,6 +64,11 @@ def read_request(
     documents: Sequence[Document], options: RenderOptions, *, empty_files: Sequence[str] = ()
 ) -> RenderRequest:
     """Validates the user's documents as one release. Raises one InputError with every problem that it can find."""
+    with Redactor(document.content for document in documents).errors():
+        return _read_request(documents, options, empty_files)
+
+
+def _read_request(documents: Sequence[Document], options: RenderOptions, empty_files: Sequence[str]) -> RenderRequest:
     if not documents:
         remedy = "check the paths given with -f, or the command that feeds them; `planner uninstall` removes a release"
         raise PlannerError("the input holds no objects", remedy=remedy)

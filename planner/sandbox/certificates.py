@@ -12,6 +12,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
+from planner.private_files import write_private
+
 
 class KeyPair(NamedTuple):
     certificate: Path
@@ -70,9 +72,9 @@ class Authority:
         pair = KeyPair(self._folder / f"{stem}.crt", self._folder / f"{stem}.key")
         pem = serialization.Encoding.PEM
         pair.certificate.write_bytes(draft.sign(self._key, hashes.SHA256()).public_bytes(pem))
-        pair.key.touch(mode=0o600)
-        pair.key.write_bytes(
-            key.private_bytes(pem, serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption())
+        write_private(
+            pair.key,
+            key.private_bytes(pem, serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption()),
         )
         return pair
 

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from planner.errors import PlannerError
+from planner.private_files import write_private
 from planner.sandbox import audit
 from planner.sandbox.certificates import Authority
 from planner.sandbox.processes import LOOPBACK, Processes
@@ -47,7 +48,7 @@ class ControlPlane:
 
     def start(self) -> None:
         rows = (f"{token},{user},{user},system:masters\n" for user, token in self.tokens.items())
-        (self._folder / "tokens.csv").write_text("".join(rows))
+        write_private(self._folder / "tokens.csv", "".join(rows).encode())
         (self._folder / "audit-policy.json").write_text(
             json.dumps(audit.policy(ignored=[self._simulator, _CONTROLLERS]))
         )
@@ -68,8 +69,7 @@ class ControlPlane:
             "users": [{"name": "sandbox", "user": credentials}],
         }
         path = self._folder / name
-        path.touch(mode=0o600)
-        path.write_text(json.dumps(config, indent=2))
+        write_private(path, json.dumps(config, indent=2).encode())
         return path
 
     def wait_for(self, program: str, done: Callable[[], object]) -> None:

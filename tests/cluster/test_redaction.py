@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from planner.cluster.errors import ApiError
-from planner.cluster.redaction import redact
 from planner.kube.objects import Address, uid_of
+from planner.redact import secret_reply
 from tests.support.waiting import eventually
 
 
@@ -84,8 +84,8 @@ def test_a_policy_that_quotes_a_value(cluster, namespace, secret):
 def test_no_form_of_a_value_is_left(value, as_data):
     body = {"data": {"key": encoded(value)}} if as_data else {"stringData": {"key": value}}
     for form in (value, encoded(value), json.dumps(value)):
-        assert redact(f"refused {form} today", body).replace('"', "") == "refused (hidden) today"
+        assert secret_reply(f"refused {form} today", body).replace('"', "") == "refused (hidden) today"
 
 
 def test_a_short_value_leaves_words_whole():
-    assert redact('data is invalid: "a"', {"stringData": {"key": "a"}}) == 'data is invalid: "(hidden)"'
+    assert secret_reply('data is invalid: "a"', {"stringData": {"key": "a"}}) == 'data is invalid: "(hidden)"'

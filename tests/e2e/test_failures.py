@@ -46,7 +46,7 @@ def test_a_bad_image_reaches_one_node_and_is_undone(fleet, fleet_app, behaviour,
     bad = [config_map(level="debug", extra="1"), config_map("new"), daemonset(V2, "90%", reads="settings")]
 
     with Observer(app.cluster, app.namespace) as observer:
-        words = failed(app.apply(bad, *IMPATIENT, "--soak", "30s"))
+        words = failed(app.apply(bad, *IMPATIENT, "--soak", "30s", "--show-logs"))
 
     assert (observer.peak, len(observer.restarts)) == (1, 1)
     assert observer.order[0] in words
@@ -141,7 +141,8 @@ def test_a_restore_mends_the_culprit_first_keeps_data_and_shows_no_secret(sandbo
     sandbox.behave(Behaviour(crash_after=0), V3, namespace=app.namespace)  # As a sidecar does without its plugin.
 
     database = workload("StatefulSet", "db", V1, retention, None, {})
-    result = app.apply([login, daemonset(V2, **mounts), database, deployment(V1, annotations=later)], *IMPATIENT)
+    bad = [login, daemonset(V2, **mounts), database, deployment(V1, annotations=later)]
+    result = app.apply(bad, *IMPATIENT, "--show-logs")
     assert "cannot log in with (hidden)" in failed(result)
     assert "hunter2" not in result.out + result.err
     assert set(app.images().values()) == {V1}

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
-from planner.cli.output.terminal import paint, printable, say
+from planner.cli.output.terminal import inert, paint, printable, say
 from planner.events import Emit, Event, EventType
 from planner.health.verdict import Health
 from planner.kube.objects import Ref
@@ -125,7 +125,7 @@ def _live() -> Iterator[Emit]:
                 live.stop()
                 _print_line(event)
             else:
-                console.print(Text.from_ansi(_line(event)), soft_wrap=True)
+                console.print(Text.from_ansi(inert(_line(event))), soft_wrap=True)
 
     try:
         yield emit

@@ -18,6 +18,8 @@ from planner.errors import PlannerError
 
 # Control characters and direction overrides could move the cursor or disguise a line.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# CI runners obey a line that starts with `::name::`, and `##[name]` or `##vso[name]` anywhere in one.
+_CI_COMMAND = re.compile(r"^((?:[^\S\n]|\x1b\[[0-9;]*m)*+):(?=:.*::)|#(?=#(?i:vso|teamcity)?\[)", re.MULTILINE)
 
 
 class OutputError(PlannerError):
@@ -33,6 +35,11 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
+def inert(text: str) -> str:
+    """Returns whole lines with nothing that a CI runner would obey. The escapes that it writes are JSON's too."""
+    return _CI_COMMAND.sub(lambda match: r"\u0023" if match[1] is None else rf"{match[1]}\u003a", text)
+
+
 def paint(text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
     """Returns `text`, printable and in a colour. `say` and `print_result` drop the colour where it is not wanted."""
     return click.style(printable(text), fg=colour, bold=bold or None, dim=dim or None)
@@ -43,21 +50,29 @@ def print_result(result: str | bytes) -> None:
 
     Text, made by `paint` or `printable`, gets a line break. Bytes go out as they are, whatever the locale.
     """
+    result = inert(result) if isinstance(result, str) else result
     click.echo(result, nl=isinstance(result, str), color=_wants_colour(sys.stdout))
 
 
 def say(painted: str, *, err: bool = False) -> None:
     """Prints a line of progress or a message, made by `paint` or `printable`. It never fails."""
     with suppress(OutputError):
-        click.echo(painted, err=err, color=_wants_colour(sys.stderr if err else sys.stdout))
+        click.echo(inert(painted), err=err, color=_wants_colour(sys.stderr if err else sys.stdout))
 
 
 def print_warning(message: str) -> None:
-    say(f"{paint('warning:', 'yellow', bold=True)} {printable(message)}", err=True)
+    say(f"{paint('warning:', 'yellow', bold=True)} {redacted(message)}", err=True)
 
 
 def print_error(message: str) -> None:
-    say(f"{paint('error:', 'red', bold=True)} {printable(message)}", err=True)
+    say(f"{paint('error:', 'red', bold=True)} {redacted(message)}", err=True)
+
+
+def redacted(message: str) -> str:
+    """Returns a message that is printable, and has no plain credential even if it has passed no other redactor."""
+    from planner.redact import Redactor  # Imported late: `--help` needs none of its patterns.
+
+    return printable(Redactor().text(message))
 
 
 def confirm(question: str) -> bool:

@@ -1,5 +1,6 @@
 """Objects that the plan would write, and that someone else manages."""
 
+import shlex
 from collections.abc import Iterator, Mapping
 
 from planner.cluster.client import Cluster
@@ -54,7 +55,8 @@ def _adoption(comparison: Comparison, live: Manifest, releases: Mapping[str, str
         yield Notice(
             Reason.PREVIOUS_OWNER,
             f"Helm keeps its own record of {helm[1]}, and `helm uninstall` can still delete these objects. "
-            f"After adopting them, delete that record: kubectl delete secret -n {helm[0]} -l owner=helm,name={helm[1]}",
+            "After adopting them, delete that record: "
+            + shlex.join(["kubectl", "delete", "secret", "-n", helm[0], "-l", f"owner=helm,name={helm[1]}"]),
         )
 
 

@@ -1,5 +1,6 @@
 """Pods that go on running with a Secret or a ConfigMap that the plan changes."""
 
+import shlex
 from collections.abc import Iterator
 
 from planner.cluster.client import Cluster
@@ -31,5 +32,5 @@ def _outlook(ref: Ref, reader: Comparison, plan: Plan) -> str:
         return f"and the pods of {reader.ref} read it. `planner apply` restarts them, but Argo CD and Flux do not"
     command = f"planner restart {plan.release.name} -n {plan.release.namespace}"
     if plan.diff.reconciler:
-        command = f"kubectl rollout restart -n {reader.ref.namespace} {reader.ref.id.lower()}"
+        command = shlex.join(["kubectl", "rollout", "restart", "-n", reader.ref.namespace, reader.ref.id.lower()])
     return f"but the pods of {reader.ref} that read it will not restart. If they must: {command}"

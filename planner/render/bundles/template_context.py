@@ -7,7 +7,7 @@ from planner.render.bundles.custom_resource import BundleInput, is_secret_lookup
 from planner.render.bundles.templates import UnreadableFact
 from planner.render.bundles.versions import UpgradePath, upgrade_path
 from planner.render.cluster_settings import API_SERVER, PROXY
-from planner.render.facts import Facts, Installed, secret_data
+from planner.render.facts import Facts, Installed, lack_in, require_whole, secret_data
 from planner.render.request import RenderRequest
 
 
@@ -30,6 +30,7 @@ def template_context(
     """Returns what object templates, `rules.yaml.j2` and `status.yaml.j2` see besides the custom resource."""
     installed = installed_for(bundle_input, facts)
     seen = installed if installed and not installed.unreadable else None
+    require_whole("installed.values", seen.values if seen else {})
     path = upgrade_path_for(bundle_input, facts)
     return {
         "facts": _cluster(facts),
@@ -64,6 +65,8 @@ def _cluster(facts: Facts) -> dict[str, Any]:
         for name, source in (("tls", API_SERVER), ("proxy", PROXY))
         if name in facts.unreadable
     }
+    if lack := lack_in("proxy", facts.proxy):
+        unknown["proxy"] = UnreadableFact(*lack)
     return known | unknown
 
 

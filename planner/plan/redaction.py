@@ -1,0 +1,46 @@
+"""Takes the credentials out of a finished plan, so that every format may print what is left."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from planner.diff.change import Change
+from planner.kube.objects import Manifest
+from planner.plan.plan import Plan
+from planner.redact import Redactor
+from planner.release.state import revisions_in_play
+
+
+def redacted(plan: Plan, others: Iterable[Manifest | None] = ()) -> Plan:
+    """Returns the plan with its changes and findings fit to show, and with the redactor for all that its run says.
+
+    `others` are objects that were read for the plan and are not part of it, such as a Secret that a bundle looks up.
+    """
+    diff, attempt = plan.diff, plan.basis.attempt
+    objects = [
+        *plan.release.objects,
+        *(each.live for each in (*diff.comparisons, *diff.hooks) if each.change or each.ref.kind == "Secret"),
+        *diff.prune_candidates,
+        *(each.live for each in diff.to_disown),
+        *diff.dependencies.values(),
+        *(entry.before for entry in (plan.basis.undo or {}).values()),
+        *others,
+    ]
+    secret_env = plan.release.rules.secret_env.union(*(i.rules.secret_env for i in revisions_in_play(attempt.earlier)))
+    redactor = Redactor(objects, secret_env)
+    return replace(
+        plan,
+        redactor=redactor,
+        changes=tuple(_change(redactor, change) for change in plan.changes),
+        blockers=tuple(map(redactor.message, plan.blockers)),
+        accepted=tuple(map(redactor.message, plan.accepted)),
+        unmet=tuple(map(redactor.message, plan.unmet)),
+        warnings=tuple(map(redactor.message, plan.warnings)),
+    )
+
+
+def _change(redactor: Redactor, change: Change) -> Change:
+    fields = []
+    for field in change.fields:
+        before, after = redactor.field(field.path, field.before, field.after)
+        fields.append(replace(field, before=before, after=after))
+    return replace(change, fields=tuple(fields), unchecked=change.unchecked and redactor.text(change.unchecked))
