@@ -57,6 +57,7 @@ _SETTING = re.compile(rf"""{_KEY}(?P<close>\\?["'])?(?P<separator>[ \t]*(?:=>|=|
 _VALUE = re.compile(rf"""{_QUOTED}|(?P<bare>[^\s"'][^\s"'&;]*+)""")
 _REST_OF_LINE = re.compile(rf"{_QUOTED}|(?P<bare>\S++(?:[ \t]++(?!#|--?[A-Za-z]|[\w.-]++=|&&|\|)\S++)*+)")
 _LINE_START = re.compile(r"[ \t]*(?:- |export |# ?)?")
+_COLLECTION = re.compile(r"""\{\s*+(?:\}|["']?[\w.-]++["']?:)|\[\]""")
 _BLOCK = re.compile(r"[|>][+-]?[ \t]*\n(?P<indent>[ \t]++)(?P<bare>.*+(?:\n(?P=indent).*+)*+)")
 _PROSE = _words("and are argument but can cannot flag for has is may must needs not option or requires to was with")
 # An env var as JSON, as YAML, or as Go prints it.
@@ -90,7 +91,7 @@ def naming(name: str) -> Naming:
     words = [word.lower() for word in _NAME_WORD.findall(name)]
     while len(words) > 1 and words[-1] in _QUALIFIERS:
         words.pop()
-    if not words or words[0] in ("checksum", "existing"):
+    if not words or words[0] in ("checksum", "existing") or words[-2:] == ["from", "secret"]:
         return Naming.ORDINARY
     last, before = words[-1], words[-2] if words[1:] else ""
     if (
@@ -165,20 +166,20 @@ def _setting_value(text: str, setting: re.Match[str]) -> re.Match[str] | None:
     if starts_line and separator:
         if block := _BLOCK.match(text, at):
             return block
-        return None if text.startswith(("{ ", "{}", "[]", '{"', "{name"), at) else _REST_OF_LINE.match(text, at)
-    if not separator and not key.startswith("--") and not (starts_line and naming(key) is Naming.CREDENTIAL):
-        return None
-    if setting["close"] and not separator:
+        return None if _COLLECTION.match(text, at) else _REST_OF_LINE.match(text, at)
+    may_lack_separator = key.startswith("--") or (starts_line and naming(key) is Naming.CREDENTIAL)
+    if not separator and (setting["close"] or not may_lack_separator):
         return None
     value = _VALUE.match(text, at)
-    if not value or (bare := value["bare"]) is None:
+    if not value or (bare := value["bare"]) is None or separator == "=":
         return value
-    if separator == "=":
-        return value
-    if setting["close"]:
+    is_in_a_map = separator and (setting["separator"] == ":" or lead.rfind("{") > lead.rfind("}"))
+    if setting["close"] or is_in_a_map:
         return None if bare.startswith(("{", "[")) else value
     if key.startswith("--") and not separator:
         return None if bare.startswith("-") or bare in _PROSE else value
+    if not separator and key.lower() not in ("password", "token") and text[value.end() : value.end() + 1] in "\n":
+        return value  # A directive, such as `requirepass VALUE`.
     is_unlike_a_word = len(bare) >= 6 and re.search(r"\d", bare) and re.search("[A-Za-z]", bare)
     return value if is_unlike_a_word and not bare.endswith(":") and not bare.startswith(("{", "[")) else None
 

@@ -13,12 +13,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
-from urllib.parse import unquote
 
 from planner.credential_patterns import Naming, Span, credentials_in, is_credential, naming
 from planner.kube.objects import Manifest, Ref, annotations_of, dig, entries, is_secret
 from planner.kube.pods import containers
-from planner.value_search import SHORTEST, Reach, ValueSearch
+from planner.value_search import SHORTEST, Reach, ValueSearch, readings
 
 T = TypeVar("T")
 
@@ -305,7 +304,8 @@ def _parts(key: str, text: str) -> Iterator[tuple[str, bool]]:
     for line in map(str.strip, lines):
         settings = [(found[1], found[found.lastindex or 0].rstrip(",;")) for found in _SETTING.finditer(line)]
         settings = [(name, value) for name, value in settings if not value.startswith(("//", "="))]
-        yield from ((value, naming(name) is Naming.CREDENTIAL) for name, value in settings if len(value) >= 6)
+        for name, value in settings:
+            yield from ((each, naming(name) is Naming.CREDENTIAL) for each in readings(value) if len(each) >= 6)
         # A line such as `enabled: true` is in many files. The last line of a key ends like an empty setting.
         is_plain = settings and all(_COMMON.fullmatch(v) or _WORD.fullmatch(v) or len(v) < 4 for _, v in settings)
         is_structure = _STRUCTURE.fullmatch(line) and not (line.endswith("=") and " " not in line)
@@ -317,8 +317,10 @@ def _embedded(text: str, public: Collection[str]) -> Iterator[tuple[str, bool]]:
     """Yields the credentials inside a text, such as a URL's password, which may turn up elsewhere alone."""
     for start, end in credentials_in(text, public):
         found = text[start:end]
-        password = found.partition(":")[2] if text[end : end + 1] == "@" else ""
-        yield from ((part.strip(), True) for part in (*found.splitlines(), password, unquote(password)))
+        # A URL has `user:password` as it is. Basic authentication, and a registry's `auth`, have it in base64.
+        login = found if text[end : end + 1] == "@" else _as_text(_from_base64(found))
+        for part in (*found.splitlines(), login.partition(":")[2]):
+            yield from ((each.strip(), True) for each in readings(part))
 
 
 def _reach(value: str, is_named: bool) -> Reach:

@@ -117,11 +117,17 @@ def _unescaped(text: str, pattern: re.Pattern[str], decode: Callable[[str], str]
     return "".join([*parts, text[done:]]), lambda at: at + shifts[bisect_right(places, at) - 1]
 
 
+def readings(text: str) -> Iterator[str]:
+    """Yields a text, and what it means if it has escapes."""
+    yield text
+    yield from (_unescaped(text, pattern, decode)[0] for mark, pattern, decode in _ESCAPES if mark in text)
+
+
 def _backslashed(escape: str) -> str:
     if len(escape) == 2:
         return _CONTROLS.get(escape[1], escape[1])
-    if escape[1] == "x":
-        return chr(int(escape[2:], 16))
+    if escape[1] in "xU":
+        return chr(min(int(escape[2:], 16), 0x10FFFF))
     return bytes.fromhex(escape.replace("\\u", "")).decode("utf-16-be", errors="replace")
 
 
@@ -131,7 +137,7 @@ _ESCAPES: tuple[tuple[str, re.Pattern[str], Callable[[str], str]], ...] = (
     ("%", re.compile(rf"%[0-7]{_HEX}|%{_HEX}{{2}}(?:%[89abAB]{_HEX}){{0,3}}"), unquote),
     (
         "\\",
-        re.compile(rf"\\u[dD][89abAB]{_HEX}{{2}}\\u{_HEX}{{4}}|\\u{_HEX}{{4}}|\\x{_HEX}{{2}}|\\."),
+        re.compile(rf"\\u[dD][89abAB]{_HEX}{{2}}\\u{_HEX}{{4}}|\\u{_HEX}{{4}}|\\U{_HEX}{{8}}|\\x{_HEX}{{2}}|\\."),
         _backslashed,
     ),
     ("&", re.compile(rf"&(?:amp|lt|gt|quot|apos|#\d{{1,5}}|#x{_HEX}{{1,4}});"), html.unescape),

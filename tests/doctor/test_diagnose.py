@@ -193,3 +193,11 @@ def test_the_taint_is_offered_only_for_a_node_that_is_not_ready(attachments, sta
     findings = diagnose(snapshot(attachments, [pod(status=status), NEWCOMER], nodes=nodes))
     offered = {each.nodes[0] for each in findings if "kubectl taint" in each.next_step}
     assert offered == {each["spec"]["nodeName"] for each in attachments} & {n for n in nodes if nodes[n] == node(False)}
+
+
+def test_a_credential_in_a_drivers_error_is_hidden():
+    said = "mount failed: mount -t cifs -o username=a,password=hunter2 smb://a:hunter3@host/share"
+    mounting = snapshot([attachment()], [WAITING], events=[event("FailedMount", said)])
+    for found in (diagnose(mounting), diagnose(snapshot([attachment(attached=False, error=said)], [WAITING]))):
+        assert "password=(hidden)" in str(found)
+        assert "hunter" not in str(found)

@@ -88,6 +88,8 @@ SHAPES = [
     ("[db]\npassword = {}  # ours\n", "sunshine"),
     ("export AWS_SECRET_ACCESS_KEY='{}'", "sunshine"),
     ("port 6379\nrequirepass {}\n", "sunshine"),
+    ("db: {{user: a, password: {}}}", "sunshine"),
+    ("got map[password:{} user:a]", "sunshine"),
     ("<password>{}</password>", "sunshine"),
     ("login failed for password: {} (try 2)", "hunter2"),
     ('[{{"name":"DB_PASSWORD","value":"{}"}}]', "sunshine"),
@@ -180,7 +182,7 @@ def test_a_short_or_common_value_garbles_no_message(value):
 
 def test_the_ordinary_lines_of_a_secrets_file_garble_no_other_file():
     text = "apiVersion: v1\nkind: Config\n[default]\nenabled: true\nclusters:\n-----BEGIN CERTIFICATE-----\n"
-    assert Redactor([secret(file=text)]).text(text[:-1] + " ") == text[:-1] + " "
+    assert Redactor([secret(file=f"{text}{CORE}\n")]).text(text) == text
 
 
 def test_a_word_is_hidden_in_a_log_and_where_it_stands_as_a_value():

@@ -1,11 +1,15 @@
+from dataclasses import replace
+
 import pytest
 
 from planner.documents.write import to_yaml
-from planner.errors import InputError
+from planner.errors import InputError, PlannerError
+from planner.reasons import Reason
+from planner.redact import HIDDEN
 from planner.render.cluster_settings import API_SERVER, CLUSTER_VERSION, PROXY, TlsProfile
-from planner.render.facts import Facts, facts_document
+from planner.render.facts import Facts, facts_document, parse_facts, with_stand_ins
 from planner.render.sources.facts_file import read_facts
-from tests.render.helpers import OPENSHIFT, facts_for, ibm, manifest, rendered, request_for
+from tests.render.helpers import OPENSHIFT, config_map, daemonset, facts_for, ibm, manifest, rendered, request_for
 
 
 def with_profile(profile):
@@ -74,3 +78,39 @@ def test_a_bad_file(tmp_path, text, words):
         (tmp_path / "facts.yaml").write_text(text)
     with pytest.raises(InputError, match=words):
         read_facts(tmp_path / "facts.yaml")
+
+
+def through_a_file(facts):
+    return parse_facts(to_yaml(facts_document(facts)).encode(), "facts.yaml")
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("http://me:p@ss/1@proxy:3128", f"http://{HIDDEN}@proxy:3128"),
+        ("me:pw@proxy", f"{HIDDEN}@proxy"),
+        ("http://proxy:3128", "http://proxy:3128"),
+    ],
+)
+def test_a_proxys_credentials_are_not_in_the_file(url, shown):
+    assert through_a_file(Facts(proxy={"HTTP_PROXY": url})).proxy == {"HTTP_PROXY": shown}
+
+
+def test_only_a_render_that_needs_the_proxys_password_is_refused():
+    facts = through_a_file(Facts(openshift=True, proxy={"HTTPS_PROXY": "http://me:pw@proxy:3128"}))
+    driver = daemonset("csi", [{"name": "plugin"}, {"name": "registrar", "args": ["--csi-address=/csi.sock"]}])
+    inputs = driver, config_map("app-planner", clusterProxy="true")
+    with pytest.raises(PlannerError, match="HTTPS_PROXY") as caught:
+        rendered(*inputs, facts=facts, release="app")
+    assert caught.value.reason is Reason.INVALID_INPUT
+    assert rendered(*inputs, facts=with_stand_ins(facts), release="app").rules.secret_env == {"HTTPS_PROXY"}
+    assert HIDDEN not in str(rendered(ibm("2.10.0"), facts=facts).objects)
+
+
+def test_a_credential_that_a_bundle_observes_is_hidden_and_never_rendered():
+    facts = facts_for(request_for(ibm("2.10.0")), *rendered(ibm("2.9.0")).objects)
+    installed = replace(facts.installed, values=facts.installed.values | {"password": "marker"})
+    facts = through_a_file(replace(facts, installed=installed))
+    assert facts.installed.values["password"] == HIDDEN
+    with pytest.raises(PlannerError, match=r"installed\.values\.password"):
+        rendered(ibm("2.10.0"), facts=facts)
