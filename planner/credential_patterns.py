@@ -34,7 +34,8 @@ _ABOUT = _words(
     "age algorithm annotation attempts auth authentication change command days dir enabled encoder encryption env "
     "expiration expiry field file filename format from header id interval key label length location max method min "
     "mode name namespace param path policy prompt provider ref regex required reset rotation secret source store "
-    "timeout ttl type uri url var"
+    "timeout ttl type uri url var "
+    "conf html ini js json lua properties py sh sql toml tpl xml yaml yml"  # A file's settings are judged one by one.
 )
 _KINDS_OF_KEY = _words(
     "access account admin api app auth client crypt encrypt encryption hmac jwt licence license master preshared "
@@ -55,7 +56,7 @@ _QUOTED = r"""\\"(?P<escaped>(?:(?!\\").)*+)|"(?P<double>(?:[^"\\\n]|\\.)*+)|'(?
 _VALUE_GROUPS = ("escaped", "double", "single", "bare")
 _SETTING = re.compile(rf"""{_KEY}(?P<close>\\?["'])?(?P<separator>[ \t]*(?:=>|=|:)[ \t]*|[ \t]+)""")
 _VALUE = re.compile(rf"""{_QUOTED}|(?P<bare>[^\s"'][^\s"'&;]*+)""")
-_REST_OF_LINE = re.compile(rf"{_QUOTED}|(?P<bare>\S++(?:[ \t]++(?!#|--?[A-Za-z]|[\w.-]++=|&&|\|)\S++)*+)")
+_REST_OF_LINE = re.compile(rf"{_QUOTED}|(?P<bare>\S++(?:(?<!;)[ \t]++(?!#|--?[A-Za-z]|[\w.-]++=|&&|\|)\S++)*+)")
 _LINE_START = re.compile(r"[ \t]*(?:- |export |# ?)?")
 _COLLECTION = re.compile(r"""\{\s*+(?:\}|["']?[\w.-]++["']?:)|\[\]""")
 _BLOCK = re.compile(r"[|>][+-]?[ \t]*\n(?P<indent>[ \t]++)(?P<bare>.*+(?:\n(?P=indent).*+)*+)")
@@ -111,7 +112,7 @@ def is_credential(name: str, value: str, public: Container[str] = ()) -> bool:
     if kind is Naming.ORDINARY or _NO_CREDENTIAL.fullmatch(value := value.strip()):
         return False
     if kind is Naming.CREDENTIAL_OR_NAME:
-        return value not in public and not _NAME_OR_URL.fullmatch(value)
+        return value not in public and len(value.split()) == 1 and not _NAME_OR_URL.fullmatch(value)
     # `secretKey: password` says which key of a Secret to read, and `proxy_pass` is followed by a plain URL.
     return not (name.lower().endswith(("key", "pass")) and _NAME_OR_URL.fullmatch(value) and _is_reference(value))
 
@@ -173,7 +174,9 @@ def _setting_value(text: str, setting: re.Match[str]) -> re.Match[str] | None:
     value = _VALUE.match(text, at)
     if not value or (bare := value["bare"]) is None or separator == "=":
         return value
-    is_in_a_map = separator and (setting["separator"] == ":" or lead.rfind("{") > lead.rfind("}"))
+    is_in_a_map = separator and (
+        (setting["separator"] == ":" and not lead.endswith(":")) or lead.rfind("{") > lead.rfind("}")
+    )
     if setting["close"] or is_in_a_map:
         return None if bare.startswith(("{", "[")) else value
     if key.startswith("--") and not separator:
@@ -189,5 +192,5 @@ def _span(value: re.Match[str]) -> Span:
     group = next(name for name in _VALUE_GROUPS if value.groupdict().get(name) is not None)
     start, end = value.span(group)
     if group == "bare" and not _NO_CREDENTIAL.fullmatch(value[group]):
-        end = start + len(value[group].rstrip(",.)]}` \t"))
+        end = start + len(value[group].rstrip(",.;)]}` \t"))
     return start, end

@@ -215,6 +215,7 @@ def _refused(comparison: Comparison, error: ApiError, pending: PendingDependenci
     ):
         return _unchecked(comparison, "it refers to an object that is new in this plan")
     if error.status >= 500 and not isinstance(error, Invalid):
+        Redactor([comparison.desired, comparison.live], pending.secret_env).hide_in(error)
         raise error
     change = comparison.change or Change(action=Action.UPDATE, address=Address.of(comparison.desired))
     return replace(comparison, change=change, rejection=_reason(error, comparison.desired, pending))

@@ -1,4 +1,4 @@
-"""Stored digests are those of the released version, and tell apart the values that only the output hides."""
+"""Stored digests never change their form, and tell apart the values that only the output hides."""
 
 from planner.plan.pins import digest
 from planner.redact import masked
@@ -16,7 +16,7 @@ def digests(workload, value="a"):
     return digest_of([workload, secret(key=value)], {"MARKED"}), template_hash(workload, {"MARKED"}), pinned
 
 
-def test_they_are_what_the_released_version_stored():
+def test_they_keep_their_stored_form():
     assert digests(agent()) == (
         "9f984a84f8e2a3ed68061d146bd40ec0",
         "7801fb01d933ccaf1a70ee79581f3ca5",
