@@ -1,5 +1,6 @@
 """What follows a step that fails: a halt, or a restore of the earlier state."""
 
+import shlex
 from contextlib import suppress
 from dataclasses import replace
 
@@ -40,7 +41,7 @@ def _halt_or_restore(run: Run, failed: Plan, undo: UndoEntries, error: StepError
         run.halt(str(error))
         advice = "Fix the cause and run the same command again"
         if any(isinstance(step, RunHook) and step.ref == error.ref for step in failed.steps()):
-            advice += f", or go on without the hook: --accept skip-hook:{error.ref.id}"
+            advice += f", or go on without the hook: --accept {shlex.quote(f'skip-hook:{error.ref.id}')}"
         return Result(Health.FAILED, reason, f"{error}. Halted, {why}. {advice}")
 
     state = run.journal.state
