@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from planner.cluster.client import Cluster, Query
 from planner.cluster.reads import ListCache, look_up
 from planner.kube.graph import Surroundings
-from planner.kube.objects import Address, Manifest, Ref, entries
+from planner.kube.objects import Address, Manifest, Ref, dig, entries
 from planner.kube.references import (
     ANY_NAMESPACE,
     CLAIM,
@@ -64,7 +64,8 @@ def read_driver_use(cluster: Cluster, driver: str) -> dict[str, list[str]] | Non
     volumes, attachments, found = lists.items(_VOLUMES), lists.items(_ATTACHMENTS), look_up(cluster, [address])
     if volumes is None or attachments is None:
         return None
-    namespaces = {claim["namespace"] for each in volumes_of(driver, volumes) if (claim := each["spec"].get("claimRef"))}
+    claims = (dig(volume, "spec", "claimRef", "namespace") for volume in volumes_of(driver, volumes))
+    namespaces = set(filter(None, claims))
     if address.ref not in found or may_be_inline(driver, found[address.ref]):
         namespaces = {""}
     queries = [Query("v1", "Pod", namespace) for namespace in sorted(namespaces)]

@@ -161,7 +161,11 @@ def _finish(run: Run, plan: Plan, summary: str) -> Result:
         return Result(Health.PROGRESSING, Reason.PAUSED, f"paused: {left}; {how}")
     run.journal.end(Finished("; ".join(filter(None, (summary, left))), frozenset(run.runner.put_off)))
     if plan.basis.intent.removes_release:
-        kept = f"; kept {listed([str(ref) for ref in plan.retained])}" if plan.retained else ""
+        kept = (
+            f"; kept {listed([str(ref) for ref in plan.retained])}, which only kubectl can delete now"
+            if plan.retained
+            else ""
+        )
         return Result(Health.READY, Reason.UNINSTALLED, f"{plan.release.name} is uninstalled{kept}")
     result = _standing(run.context.cluster, run.journal.state, Reason.APPLIED, summary, run.seen)
     if not remainders:

@@ -161,6 +161,7 @@ def needs_of(manifest: Manifest) -> set[Need]:
     sources: list[Any] = [manifest.get("spec")] if ref[:2] == VOLUME else []
     if pod := dig(pod_template(manifest), "spec"):
         found.update(need for link in _POD for need in _follow(link, pod, ref.namespace))
+        found.update(_files_by_sub_path(pod, ref.namespace))
         sources = _maps_at(pod, "volumes")
     found.update(Need(Ref(*CSI_DRIVER, "", driver)) for source in sources if (driver := driver_of_source(source)))
     if ref[:2] in _NAMING_SECRETS:
@@ -186,6 +187,27 @@ def _follow(link: _Link, root: object, own_namespace: str) -> Iterator[Need]:
         target = Ref(*link.target, namespace if link.target[1] in _NAMESPACED_TARGETS else "", name)
         keys = [str(each["key"]) for each in (reference, *_maps_at(reference, "items")) if each.get("key")]
         yield from (Need(target, key) for key in keys or (None,))
+
+
+def _files_by_sub_path(pod: Manifest, namespace: str) -> Iterator[Need]:
+    """Without `items`, each key is a file of its own name. In place of one that is missing, a folder is mounted."""
+    mounts = [
+        mount for section in ("initContainers", "containers") for mount in _maps_at(pod, f"{section}.volumeMounts")
+    ]
+    for mount in (mount for mount in mounts if isinstance(mount.get("subPath"), str) and mount["subPath"]):
+        volumes = [volume for volume in _maps_at(pod, "volumes") if volume.get("name") == mount.get("name")]
+        for link in (_Link(SECRET, "secret", "secretName"), _Link(CONFIG_MAP, "configMap")):
+            whole = (need for volume in volumes for need in _follow(link, volume, namespace) if need.key is None)
+            yield from (Need(need.target, mount["subPath"]) for need in whole)
+
+
+def accounts_of(binding: Manifest) -> list[Ref]:
+    """Returns the ServiceAccounts to which a binding gives rights."""
+    accounts = (each for each in _maps_at(binding, "subjects") if each.get("kind") == "ServiceAccount")
+    return [
+        Ref("", "ServiceAccount", str(each.get("namespace") or Ref.of(binding).namespace), str(each.get("name")))
+        for each in accounts
+    ]
 
 
 def _maps_at(root: Any, path: str) -> list[Manifest]:

@@ -7,7 +7,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from planner.diff.ownership import managers, our_fields, taken_by_helm
 from planner.diff.reconcilers import is_ignored_by, reconciler_of
 from planner.findings import Notice
-from planner.kube.objects import Manifest, Ref, dig, entries
+from planner.kube.graph import ReferenceGraph
+from planner.kube.objects import Manifest, Ref, dig, entries, labels_of
+from planner.kube.order import is_binding
+from planner.kube.pods import is_rolling, pod_template
+from planner.kube.references import accounts_of
 from planner.kube.retention import keep_mark, stores_data, why_holds_data
 from planner.kube.scope import is_crd
 from planner.plan.basis import Basis
@@ -52,12 +56,27 @@ def reasons_to_keep(objects: Sequence[Manifest], basis: Basis, *, minds_unseen: 
             kept[ref] = f"these credentials may not {surroundings.unseen[ref]}, to see whether anything needs it"
     # What is kept may need others in turn, so this goes on until a round keeps nothing more.
     while undecided.keys() - kept.keys():
-        graph = staying_objects(basis, [live for live in objects if Ref.of(live) not in kept])
-        needed = {ref: users for ref in undecided if ref not in kept and (users := graph.users_of(ref))}
-        if not needed:
+        going = [live for live in objects if Ref.of(live) not in kept]
+        graph = staying_objects(basis, going)
+        users = {ref: _users(live, graph, going, basis) for ref, live in undecided.items() if ref not in kept}
+        if not any(users.values()):
             break
-        kept |= {ref: f"it is in use by {listed([str(user) for user in users], 2)}" for ref, users in needed.items()}
+        kept |= {
+            ref: f"it is in use by {listed([str(each) for each in found], 2)}" for ref, found in users.items() if found
+        }
     return kept
+
+
+def _users(live: Manifest, graph: ReferenceGraph, going: Sequence[Manifest], basis: Basis) -> list[Ref]:
+    ref, selector = Ref.of(live), dig(live, "spec", "selector")
+    if is_binding(ref):  # An account that is kept for a pod's sake keeps its rights too.
+        dropped = set(map(Ref.of, basis.diff.prune_candidates))
+        return [user for account in accounts_of(live) if account in dropped for user in graph.users_of(account)]
+    if ref[:2] == ("", "Service") and selector:  # Without its pods, it would be of no use to anyone.
+        templates = (pod_template(each) for each in going if Ref.of(each).namespace == ref.namespace)
+        if any(template and selector.items() <= labels_of(template).items() for template in templates):
+            return [user for user in graph.users_of(ref) if is_rolling(user)]
+    return graph.users_of(ref)
 
 
 def retained_warnings(retained: Mapping[Ref, str], basis: Basis) -> Iterator[Notice]:

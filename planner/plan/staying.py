@@ -6,7 +6,8 @@ from planner.health.workloads import is_staged
 from planner.kube.graph import ReferenceGraph
 from planner.kube.hooks import hook_of
 from planner.kube.objects import Manifest, Ref, dig
-from planner.kube.pods import is_rolling
+from planner.kube.order import is_binding
+from planner.kube.pods import is_rolling, is_workload
 from planner.plan.basis import Basis
 
 
@@ -15,20 +16,21 @@ def staying_objects(basis: Basis, going: Collection[Manifest], nodes_left: Colle
     diff, surroundings = basis.diff, basis.surroundings
     leaving = {Ref.of(live) for live in going}
     rewritten = {comparison.ref for comparison in diff.comparisons}
+    own_hooks = {Ref.of(manifest) for manifest in basis.release.objects if hook_of(manifest)}
     deleted = {dig(live, "metadata", "uid") for live in going}
     # Their pods will be those of the template that is wanted, which is in the graph already.
     rolled = {
         dig(comparison.live, "metadata", "uid")
         for comparison in diff.comparisons
-        if is_rolling(comparison.ref) and not is_staged(comparison.desired)
+        if is_rolling(comparison.ref) and not _keeps_pods(comparison.desired)
     }
 
     def stays(user: Manifest) -> bool:
         ref = Ref.of(user)
         owners = surroundings.owners.get(ref, frozenset())
         is_replaced = bool(owners & rolled) and dig(user, "spec", "nodeName") not in nodes_left
-        # A hook is left over from a run that has ended, and the next run creates it anew.
-        return not (ref in leaving or ref in rewritten or is_replaced or owners & deleted or hook_of(user))
+        is_leftover = ref in own_hooks and (is_workload(ref) or is_binding(ref))  # The next run creates it anew.
+        return not (ref in leaving or ref in rewritten or is_replaced or owners & deleted or is_leftover)
 
     return ReferenceGraph(
         [
@@ -38,3 +40,7 @@ def staying_objects(basis: Basis, going: Collection[Manifest], nodes_left: Colle
             *filter(stays, surroundings.users),
         ]
     )
+
+
+def _keeps_pods(workload: Manifest) -> bool:
+    return is_staged(workload) or bool(dig(workload, "spec", "updateStrategy", "rollingUpdate", "partition"))

@@ -137,6 +137,7 @@ def test_what_is_needed_stays_and_all_else_goes(sandbox, app, tidied, seed):
     world.check(first, first_reads)
     apply(NAMES, [])
     fewer, reads = chance.sample(NAMES, 3), world.some(NAMES)
+    fewer = sorted({*fewer, *(name for name in reads if name[0] == "a")})  # Without its account, it would be blocked.
     apply(fewer, reads)
     world.check(fewer, reads)
     run(Uninstall())

@@ -25,6 +25,7 @@ from tests.support.manifests import (
     thing,
     widget,
     widget_crd,
+    workload,
 )
 from tests.support.observer import Observer, is_up
 from tests.support.stories import actions, no_writes, refusal, remove, tainted, waivable
@@ -235,6 +236,8 @@ def test_a_driver_that_only_an_inline_volume_uses_is_guarded_everywhere(app, gro
         return daemonset(image, driver=group, volumes=[{"name": "fuse", "hostPath": {"path": "/dev/fuse"}}], **options)
 
     app.install([driver, plugin(V1)])
+    reserved = tidied(bound_volume(group, group, app.namespace)[0])
+    reserved = app.cluster.create(reserved | {"spec": reserved["spec"] | {"claimRef": {"name": "nowhere"}}})
     assert waivable(app.plan([driver, plugin(V2)])) == {}
     pod(app, nodeName="node-03", volumes=[{"name": "data", "csi": {"driver": group}}])
 
@@ -253,6 +256,7 @@ def test_a_driver_that_only_an_inline_volume_uses_is_guarded_everywhere(app, gro
         }
     }
     assert waivable(app.plan([driver, plugin(V1, affinity=affinity, **lasting)])).keys() == {"vacate:DaemonSet/agent"}
+    remove(app.cluster, reserved)
     assert "/theirs still uses" in refusal(app.run("uninstall"))
 
 
@@ -280,3 +284,48 @@ def test_watch_restarts_the_readers_of_an_outside_secret_and_halts_at_the_canary
         eventually(lambda: results(events)[-1] == "Ready" and app.status()["state"] == "Ready")
     assert dig(app.get("Deployment", "web"), "metadata", "generation") == 1
     assert ending(app.apply(objects))[0] == 0
+
+
+def test_an_input_without_its_workloads_account_is_blocked_and_a_kept_account_keeps_its_rights(app):
+    binding = role_binding("rights", "view") | {"subjects": [{"kind": "ServiceAccount", "name": "worker"}]}
+    worker = deployment(V1, serviceAccountName="worker")
+    app.install([worker, thing("v1", "ServiceAccount", "worker"), binding, config_map()])
+    plan = app.plan([worker])
+    assert (waivable(plan).keys(), actions(plan)) == ({"prune-workloads"}, {"ConfigMap/settings": "delete"})
+
+
+def test_the_pods_below_a_partition_and_another_releases_hook_keep_what_they_read(app):
+    def database(reads, **rolling):
+        return workload(
+            "StatefulSet",
+            "db",
+            V1,
+            {"replicas": 2, "updateStrategy": {"rollingUpdate": rolling}},
+            None,
+            {"reads": reads},
+        )
+
+    app.install([database("old", partition=0), config_map("old"), config_map("shared")])
+    hook = thing("v1", "Pod", "theirs", namespace=app.namespace, annotations={"helm.sh/hook": "post-install"})
+    app.cluster.create(hook | {"spec": template("theirs", V1, reads="shared")["spec"]})
+    assert "delete" not in actions(app.plan([database("new", partition=1), config_map("new")])).values()
+    assert actions(app.plan([database("new", partition=0), config_map("new")]))["ConfigMap/old"] == "delete"
+
+
+def test_a_delete_hook_is_blocked_for_a_statefulsets_claims_and_not_for_a_crd_with_no_resources(app, group, tidied):
+    claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    spec = {"replicas": 0, "volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": claim}]}
+    rest = [tidied(widget_crd(group)), deployment(V1), job("wipe", annotations={"helm.sh/hook": "pre-delete"})]
+    app.install([*rest, workload("StatefulSet", "db", V1, spec, None, {})])
+    assert "--accept run-hook:Job/wipe" in refusal(app.run("uninstall"))
+    app.install(rest)
+    succeeded(app.run("uninstall"))
+
+
+def test_a_service_that_a_kept_object_names_goes_with_its_pods(app):
+    service = thing("v1", "Service", "web", spec={"selector": {"app": "web"}, "ports": [{"port": 80}]})
+    app.install([service, deployment(V1), daemonset(V1)])
+    backend = {"defaultBackend": {"service": {"name": "web", "port": {"number": 80}}}}
+    app.cluster.create(thing("networking.k8s.io/v1", "Ingress", "theirs", namespace=app.namespace, spec=backend))
+    assert actions(app.plan([deployment(V1), daemonset(V1)])) == {}
+    assert actions(app.plan([daemonset(V1)])).keys() == {"Service/web", "Deployment/web"}

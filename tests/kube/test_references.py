@@ -99,6 +99,14 @@ def test_users_are_found_by_key_and_in_any_namespace_but_not_once_they_have_ende
     assert graph.users_of(secret, "other") == []
 
 
+def test_a_file_that_is_mounted_by_sub_path_needs_its_key():
+    reader = web(
+        volumes=[{"name": "v", "configMap": {"name": "c"}}],
+        container={"volumeMounts": [{"name": "v", "subPath": "app.conf"}]},
+    )
+    assert {need.key for need in needs_of(reader)} == {None, "app.conf"}
+
+
 def test_a_driver_is_in_use_by_attached_mounted_inline_and_migrated_volumes():
     driver = "ebs.csi.aws.com"
 

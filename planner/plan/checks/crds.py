@@ -26,7 +26,7 @@ def dropped_versions(comparison: Comparison) -> list[str]:
 
 def check(plan: Plan, cluster: Cluster | None) -> Iterator[Finding]:
     changing = [(c, c.live) for c in plan.diff.comparisons if is_crd(c.ref) and c.live and c.change]
-    found = cluster.map(lambda pair: _instances(cluster, pair[1]), changing) if cluster else [None] * len(changing)
+    found = cluster.map(lambda pair: instances_of(cluster, pair[1]), changing) if cluster else [None] * len(changing)
     # A resource that this plan rewrites is judged by its new form, when it is written.
     rewritten = {comparison.ref for comparison in plan.diff.comparisons if comparison.change} if changing else set()
     for (comparison, live), instances in zip(changing, found, strict=True):
@@ -59,7 +59,7 @@ def check(plan: Plan, cluster: Cluster | None) -> Iterator[Finding]:
             yield Blocker(Reason.CRD_HARMS_RESOURCES, message, f"crd-change:{ref.id}", ref)
 
 
-def _instances(cluster: Cluster, crd: Manifest) -> list[Manifest] | None:
+def instances_of(cluster: Cluster, crd: Manifest) -> list[Manifest] | None:
     served = [version for version in entries(crd, "spec", "versions") if version.get("served")]
     if not served:
         return []

@@ -4,29 +4,36 @@ from collections.abc import Iterator
 
 from planner.cluster.client import Cluster
 from planner.findings import Blocker
-from planner.kube.objects import Ref
-from planner.kube.retention import why_holds_data
+from planner.kube.objects import Manifest, Ref, dig
+from planner.kube.retention import deletes_its_claims, why_holds_data
+from planner.kube.scope import is_crd
+from planner.plan.checks.crds import instances_of
 from planner.plan.plan import Plan
 from planner.plan.steps import RunHook
 from planner.reasons import Reason
 from planner.wording import listed
 
 
-def check(plan: Plan, _cluster: Cluster | None) -> Iterator[Blocker]:
-    if not plan.basis.intent.removes_release:
+def check(plan: Plan, cluster: Cluster | None) -> Iterator[Blocker]:
+    hooks = [step.ref for step in plan.steps() if isinstance(step, RunHook) and step.gate]
+    if cluster is None or not hooks or not plan.basis.intent.removes_release:
         return
+
+    def outlasts(live: Manifest) -> bool:
+        """Whether it has data that is still there after the uninstall."""
+        ref = Ref.of(live)
+        if ref not in plan.retained:
+            return bool(dig(live, "spec", "volumeClaimTemplates")) and not deletes_its_claims(live)
+        if is_crd(ref):
+            return instances_of(cluster, live) != []
+        return ref.kind != "Namespace" and bool(why_holds_data(live) or plan.basis.surroundings.claims_owned_by(live))
+
+    candidates = plan.diff.prune_candidates
     kept = [
-        str(ref)
-        for live in plan.diff.prune_candidates
-        if (ref := Ref.of(live)) in plan.retained and ref.kind != "Namespace"
-        if why_holds_data(live) or plan.basis.surroundings.claims_owned_by(live)
+        str(Ref.of(live))
+        for live, has_data in zip(candidates, cluster.map(outlasts, candidates), strict=True)
+        if has_data
     ]
-    for step in plan.steps() if kept else ():
-        if isinstance(step, RunHook) and step.gate:
-            yield Blocker(
-                Reason.DELETE_HOOK,
-                f"the delete hook {step.ref} runs the chart's own code, which may delete the data that planner keeps "
-                f"({listed(kept, 3)}). Read what it does first",
-                f"run-hook:{step.ref.id}",
-                step.ref,
-            )
+    for ref in hooks if kept else ():
+        message = f"the delete hook {ref} runs the chart's own code, which may delete the data of {listed(kept, 3)}"
+        yield Blocker(Reason.DELETE_HOOK, f"{message}. Read what it does first", f"run-hook:{ref.id}", ref)

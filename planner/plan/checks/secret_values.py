@@ -28,8 +28,8 @@ def check(plan: Plan, _cluster: Cluster | None) -> Iterator[Blocker]:
         elif origin and origin.file in plan.release.helm_files:
             yield Blocker(
                 Reason.ROTATES_SECRET,
-                f"{origin}: {ref} would get another value for {listed(keys)}. `helm template` cannot see the cluster, "
-                "so a chart generates its keys anew each time. To keep the live value, set it in the chart's values",
+                f"{origin}: {ref} would get another value for {listed(keys)}. A chart that generates one "
+                "does so anew each time: to keep the live one, set it in the chart's values. Accept this if you mean it",
                 f"rotate:{ref.id}",
                 ref,
             )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from planner.cluster.client import Cluster
 from planner.findings import Blocker
+from planner.kube.graph import ReferenceGraph
 from planner.kube.objects import Ref
 from planner.kube.pods import is_rolling
 from planner.plan.plan import Plan
@@ -24,15 +25,25 @@ def check(plan: Plan, _cluster: Cluster | None) -> Iterator[Blocker]:
     dropped = {Ref.of(live) for live in plan.diff.prune_candidates} - earlier.retained - earlier.pending_prune
     going = sorted(ref for ref in dropped if _runs_pods(ref) and ref not in plan.retained)
     has_workload_left = any(_runs_pods(each.ref) and each.live for each in plan.diff.comparisons)
+    names = listed([str(ref) for ref in going or sorted(dropped)], 3)
     if earlier.bundle and earlier.bundle != plan.release.bundle and dropped:
-        names = listed([str(ref) for ref in going or sorted(dropped)], 3)
         problem = f"this input has no custom resource for {earlier.bundle}, so {names} would be removed"
-        yield Blocker(Reason.PRUNES_WORKLOADS, f"{problem}. {_REMEDY}", "prune-workloads")
     elif going and not has_workload_left:
-        problem = (
-            f"this input would remove every workload of {plan.release.name}: {listed([str(ref) for ref in going], 3)}"
-        )
-        yield Blocker(Reason.PRUNES_WORKLOADS, f"{problem}. {_REMEDY}", "prune-workloads")
+        problem = f"this input would remove every workload of {plan.release.name}: {names}"
+        if new := [str(each.ref) for each in plan.diff.comparisons if _runs_pods(each.ref)]:
+            problem += f". Accept that if {listed(new, 3)} is meant to take its place"
+    elif lacking := _lacking_account(plan, dropped):
+        problem = f"this input has {lacking[0]} but not its {lacking[1]}, so it seems to be only a part of the release"
+    else:
+        return
+    yield Blocker(Reason.PRUNES_WORKLOADS, f"{problem}. {_REMEDY}", "prune-workloads")
+
+
+def _lacking_account(plan: Plan, dropped: set[Ref]) -> tuple[Ref, Ref] | None:
+    """Returns a workload of the input, and its ServiceAccount, which was in the release and has left the input."""
+    accounts = sorted(ref for ref in dropped if ref[:2] == ("", "ServiceAccount"))
+    graph = ReferenceGraph(each.desired for each in plan.diff.comparisons if accounts and _runs_pods(each.ref))
+    return next(((user, account) for account in accounts for user in graph.users_of(account)), None)
 
 
 def _runs_pods(ref: Ref) -> bool:
