@@ -29,7 +29,7 @@ def check(plan: Plan, _cluster: Cluster | None) -> Iterator[Blocker]:
             yield Blocker(
                 Reason.ROTATES_SECRET,
                 f"{origin}: {ref} would get another value for {listed(keys)}. A chart that generates one "
-                "does so anew each time: to keep the live one, set it in the chart's values. Accept this if you mean it",
+                "does so anew each time: to keep the live one, set it in the chart's values. If it is meant, accept",
                 f"rotate:{ref.id}",
                 ref,
             )
