@@ -25,7 +25,7 @@ from planner.plan.document import diff_document, plan_document
 from planner.plan.settings import Settings
 from planner.reasons import Reason
 from planner.redact import Redactor
-from planner.render.gitops.annotate import for_tool
+from planner.render.gitops.phases import in_apply_order
 from planner.render.request import RenderOptions
 
 __all__ = [
@@ -103,7 +103,7 @@ def render(release: Release, *, facts: _Path | None = None, for_cluster: str | N
     """Returns the release's objects. It needs no cluster."""
     rendered = render_offline(_inputs(release), None if facts is None else Path(facts), for_cluster)
     return Rendered(
-        tuple(for_tool(rendered, None)),
+        tuple(in_apply_order(rendered)),
         rendered.blockers,
         tuple(Notice(Reason.INPUT, text) for text in rendered.warnings),
     )

@@ -202,6 +202,12 @@ def test_bash_completes_commands_and_flags(bash):
     assert offered("apply", "--on-failure", "h") == ["halt"]
 
 
+@every_page
+def test_a_piped_chart_brings_its_crds(page):
+    pipes = re.findall(r"helm template [^|`\n]+\| planner", page.read_text(encoding="utf-8"))
+    assert [pipe for pipe in pipes if "--include-crds" not in pipe] == []
+
+
 def test_the_quick_start_works(bash):
     (script,) = [script for script in scripts(ROOT / "README.md") if script.startswith("cp -r templates")]
     try:

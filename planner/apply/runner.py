@@ -7,7 +7,7 @@ from typing import assert_never
 
 from planner.apply import writing
 from planner.apply.gate import GateKeeper
-from planner.apply.hooks import is_deleted_on, start_hook
+from planner.apply.hooks import is_deleted_on, outlasts_its_phase, start_hook
 from planner.clock import Stopwatch
 from planner.cluster.errors import ClusterError
 from planner.cluster.informer_cache import query_for
@@ -79,21 +79,23 @@ class Runner:
         """Returns early where the user asked for a pause. Raises StepError if a step fails."""
         for phase in phases:
             if self.is_paused:
-                return
+                break
             if phase.needs_every_node and (self.refusals or any(r.unreachable for r in self.remainders.values())):
                 self.put_off.update(step.ref for step in phase.steps)
                 continue
             self._context.emit(Event(EventType.PHASE, Reason.PHASE_STARTED, phase.name))
             self._run_phase(phase.steps)
+        self.delete_hooks()
 
     def abandon_drains(self, context: Context) -> None:
         for rollout in filter(None, (keeper.rollout for keeper in self._keepers.values())):
             with suppress(PlannerError, StepError):
                 rollout.abandon(context)
 
-    def delete_hooks(self) -> None:
+    def delete_hooks(self, *, is_run_over: bool = True) -> None:
         """Deletes the hooks whose policy asks for it. After a failure, call this once the hook's log has been read."""
-        deleted, self._hooks_to_delete = self._hooks_to_delete, []
+        deleted = [hook for hook in self._hooks_to_delete if is_run_over or not outlasts_its_phase(hook)]
+        self._hooks_to_delete = [hook for hook in self._hooks_to_delete if hook not in deleted]
         for hook in reversed(deleted):
             writing.delete(self._context, hook)
         if deleted:
@@ -106,7 +108,7 @@ class Runner:
         self._context.cache.prepare(query_for(step.desired) for step in jobs)
         for _, batch in groupby(sorted(steps, key=lambda step: step.batch), key=lambda step: step.batch):
             self.unwritten -= sum(self._context.cluster.map(self._carry_out, batch))
-        self.delete_hooks()
+        self.delete_hooks(is_run_over=False)
         refused = {error.ref for error in self.refusals}
         if gated := [s for s in steps if s.gate and s.ref not in refused and not isinstance(s, RunHook)]:
             self._keepers |= self._open_gates([(s, self.written.get(s.ref) or self._as_found(s)) for s in gated])

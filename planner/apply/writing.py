@@ -1,10 +1,12 @@
 """The writes themselves. Each is safe to repeat after a kill at any point."""
 
 from planner.clock import Stopwatch
-from planner.cluster.errors import NotServed
+from planner.cluster.errors import Invalid, NotServed
 from planner.cluster.reads import ListCache
 from planner.cluster.related import RelatedObjectsReader
-from planner.diff.ownership import OwnershipPolicy, plan_migration
+from planner.diff.compare import merge_patch
+from planner.diff.empty_maps import with_maps_emptied
+from planner.diff.ownership import OwnershipPolicy, applied_after, managers, plan_migration
 from planner.events import Event, EventType
 from planner.kube.applyset import PART_OF
 from planner.kube.objects import Address, Manifest, Ref, dig, is_deleting, uid_of
@@ -17,13 +19,17 @@ from planner.rollout.failure import StepError, retry_transient
 from planner.wording import duration, listed
 
 _LONGEST_BETWEEN_LOOKS = 10.0  # A look for NotReady nodes lists every node.
+_INTERIM_MANAGER = "planner-interim"
 
 
 def write(context: Context, step: Write) -> Manifest:
     if isinstance(step, Replace):
         delete(context, step.live, orphan=step.orphans_pods)
-    elif step.live and plan_migration(step.live, step.desired, step.ownership):
-        retry_transient(context, step.ref, lambda: _migrate_fields(context, step.desired, step.ownership))
+    elif step.live:
+        if migration := plan_migration(step.live, step.desired, step.ownership):
+            retry_transient(context, step.ref, lambda: _migrate_fields(context, step.desired, step.ownership))
+        if with_maps_emptied(step.live, step.desired, migration.managed_fields if migration else None):
+            retry_transient(context, step.ref, lambda: _empty_maps(context, step.desired))
     return apply(context, step.desired)
 
 
@@ -91,6 +97,24 @@ def _migrate_fields(context: Context, desired: Manifest, ownership: OwnershipPol
     if live and (migration := plan_migration(live, desired, ownership)):
         changes = {"managedFields": migration.managed_fields, "ownerReferences": migration.owner_references or None}
         _patch_metadata(context, live, changes)
+
+
+def _empty_maps(context: Context, desired: Manifest) -> None:
+    live = context.cluster.get(Address.of(desired))
+    if live and (emptied := with_maps_emptied(live, desired)):
+        live = _patch_maps(context, live, emptied, desired)
+    # A patch must not own what it has set, or no later apply could remove that.
+    if live and (owners := [e for e in managers(live) if e["manager"] != _INTERIM_MANAGER]) != managers(live):
+        _patch_metadata(context, live, {"managedFields": owners or [{}]})
+
+
+def _patch_maps(context: Context, live: Manifest, emptied: Manifest, desired: Manifest) -> Manifest:
+    address, version = Address.of(live), {"metadata": {"resourceVersion": live["metadata"]["resourceVersion"]}}
+    try:
+        return context.cluster.patch(address, merge_patch(live, emptied) | version)
+    except Invalid:  # The maps may be empty only together with the rest of the change.
+        whole = merge_patch(live, applied_after(emptied, desired, None))
+        return context.cluster.patch(address, whole | version, manager=_INTERIM_MANAGER)
 
 
 def _patch_metadata(context: Context, live: Manifest, changes: Manifest) -> None:

@@ -8,10 +8,8 @@ import click
 from planner.cli.output.terminal import print_result, print_warning
 from planner.documents.limits import MAX_INPUT_BYTES
 from planner.documents.write import to_yaml, to_yaml_stream
-from planner.kube.objects import Manifest
+from planner.engine.plugin import objects_for
 from planner.render.gitops import argocd_plugin, krm
-from planner.render.gitops.annotate import for_tool, tool_warnings
-from planner.render.gitops.call import Call, render_call
 
 
 @click.group("plugin")
@@ -32,7 +30,7 @@ def argocd() -> None:
     Example:
       ARGOCD_APP_PARAMETERS='[{"name": "files", "array": ["driver.yaml"]}]' planner plugin argocd
     """
-    print_result(to_yaml_stream(_objects(argocd_plugin.read_call(os.environ))).encode())
+    print_result(to_yaml_stream(objects_for(argocd_plugin.read_call(os.environ), print_warning)).encode())
 
 
 @command.command()
@@ -44,12 +42,4 @@ def kustomize() -> None:
       planner plugin kustomize < resource-list.yaml
     """
     resource_list = krm.read_resource_list(sys.stdin.buffer.read(MAX_INPUT_BYTES + 1))
-    print_result(to_yaml(krm.reply(resource_list, _objects(krm.read_call(resource_list)))).encode())
-
-
-def _objects(call: Call) -> list[Manifest]:
-    release = render_call(call)
-    notices = (blocker.message for blocker in release.blockers)
-    for warning in (*release.warnings, *notices, *tool_warnings(release, call.tool)):
-        print_warning(warning)
-    return for_tool(release, call.tool)
+    print_result(to_yaml(krm.reply(resource_list, objects_for(krm.read_call(resource_list), print_warning))).encode())

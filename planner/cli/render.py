@@ -10,11 +10,13 @@ from click.core import ParameterSource
 from planner.cli.connection import resolve_option
 from planner.cli.inputs import facts_option, input_options, print_findings
 from planner.cli.output.terminal import print_result, print_warning, printable, say
+from planner.cli.planning import accept_option
 from planner.documents.write import to_json, to_yaml_stream
 from planner.engine.inputs import Inputs, render_offline
-from planner.render.gitops.annotate import TOOLS, Tool, for_tool, tool_warnings
+from planner.render.gitops.annotate import TOOLS, Tool, for_tool, tool_warnings, whole_output_warnings
 from planner.render.gitops.flux_layout import SOURCE_KINDS, FluxSettings
-from planner.render.gitops.out_dir import check_apart, update
+from planner.render.gitops.phases import in_apply_order
+from planner.render.release import RenderedRelease
 from planner.render.request import NAMESPACE_NAME
 
 
@@ -45,6 +47,8 @@ def _namespace(_context: click.Context, _parameter: click.Parameter, value: str)
     help="Write a file for each object, and remove those of an earlier render that are stale.",
 )
 @click.option("--check", is_flag=True, help="Write nothing; exit 1 if --out-dir is out of date.")
+@click.option("--include-secrets", is_flag=True, help="Let --out-dir hold unencrypted Secrets, in files of mode 0600.")
+@accept_option
 @click.option(
     "--flux-source",
     metavar="KIND/NAME",
@@ -72,6 +76,8 @@ def command(
     tool: Tool | None,
     out_dir: Path | None,
     check: bool,
+    include_secrets: bool,
+    accept: tuple[str, ...],
     flux_source: tuple[str, str],
     flux_namespace: str,
     flux_path: str | None,
@@ -83,24 +89,25 @@ def command(
       planner render -f driver.yaml -f overrides.yaml
       planner render -f driver/ --for flux --out-dir clusters/production/storage
     """
-    _check_combination(output, tool, out_dir, check)
-    paths = [file for file in inputs.files if file != "-"]
-    if out_dir:
-        check_apart(out_dir, paths)
+    _check_combination(output, tool, out_dir)
     inputs = replace(inputs, options=replace(inputs.options, resolve=tuple(resolve.items())))
-    release = render_offline(inputs, facts_file, for_cluster)
-    print_findings(release)
-    for warning in tool_warnings(release, tool):
-        print_warning(warning)
     if out_dir is None:
-        objects = for_tool(release, tool)
-        as_list = {"apiVersion": "v1", "kind": "List", "items": objects}
-        # As bytes, so that no locale changes them.
-        print_result((to_json(as_list) if output == "json" else to_yaml_stream(objects)).encode())
+        _print_objects(render_offline(inputs, facts_file, for_cluster), tool, output)
         return 0
+    from planner.engine.render_folder import FolderOptions, render_folder  # Imported late, so printing stays fast.
+
     kind, name = flux_source
-    flux = FluxSettings(namespace=flux_namespace, source_kind=kind, source_name=name, path=flux_path)
-    lines = update(out_dir, release, tool, flux, write=not check, warn=print_warning, inputs=paths)
+    options = FolderOptions(
+        root=out_dir,
+        tool=tool,
+        flux=FluxSettings(namespace=flux_namespace, source_kind=kind, source_name=name, path=flux_path),
+        facts_file=facts_file,
+        for_cluster=for_cluster,
+        accept=accept,
+        include_secrets=include_secrets,
+        check=check,
+    )
+    lines = render_folder(inputs, options, print_warning)
     for line in lines:
         (print_result if check else say)(printable(line))
     if check and lines:
@@ -109,12 +116,23 @@ def command(
     return 0
 
 
-def _check_combination(output: str, tool: Tool | None, out_dir: Path | None, check: bool) -> None:
-    if check and not out_dir:
-        raise click.UsageError("--check needs --out-dir")
+def _print_objects(release: RenderedRelease, tool: Tool | None, output: str) -> None:
+    print_findings(release)
+    for warning in tool_warnings(release, tool) if tool else whole_output_warnings(release):
+        print_warning(warning)
+    objects = for_tool(release, tool) if tool else in_apply_order(release)
+    as_list = {"apiVersion": "v1", "kind": "List", "items": objects}
+    # As bytes, so that no locale changes them.
+    print_result((to_json(as_list) if output == "json" else to_yaml_stream(objects)).encode())
+
+
+def _check_combination(output: str, tool: Tool | None, out_dir: Path | None) -> None:
     if output == "json" and out_dir:
         raise click.UsageError("--out-dir writes YAML; leave out -o json")
     context = click.get_current_context()
+    for name in ("check", "include_secrets", "accept"):
+        if context.params[name] and not out_dir:
+            raise click.UsageError(f"--{name.replace('_', '-')} needs --out-dir")
     for name in ("flux_source", "flux_namespace", "flux_path"):
         if context.get_parameter_source(name) is ParameterSource.COMMANDLINE and not (tool == "flux" and out_dir):
             raise click.UsageError(f"--{name.replace('_', '-')} needs --for flux and --out-dir")

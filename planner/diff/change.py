@@ -34,7 +34,7 @@ class Change:
     address: Address
     fields: tuple[FieldChange, ...] = ()
     unchecked: str | None = None  # Why no dry run could check it.
-    hook: str | None = None  # The Helm hook event at which it runs.
+    hook: str | None = None  # The hook event at which it runs.
 
     @property
     def ref(self) -> Ref:

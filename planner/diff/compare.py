@@ -9,6 +9,7 @@ from planner.cluster.client import Cluster
 from planner.cluster.errors import AlreadyExists, ApiError, Forbidden, Invalid, NotFound, WebhookUnavailable
 from planner.diff import defaults, fieldsets, services
 from planner.diff.change import Action, Change, Comparison
+from planner.diff.empty_maps import with_maps_emptied
 from planner.diff.estimate import as_stored
 from planner.diff.fields import changed_fields, content, created_fields
 from planner.diff.immutable import immutable_changes
@@ -74,10 +75,11 @@ def compare(
     by_apply = (
         any(is_applier(entry, ownership.manager) for entry in managers(live)) or ownership.manager == FIELD_MANAGER
     )
+    emptied = with_maps_emptied(live, desired, migration.managed_fields if migration else None)
 
     def merged() -> Manifest:
         if ownership.manager == FIELD_MANAGER:
-            return applied_after(live, desired, migration)
+            return applied_after(emptied or live, desired, migration)
         return applied_by_tool(live, desired, ownership.manager)
 
     def estimated() -> Comparison:
@@ -90,12 +92,12 @@ def compare(
         # Service headless, or reject the IP families that the server itself had filled in.
         return _replacement_if_valid(cluster, estimated(), ("spec.clusterIP",), pending)
     try:
-        if keeps_its_owners and by_apply:
+        if keeps_its_owners and by_apply and not (emptied and ownership.manager == FIELD_MANAGER):
             return _update(base, cluster.apply(desired, dry_run=True, manager=ownership.manager), pending)
-        # A dry-run apply would use the present managedFields, which are about to change. So merge locally, and send the
-        # result as a dry-run patch for the server to default and validate.
+        # A dry-run apply would use the present managedFields, which are about to change, or would drop an emptied map.
+        # So merge locally, and send the result as a dry-run patch for the server to default and validate.
         _check_schema(cluster, desired)
-        patch = _merge_patch(content(live), content(merged()))
+        patch = merge_patch(content(live), content(merged()))
         return _update(base, cluster.patch(Address.of(live), patch, dry_run=True), pending)
     except ApiError as error:
         return _refused_update(cluster, estimated(), error, pending)
@@ -258,12 +260,12 @@ def _reason(error: ApiError, desired: Manifest, pending: PendingDependencies) ->
     return text if len(text) <= _LONGEST_REASON else shortened(text, _LONGEST_REASON)
 
 
-def _merge_patch(before: Any, after: Any) -> Any:
+def merge_patch(before: Any, after: Any) -> Any:
     """Returns the JSON merge patch (RFC 7386) that turns `before` into `after`."""
     if not (isinstance(before, dict) and isinstance(after, dict)):
         return after
     changed = {
-        key: _merge_patch(before.get(key), new) for key, new in after.items() if not is_same(before.get(key), new)
+        key: merge_patch(before.get(key), new) for key, new in after.items() if not is_same(before.get(key), new)
     }
     return changed | dict.fromkeys(before.keys() - after.keys())
 

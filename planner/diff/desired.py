@@ -18,8 +18,8 @@ from planner.diff.release_diff import Borrowed, LiveObjects, ReleaseDiff
 from planner.diff.restarts import stamp_readers
 from planner.findings import Notice
 from planner.kube.applyset import PART_OF, is_applied_by_planner, is_member
-from planner.kube.hooks import hook_of, hooks_for
-from planner.kube.objects import Address, Manifest, Ref, annotations_of, dig, is_same, uid_of
+from planner.kube.hooks import MOMENTS, hook_of, hooks_for
+from planner.kube.objects import Address, Manifest, Ref, dig, is_same, uid_of
 from planner.kube.pods import configuration_read, is_rolling
 from planner.kube.retention import is_one_way, runs_once
 from planner.kube.scope import definitions, is_crd
@@ -30,7 +30,6 @@ from planner.release.names import set_id
 from planner.release.operations import Prune
 from planner.release.record import Adopted
 from planner.release.state import Attempt, adopted_in, revisions_in_play
-from planner.render.gitops.marks import ARGOCD_HOOK
 
 # More requests at once help across a slow network, but with this many objects they only crowd the server.
 _MANY = 100
@@ -98,7 +97,6 @@ def diff_as_reconciler(cluster: Cluster, live: LiveRelease, attempt: Attempt) ->
         running = signed_objects(cluster, release.name, release.namespace)
     if (reconciler := usual_reconciler(running)) is None:
         return None
-    wanted = {ref: manifest for ref, manifest in wanted.items() if ARGOCD_HOOK not in annotations_of(manifest)}
     policies = {ref: _as_sent_by(reconciler, desired, live.objects[ref]) for ref, desired in wanted.items()}
     given = set(map(Ref.of, release.objects))
     removed, warnings = removed_from_git(cluster, release.name, release.namespace, given, running)
@@ -116,7 +114,7 @@ def diff_as_reconciler(cluster: Cluster, live: LiveRelease, attempt: Attempt) ->
 
 
 def compare_hooks(cluster: Cluster, live: LiveRelease, attempt: Attempt) -> list[Comparison]:
-    """Returns the comparisons of the Helm hooks that run before and after the attempt's writes."""
+    """Returns the comparisons of the hooks that the attempt may run."""
     pending = _pending(live, attempt)
 
     def one(hook: Manifest) -> Comparison:
@@ -124,7 +122,7 @@ def compare_hooks(cluster: Cluster, live: LiveRelease, attempt: Attempt) -> list
             return compare(cluster, hook, None, OwnershipPolicy(), pending)
         return compare_anew(cluster, hook, existing, pending)
 
-    events = [f"{moment}-{attempt.intent.hook_event}" for moment in ("pre", "post") if attempt.intent.hook_event]
+    events = [f"{moment}-{attempt.intent.hook_event}" for moment in MOMENTS if attempt.intent.hook_event]
     due = {Ref.of(hook): hook for event in events for hook in hooks_for(event, live.release.objects)}
     return cluster.map(one, [hook for hook in due.values() if Address.of(hook) not in live.scope.unserved])
 
@@ -210,7 +208,7 @@ def _with_unwanted(diff: ReleaseDiff, live: LiveObjects, attempt: Attempt, adopt
         elif (found := live[ref]) is None or (ref in adopted and not is_member(found, applyset)):
             continue
         elif ref in given:
-            notes.append(f"{ref} has become a Helm hook, and so leaves the release; it is not pruned")
+            notes.append(f"{ref} has become a hook, and so leaves the release; it is not pruned")
         elif not is_ours(found, entry.uid, applyset):
             notes.append(f"{ref} is no longer this release's: someone has replaced or adopted it. It is left in place")
         elif ref in adopted:

@@ -11,8 +11,8 @@ from planner.cluster.errors import ApiError
 from planner.cluster.reads import WIDTH, look_up, try_list
 from planner.diff.reconcilers import Reconciler, reconciler_of
 from planner.kube.hooks import hook_of
-from planner.kube.objects import Address, Manifest, Ref, annotations_of, dig, labels_of
-from planner.render.gitops.marks import ARGOCD_HOOK, NAMESPACE_LABEL, RELEASE_LABEL
+from planner.kube.objects import Address, Manifest, Ref, dig, labels_of
+from planner.render.gitops.marks import NAMESPACE_LABEL, RELEASE_LABEL
 from planner.wording import listed
 
 # Controllers create objects of these kinds and copy labels to them, so they would match without being in Git.
@@ -116,8 +116,7 @@ def _may_belong_in(namespace: str, manifest: Manifest) -> bool:
 
 def _is_applied(manifest: Manifest) -> bool:
     """Whether a reconciler applies the object, as opposed to running it as a hook or a controller creating it."""
-    is_hook = hook_of(manifest) or ARGOCD_HOOK in annotations_of(manifest)
-    return bool(reconciler_of(manifest)) and not is_hook and not dig(manifest, "metadata", "ownerReferences")
+    return bool(reconciler_of(manifest)) and not hook_of(manifest) and not dig(manifest, "metadata", "ownerReferences")
 
 
 def _source_name(manifest: Manifest) -> str:

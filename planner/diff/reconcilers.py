@@ -8,8 +8,8 @@ from planner.diff import fieldsets
 from planner.diff.merge import merge
 from planner.diff.ownership import LAST_APPLIED, fields_of, managers
 from planner.kube.applyset import is_applier
+from planner.kube.hooks import SYNC_WAVE
 from planner.kube.objects import FIELD_MANAGER, Manifest, Ref, annotations_of, labels_of
-from planner.render.gitops.argocd import SYNC_WAVE
 from planner.render.gitops.marks import RELEASE_LABEL
 
 ARGOCD_MANAGER = "argocd-controller"

@@ -25,7 +25,7 @@ class Borrowed(NamedTuple):
 class ReleaseDiff:
     release: RenderedRelease
     comparisons: Sequence[Comparison]
-    hooks: Sequence[Comparison] = ()  # The Helm hooks that may run, each compared as if it were new.
+    hooks: Sequence[Comparison] = ()  # The hooks that may run, each compared as if it were new.
     prune_candidates: Sequence[Manifest] = ()  # Live objects that are the release's, and are no longer wanted.
     to_disown: Sequence[Borrowed] = ()
     untouched: Sequence[Ref] = ()  # Objects that stay in the release and are never written, such as create-only ones.

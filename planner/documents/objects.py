@@ -8,13 +8,12 @@ from typing import Any
 
 from planner.documents.document import Document, KeyPath, path_text
 from planner.errors import Problem
+from planner.kube.kinds import meant_kind
 from planner.kube.objects import Manifest, dig
 
 KUSTOMIZE_REMEDY = "build it first: kustomize build DIR | planner ... -f -"
 
 _KIND = re.compile("[A-Za-z][A-Za-z0-9-]*")
-# With a misspelt kind, a ConfigMap would not be read as an override, and a Secret's values would not be masked.
-_KINDS_READ_BY_PLANNER = {"configmap": "ConfigMap", "secret": "Secret"}
 
 _SERVER_METADATA = frozenset(
     {
@@ -79,7 +78,8 @@ def _misspelt_kind(document: Document) -> list[Problem]:
     kind = document.content["kind"]
     if not _KIND.fullmatch(kind):
         return [Problem(document.locate(("kind",)), "kind is not a word", "use only ASCII letters and digits")]
-    if document.content["apiVersion"] == "v1" and (meant := _KINDS_READ_BY_PLANNER.get(kind.lower(), kind)) != kind:
+    # Planner's rules go by the kind: a misspelt Secret would not be masked, nor a misspelt claim kept.
+    if (meant := meant_kind(document.content["apiVersion"].rpartition("/")[0], kind)) != kind:
         return [Problem(document.locate(("kind",)), f"there is no kind {kind}", f"change it to {meant}")]
     return []
 

@@ -29,8 +29,13 @@ class BlockedError(PlannerError):
 
 def refuse_blocked(planned: ClusterPlan) -> None:
     if blockers := planned.plan.blockers:
-        lines = "".join(f"\n  - {b.message}" + (f" (--accept {shlex.quote(b.id)})" if b.id else "") for b in blockers)
-        raise BlockedError(planned.about(f"{counted(len(blockers), 'blocker')}; nothing was written:{lines}"), blockers)
+        raise BlockedError(planned.about(refusal(blockers)), blockers)
+
+
+def refusal(blockers: Sequence[Blocker], waiver: str = "--accept") -> str:
+    """Returns the message that lists the blockers, each with the way to waive it."""
+    lines = "".join(f"\n  - {b.message}" + (f" ({waiver} {shlex.quote(b.id)})" if b.id else "") for b in blockers)
+    return f"{counted(len(blockers), 'blocker')}; nothing was written:{lines}"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -67,11 +67,11 @@ def offline_plans(
     old_source = render(base, facts) if base else None
     old_targets = {target.id for target in old_source.targets} if old_source else set()
     new_source = _rendered(request, old_source, facts, None)
-    yield None, _plan(new_source, old_source, label, settings)
+    yield None, plan_against(new_source, old_source, label, settings)
     for target in new_source.targets:
         old = render(base, facts, for_cluster=target.id) if base and target.id in old_targets else None
         new = _rendered(request, old, facts, target.id)
-        yield target.id, _plan(new, old, f"{label} (cluster {target.id})", settings)
+        yield target.id, plan_against(new, old, f"{label} (cluster {target.id})", settings)
 
 
 def _running(version: str, facts: Facts) -> Facts:
@@ -90,7 +90,8 @@ def _rendered(request: RenderRequest, old: RenderedRelease | None, facts: Facts,
     return replace(release, blockers=(*release.blockers, *seeing.blockers), one_way=seeing.one_way)
 
 
-def _plan(release: RenderedRelease, old: RenderedRelease | None, label: str, settings: Settings) -> Plan:
+def plan_against(release: RenderedRelease, old: RenderedRelease | None, label: str, settings: Settings) -> Plan:
+    """Returns the checked plan for a cluster that has exactly the objects of `old`. `label` names that side."""
     (wanted, hooks), (had, old_hooks) = _split(release), _split(old)
     secret_env = release.rules.secret_env | (old.rules.secret_env if old else frozenset())
     untouched = [ref for ref in wanted if ref in had and ref in release.rules.create_only]
@@ -98,9 +99,8 @@ def _plan(release: RenderedRelease, old: RenderedRelease | None, label: str, set
     known = tuple(each for each in release.prerequisites if each.address.ref in wanted.keys() | had.keys())
     info = RevisionInfo(bundle=release.bundle, version=release.version, rules=release.rules)
     record = Record(name=release.name, namespace=release.namespace)
-    state = (
-        Deployed(replace(record, current=RevisionInfo(version=old.version, rules=old.rules))) if old else Absent(record)
-    )
+    current = old and RevisionInfo(bundle=old.bundle, version=old.version, rules=old.rules)
+    state = Deployed(replace(record, current=current)) if current else Absent(record)
     intent = decide(state, ApplyInput())
     assert isinstance(intent, Intent)
     proposal = Proposal(info=info, digest="", grace=settings.grace, timeout=settings.timeout, one_way=release.one_way)

@@ -217,7 +217,8 @@ def _against_current_revision(cluster: Cluster, basis: Basis, revision: Revision
     return replace(
         basis,
         needs_new_revision=basis.needs_new_revision or stored is None or bool(differing),
-        has_new_hooks=basis.has_new_hooks or any(map(hook_of, differing)),  # The digest misses a Secret's new value.
+        # The digest misses a Secret's new value, and one that 0.1.0 stored leaves out Argo CD's hooks.
+        has_new_hooks=any(map(hook_of, differing)) if stored else basis.has_new_hooks,
     )
 
 

@@ -5,12 +5,14 @@ from contextlib import suppress
 from dataclasses import replace
 
 from planner.apply.evidence import evidence
+from planner.apply.runner import Runner
 from planner.engine.planning import plan_restore
 from planner.engine.result import Result
 from planner.engine.run import Run
 from planner.engine.status import status_of
 from planner.events import Event, EventType
 from planner.health.verdict import Health
+from planner.plan.hooks import failure_phase
 from planner.plan.plan import Plan
 from planner.plan.steps import RunHook
 from planner.reasons import Reason
@@ -31,9 +33,25 @@ _WHY_HALTED = {
 
 def remediate(run: Run, failed: Plan, undo: UndoEntries, error: StepError) -> Result:
     details = tuple(evidence(run.context.cluster, error, run.redactor, run.pod_inputs, show_logs=run.show_logs))
+    _run_failure_hooks(run, failed)
     with suppress(StepError):
         run.runner.delete_hooks()
     return replace(_halt_or_restore(run, failed, undo, error), details=details, cause=error.reason, culprit=error.ref)
+
+
+def _run_failure_hooks(run: Run, failed: Plan) -> None:
+    """Runs Argo CD's SyncFail hooks. One that fails is only reported, since the run has failed already."""
+    if not (phase := failure_phase(failed.basis)).steps:
+        return
+    # Nothing is saved: they are no progress of the change, and run again if it fails again.
+    run_id = f"{run.journal.run_id} at {run.context.cluster.now()}"
+    runner = Runner(run.context, failed, lambda _milestone: None, run_id)
+    try:
+        runner.run([phase])
+    except StepError as error:
+        run.context.emit(Event(EventType.WARNING, error.reason, f"a SyncFail hook failed too: {error}", error.ref))
+        with suppress(StepError):
+            runner.delete_hooks()
 
 
 def _halt_or_restore(run: Run, failed: Plan, undo: UndoEntries, error: StepError) -> Result:

@@ -1,5 +1,6 @@
-"""Custom resources: by a rule where there is one, else by their conditions."""
+"""Custom resources: by a rule where there is one, else by their conditions, phase or state."""
 
+import re
 from collections.abc import Sequence
 
 from planner.health.related import RelatedObjects
@@ -21,6 +22,11 @@ _KNOWN_RULES = (
 _SUBSCRIPTION_FAULTS = ("ResolutionFailed", "InstallPlanFailed", "InstallPlanMissing", "BundleUnpackFailed")
 _READY_CONDITIONS = ("Ready", "Available", "Succeeded", "Complete")
 _BAD_CONDITIONS = ("Stalled", "Failed", "Degraded")
+# The usual values of `status.phase` and `status.state`, in lower case and with nothing between their words.
+_BAD_WORDS = re.compile(r"fail(ed|ing)\w*|(?!no)\w*(failed|failure|error)|errored|degraded|faulted|invalid|unhealthy")
+_BUSY_WORDS = re.compile(
+    r"pending|(in)?progress(ing)?|notready|(creat|deploy|initiali[sz]|install|provision|reconcil|start|updat|upgrad)ing"
+)
 
 
 def custom_health(resource: Manifest, related: RelatedObjects, rules: Sequence[HealthRule]) -> Verdict:
@@ -29,12 +35,14 @@ def custom_health(resource: Manifest, related: RelatedObjects, rules: Sequence[H
         return waiting("its controller has not seen the change yet")
     for rule in (*rules, *_KNOWN_RULES):
         if (rule.group, rule.kind) == (ref.group, ref.kind):
-            return _by_rule(resource, rule, related)
+            return _by_rule(resource, rule)
     if (ref.group, ref.kind) == SUBSCRIPTION:
         return _subscription_health(resource, related)
 
     found = conditions(resource)
     current = {name: condition for name, condition in found.items() if not _is_behind(condition, generation)}
+    if path := _field_saying(resource, _BAD_WORDS):
+        return _failure(resource, path)
     if symptoms := _bad_signs(current, _BAD_CONDITIONS, related):
         return waiting("not ready", symptoms)
     if name := next((name for name in _READY_CONDITIONS if name in found), None):
@@ -43,7 +51,17 @@ def custom_health(resource: Manifest, related: RelatedObjects, rules: Sequence[H
         return ready(name) if is_true(current[name]) else waiting(f"not {name}: {explain(current[name])}")
     if is_true(current.get("Reconciling")):
         return waiting(f"reconciling: {explain(current['Reconciling'])}")
+    if path := _field_saying(resource, _BUSY_WORDS):
+        return waiting(_report(resource, path))
     return _without_conditions(resource, related.definition)
+
+
+def _field_saying(resource: Manifest, words: re.Pattern[str]) -> tuple[str, ...] | None:
+    """Returns the path of the resource's phase or state, if that is one of these words."""
+    for path in (_PHASE, ("status", "state")):
+        if isinstance(value := dig(resource, *path), str) and words.fullmatch(re.sub(r"[\s_-]", "", value.lower())):
+            return path
+    return None
 
 
 def _without_conditions(resource: Manifest, definition: Manifest | None) -> Verdict:
@@ -57,17 +75,29 @@ def _without_conditions(resource: Manifest, definition: Manifest | None) -> Verd
     return Verdict(Health.READY, "exists; it reports no readiness", tentative=may_report)
 
 
-def _by_rule(resource: Manifest, rule: HealthRule, related: RelatedObjects, of: str = "") -> Verdict:
-    value, path = dig(resource, *rule.path), of + ".".join(rule.path)
-    if value is None:
-        return waiting(f"{path} is not set yet")
-    value = str(value).lower() if isinstance(value, bool) else str(value)
-    detail = dig(resource, "status", "message")
-    message = f"{path} is {value}" + (f": {detail}" if detail else "")
+def _by_rule(resource: Manifest, rule: HealthRule, of: str = "") -> Verdict:
+    if (value := _text_at(resource, rule.path)) is None:
+        return waiting(f"{of}{'.'.join(rule.path)} is not set yet")
     if value in rule.failed:
-        since = moment(dig(resource, "status", "lastTransitionTime"), 0)
-        return waiting("not ready", (Symptom(key=path, message=message, since=since, severity=Severity.ERROR),))
+        return _failure(resource, rule.path, of)
+    message = of + _report(resource, rule.path)
     return ready(message) if value in rule.ready else waiting(message)
+
+
+def _failure(resource: Manifest, path: Sequence[str], of: str = "") -> Verdict:
+    since, message = moment(dig(resource, "status", "lastTransitionTime"), 0), of + _report(resource, path)
+    symptom = Symptom(key=of + ".".join(path), message=message, since=since, severity=Severity.ERROR)
+    return waiting("not ready", (symptom,))
+
+
+def _report(resource: Manifest, path: Sequence[str]) -> str:
+    detail = dig(resource, "status", "message")
+    return f"{'.'.join(path)} is {_text_at(resource, path)}" + (f": {detail}" if detail else "")
+
+
+def _text_at(resource: Manifest, path: Sequence[str]) -> str | None:
+    value = dig(resource, *path)
+    return None if value is None else str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _subscription_health(subscription: Manifest, related: RelatedObjects) -> Verdict:
@@ -83,9 +113,7 @@ def _subscription_health(subscription: Manifest, related: RelatedObjects) -> Ver
     if related.operators is None:
         return ready(f"{installed} is installed, but its ClusterServiceVersion cannot be read{note}")
     # OLM names it as installed once it exists, which is before the operator runs.
-    operator = _by_rule(
-        next(iter(related.operators), {}), _OPERATOR_RULE, related, of=f"ClusterServiceVersion {installed}: "
-    )
+    operator = _by_rule(next(iter(related.operators), {}), _OPERATOR_RULE, of=f"ClusterServiceVersion {installed}: ")
     return ready(f"{installed} is installed{note}") if operator.state is Health.READY else operator
 
 

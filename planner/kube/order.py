@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
-from planner.kube.hooks import whole_number
+from planner.kube.hooks import SYNC_WAVE, whole_number
 from planner.kube.objects import Manifest, Ref, annotations_of, dig, entries, labels_of
 from planner.kube.pods import configuration_read, is_workload, pod_template
 from planner.kube.scope import definitions, is_built_in
@@ -65,7 +65,7 @@ def stages(objects: Iterable[Manifest], waves: Mapping[Ref, int]) -> list[Stage]
 
     grouped: dict[tuple[int, Tier, int], list[Manifest]] = defaultdict(list)
     for ref in sorted(by_ref, key=is_binding):
-        wave = _wave(ref, by_ref[ref], waves) if tiers[ref] is Tier.WORKLOADS else 0
+        wave = wave_of(by_ref[ref], waves) if tiers[ref] is Tier.WORKLOADS else 0
         grouped[rounds.get(ref, 0), tiers[ref], wave].append(by_ref[ref])
     return [Stage(_name(*place), place[1], tuple(manifests)) for place, manifests in sorted(grouped.items())]
 
@@ -86,9 +86,10 @@ def _tier(ref: Ref) -> Tier:
     return _TIERS.get(ref.kind, Tier.CONFIGURATION) if is_built_in(ref.group) else Tier.CONFIGURATION
 
 
-def _wave(ref: Ref, manifest: Manifest, waves: Mapping[Ref, int]) -> int:
-    declared = annotations_of(manifest).get("argocd.argoproj.io/sync-wave")
-    return waves.get(ref, 0) if declared is None else whole_number(declared)
+def wave_of(workload: Manifest, waves: Mapping[Ref, int]) -> int:
+    """Returns a workload's sync wave: the one in its annotation, or else the one that the bundle gives it."""
+    declared = annotations_of(workload).get(SYNC_WAVE)
+    return waves.get(Ref.of(workload), 0) if declared is None else whole_number(declared)
 
 
 def _name(round_: int, tier: Tier, wave: int) -> str:

@@ -15,7 +15,8 @@ from planner.kube.pods import is_rolling
 from planner.kube.strategy import is_held
 from planner.plan.basis import Basis
 from planner.plan.gates import is_unverified
-from planner.plan.phases import deleting_steps, hook_phase, writing_phases
+from planner.plan.hooks import failure_notices, hook_phase
+from planner.plan.phases import deleting_steps, writing_phases
 from planner.plan.plan import Plan
 from planner.plan.pruning import pending_warning, retained_warnings, sort_prune_candidates
 from planner.plan.restore import restoring_phases
@@ -52,6 +53,7 @@ def make_plan(basis: Basis) -> Plan:
     else:
         with_hooks = _calls_for_hooks(basis, to_delete)
         writes = _with_own_namespace(list(writing_phases(basis, rollouts, with_hooks=with_hooks)), basis)
+        findings += failure_notices(basis) if with_hooks else ()
     disowning = (Disown(address=Address.of(live), live=live, owner=owner) for live, owner in basis.diff.to_disown)
     phases = [
         *writes,

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from planner.diff.change import Action, Comparison
-from planner.kube.hooks import hooks_for
 from planner.kube.objects import Address, Manifest, Ref, dig, entries
 from planner.kube.order import WEBHOOK_KINDS, Stage, Tier, is_binding, stages
 from planner.kube.retention import keeps_its_pods
@@ -12,10 +11,10 @@ from planner.kube.scope import is_built_in
 from planner.kube.strategy import with_on_delete
 from planner.plan.basis import Basis
 from planner.plan.gates import gate_for
+from planner.plan.hooks import hook_phase, with_sync_hooks
 from planner.plan.rollouts import asks_for_draining
-from planner.plan.steps import Apply, Delete, Gate, Mode, Phase, Replace, RollDaemonSet, Rollout, RunHook, Wait, Write
+from planner.plan.steps import Apply, Delete, Mode, Phase, Replace, RollDaemonSet, Rollout, Wait, Write
 from planner.release.state import revisions_in_play
-from planner.rollout.policy import Policy
 
 # What these tiers hold may wait for a later one, as a claim does for its first pod. So they are gated at the end.
 _GATED_LAST = (Tier.CONFIGURATION, Tier.RESOURCES)
@@ -28,8 +27,9 @@ def writing_phases(basis: Basis, rollouts: Mapping[Ref, Rollout], *, with_hooks:
     if with_hooks:
         yield hook_phase("pre", basis)
     yield Phase("inert-webhooks", tuple(_inert_webhooks(basis.diff.comparisons)))
-    yield from (stage_phase(stage, steps) for stage, steps in staged if stage.tier is not Tier.FOUNDATION)
-    if with_hooks and basis.diff.comparisons:
+    later = [(stage, stage_phase(stage, steps)) for stage, steps in staged if stage.tier is not Tier.FOUNDATION]
+    yield from with_sync_hooks(later, basis) if with_hooks else (phase for _, phase in later)
+    if with_hooks and not basis.intent.removes_release:
         yield hook_phase("post", basis)
     put_off = (step for stage, steps in staged if stage.tier in _GATED_LAST for step in steps if step.gate)
     yield Phase("verify", tuple(Wait(address=s.address, desired=s.desired, live=s.live, gate=s.gate) for s in put_off))
@@ -65,32 +65,6 @@ def step_for(comparison: Comparison, basis: Basis, rollout: Rollout | None) -> W
     else:
         step = Apply(address=address, desired=desired, live=live, ownership=ownership)
     return replace(step, batch=batch, gate=gate, rollout=rollout)
-
-
-def hook_phase(moment: str, basis: Basis) -> Phase:
-    """Returns the hooks that run before or after the writes, less those that an earlier run has finished."""
-    event, hooks = f"{moment}-{basis.intent.hook_event}", {hook.ref: hook for hook in basis.diff.hooks}
-    gate = Gate(description="complete", policy=Policy(grace=basis.settings.grace))
-    steps = (
-        RunHook(
-            address=Address.of(manifest),
-            desired=manifest,
-            live=hooks[Ref.of(manifest)].live,
-            event=event,
-            batch=batch,
-            gate=gate if manifest["kind"] in ("Job", "Pod") else None,
-        )
-        for batch, manifest in enumerate(hooks_for(event, (hook.desired for hook in hooks.values())))
-    )
-    finished = basis.transaction.progress.finished_hooks
-    return Phase(
-        f"{event}-hooks",
-        tuple(
-            step
-            for step in steps
-            if step.key not in finished and not basis.settings.accepts(f"skip-hook:{step.ref.id}")
-        ),
-    )
 
 
 def deleting_steps(objects: Sequence[Manifest], basis: Basis) -> list[tuple[str, Delete]]:

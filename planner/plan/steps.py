@@ -5,8 +5,8 @@ from enum import StrEnum
 
 from planner.diff.change import Action
 from planner.diff.ownership import OwnershipPolicy
+from planner.kube.hooks import is_recreated
 from planner.kube.objects import Address, Manifest, Ref
-from planner.kube.retention import stores_data
 from planner.rollout.policy import Policy
 
 
@@ -119,7 +119,7 @@ class RunHook(_Step):
     def action(self) -> Action:
         if self.live is None:
             return Action.CREATE
-        return Action.UPDATE if stores_data(self.ref) else Action.REPLACE
+        return Action.REPLACE if is_recreated(self.desired, self.live) else Action.UPDATE
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -13,7 +13,7 @@ from planner.kube.placement import node_of
 from planner.kube.pods import is_daemonset
 from planner.kube.strategy import is_on_delete, with_original_strategy
 from planner.plan.basis import Basis
-from planner.plan.phases import hook_phase
+from planner.plan.hooks import hook_phase
 from planner.plan.plan import Plan
 from planner.plan.steps import Apply, Delete, Disown, RollDaemonSet, RunHook, Step, Write
 from planner.release.contents import EarlierTemplate, UndoEntry
@@ -27,7 +27,10 @@ def started(plan: Plan, at: str) -> Started:
     earlier = basis.transaction.undo
     # A hook that this plan does not run must not be run by the plan that resumes it.
     hooks = {
-        step.key for moment in ("pre", "post") for step in hook_phase(moment, basis).steps if isinstance(step, RunHook)
+        step.key
+        for moment in ("pre", "during", "post")
+        for step in hook_phase(moment, basis).steps
+        if isinstance(step, RunHook)
     }
     progress = Progress(
         finished_hooks=frozenset(hooks - {step.key for step in plan.steps() if isinstance(step, RunHook)}),

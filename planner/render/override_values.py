@@ -44,7 +44,8 @@ def read_override_values(
         result.problems += validate(document, _CONFIG_MAP)
     if document is not None and not result.problems:
         if document.content.get("binaryData"):
-            result.warnings.append(f"{document.locate(('binaryData',))}: binaryData is ignored; use data")
+            remedy = "move its keys to data; for configMapGenerator, save their files as UTF-8"
+            result.problems.append(Problem(document.locate(("binaryData",)), "binaryData overrides nothing", remedy))
         if lenient:
             _read_leniently(result, document, schema, version)
         else:

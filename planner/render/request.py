@@ -14,11 +14,12 @@ from planner.redact import Redactor
 from planner.render.bundles.bundle import Bundle, available_bundles
 from planner.render.bundles.custom_resource import BundleInput, read_bundle_input
 from planner.render.cluster_settings import SOURCES
+from planner.render.misspellings import misspelt_custom_kinds, unknown_hooks
+from planner.render.override_names import OverrideNames
 from planner.render.overrides import Overrides, overrides_name, read_overrides
 
 _RELEASE_NAME = re.compile(r"(?=.{1,53}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 NAMESPACE_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
-_OWN_KEYS = {"maxUnavailable", "imageRegistry", "hostAliases", "clusterProxy", "patches"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +85,9 @@ def _read_request(documents: Sequence[Document], options: RenderOptions, empty_f
     namespaces |= {
         entry.name: () if entry.namespaces else (resource_namespace,) for entry in (bundle.overrides if bundle else ())
     }
-    maps, rest = _split_overrides(rest, namespaces, problems)
+    names = OverrideNames(name, bundle, rest)
+    maps, rest = _split_overrides(rest, names, namespaces, problems)
+    problems += (*names.misnamed(rest), *unknown_hooks(rest))
     declared = declared_scopes(document.content for document in rest)
     rest = [replace(document, content=place(document.content, namespace, declared)) for document in rest]
     problems += _repeated(rest)
@@ -115,7 +118,6 @@ def _read_request(documents: Sequence[Document], options: RenderOptions, empty_f
             *(f"{file} holds no objects" for file in empty_files),
             *(bundle_input.warnings if bundle_input else ()),
             *overrides.warnings,
-            *_misnamed_overrides(rest, name),
         ),
     )
 
@@ -137,6 +139,8 @@ def _find_custom_resource(
 ) -> tuple[Bundle, Document] | tuple[None, None]:
     custom = [document for document in documents if not is_built_in(Ref.of(document.content).group)]
     bundles = available_bundles(options.bundle) if custom or options.bundle else ()
+    if custom and (problems := list(misspelt_custom_kinds(documents, bundles))):
+        raise InputError(problems)
     found = [
         (bundle, document)
         for document in custom
@@ -189,12 +193,8 @@ def _bad_name(message: str, remedy: str, location: Location | None) -> PlannerEr
     return input_error(location, message, remedy) if location else PlannerError(message, remedy=remedy)
 
 
-def _is_config_map(ref: Ref) -> bool:
-    return (ref.group, ref.kind) == ("", "ConfigMap")
-
-
 def _split_overrides(
-    documents: Sequence[Document], namespaces: dict[str, tuple[str, ...]], problems: list[Problem]
+    documents: Sequence[Document], names: OverrideNames, namespaces: dict[str, tuple[str, ...]], problems: list[Problem]
 ) -> tuple[dict[str, Document], list[Document]]:
     """Returns the override ConfigMaps by name, and the other documents.
 
@@ -204,16 +204,16 @@ def _split_overrides(
     rest = []
     for document in documents:
         ref = Ref.of(document.content)
-        if not _is_config_map(ref) or ref.name not in namespaces:
+        if (name := names.name_of(document)) is None:
             rest.append(document)
             continue
-        allowed = [namespace for namespace in namespaces[ref.name] if namespace]
-        if ref.name in maps:
-            problems.append(_given_twice(document, maps[ref.name]))
+        allowed = [namespace for namespace in namespaces[name] if namespace]
+        if name in maps:
+            problems.append(_given_twice(document, maps[name]))
         elif ref.namespace and allowed and ref.namespace not in allowed:
             message = f"the overrides {ref.name} are in namespace {ref.namespace}, but are read in {allowed[0]}"
             problems.append(Problem(document.locate(("metadata", "namespace")), message, f"change it to {allowed[0]}"))
-        maps.setdefault(ref.name, document)
+        maps.setdefault(name, document)
     return maps, rest
 
 
@@ -231,15 +231,12 @@ def _given_twice(second: Document, first: Document) -> Problem:
     return Problem(second.location, message, "keep one of the two")
 
 
-def _misnamed_overrides(documents: Sequence[Document], release: str) -> Iterator[str]:
-    """Yields a warning for each ConfigMap that looks like the overrides of a release with another name."""
-    for document in documents:
-        ref, data = Ref.of(document.content), document.content.get("data")
-        if _is_config_map(ref) and ref.name.endswith("-planner") and isinstance(data, dict) and _OWN_KEYS & {*data}:
-            yield f"{document.location}: {ref} overrides nothing; this release reads {overrides_name(release)}"
-
-
 def scoped_ref(manifest: Manifest, declared: Scopes) -> Ref:
     """Returns the object's Ref, without a namespace if it is cluster-scoped, since the server ignores one there."""
     ref = Ref.of(manifest)
     return ref if is_namespaced(ref, declared) else ref._replace(namespace="")
+
+
+def by_scoped_ref(objects: Sequence[Manifest]) -> dict[Ref, Manifest]:
+    declared = declared_scopes(objects)
+    return {scoped_ref(manifest, declared): manifest for manifest in objects}

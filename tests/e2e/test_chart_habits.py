@@ -99,7 +99,7 @@ def test_a_delete_hook_is_not_bound_by_what_planner_keeps(app):
 def test_an_object_that_becomes_a_hook_does_not_leave_in_silence(app):
     app.install([config_map(), config_map("probe")])
     objects = [config_map(), thing("v1", "ConfigMap", "probe", annotations={"helm.sh/hook": "test"})]
-    assert "probe has become a Helm hook" in messages(app.plan(objects))
+    assert "probe has become a hook" in messages(app.plan(objects))
     app.install(objects)
     assert app.get("ConfigMap", "probe", "v1")
     assert messages(app.plan(objects)) == ""

@@ -19,10 +19,14 @@ FAKE_GH = """
 import json, os, pathlib, re, sys
 
 store = pathlib.Path(os.environ["COMMENTS"])
+host = os.environ.get("GH_HOST", "github.com")
+tokens = sorted(name for name, value in os.environ.items() if value == "may-write")
+with store.with_name("calls").open("a") as calls:
+    print(host, *tokens, file=calls)
 comments, call = json.loads(store.read_text()), " ".join(sys.argv[1:])
 if call == "api --paginate --slurp repos/o/r/issues/7/comments":
     print(json.dumps([[comment] for comment in comments] or [[]]))
-elif os.environ["GH_TOKEN"] != "may-write":
+elif not tokens:
     sys.exit("gh: Resource not accessible by integration (HTTP 403)")
 elif call == "api --method POST repos/o/r/issues/7/comments --input -":
     comments.append({"id": len(comments), "user": {"login": "github-actions[bot]"}, **json.load(sys.stdin)})
@@ -56,7 +60,7 @@ class Repository:
         env = {**os.environ, "PATH": f"{self.programs}:{os.environ['PATH']}", **variables}
         return subprocess.run(["bash", "-ec", script], cwd=self.work, env=env, capture_output=True, text=True)
 
-    def act(self, head="o/r", **given):
+    def act(self, head="o/r", server="https://git.test", **given):
         """Runs the action's last step, with its inputs filled in as the runner would."""
         inputs = {name: spec.get("default") for name, spec in ACTION["inputs"].items()}
         inputs |= {"files": f"{INPUT}\n\n", "base-ref": "HEAD", "arguments": "--release 'app'", "token": "may-write"}
@@ -69,7 +73,7 @@ class Repository:
         variables = {name: values[expression] for name, expression in step["env"].items()}
         variables |= {name: self.folder / name for name in files} | {"COMMENTS": self.folder / "comments"}
         variables |= {"RUNNER_TEMP": self.folder, "GITHUB_ACTION_PATH": GITHUB, "GITHUB_REPOSITORY": "o/r"}
-        return self.shell(step["run"], variables | {"GITHUB_SERVER_URL": "https://git.test", "GITHUB_RUN_ID": "1"})
+        return self.shell(step["run"], variables | {"GITHUB_SERVER_URL": server, "GITHUB_RUN_ID": "1"})
 
     def read(self, name):
         return (self.folder / name).read_text()
@@ -104,6 +108,20 @@ def test_one_comment_follows_the_pull_request(repository):
     repository.set_level("info")
     assert repository.act(name="staging").returncode == 0
     assert (len(repository.comments), repository.read("GITHUB_OUTPUT")) == (3, "changed=false\n")
+
+
+@pytest.mark.parametrize(
+    ("server", "call"),
+    [
+        ("https://github.com", "github.com GH_TOKEN"),
+        ("https://team.ghe.com", "team.ghe.com GH_TOKEN"),
+        ("https://git.test:8443/", "git.test:8443 GH_ENTERPRISE_TOKEN"),
+    ],
+)
+def test_the_token_goes_only_to_the_server_that_runs_the_workflow(repository, monkeypatch, server, call):
+    monkeypatch.setenv("GH_HOST", "elsewhere.test")
+    assert repository.act(server=server).returncode == 0
+    assert set(repository.read("calls").splitlines()) == {call}
 
 
 def test_a_fork_gets_the_summary_alone(repository):

@@ -126,7 +126,7 @@ def hook(kind, name, events, **more):
 
 def test_hook_annotations_are_read_as_helm_reads_them():
     assert hook_of(hook("Job", "x", "Pre-Install, test", weight="heavy")) == Hook(
-        frozenset({"pre-install", "test"}), 0, frozenset({"before-hook-creation"})
+        frozenset({"pre-install", "test"}), 0, frozenset()
     )
     assert hook_of(hook("Job", "x", "test", **{"delete-policy": "hook-failed"})).delete_policies == {"hook-failed"}
     assert hook_of(hook("CustomResourceDefinition", "x", "crd-install")) is None

@@ -34,3 +34,11 @@ def test_a_rendered_folder_is_up_to_date(name, planner, tmp_path):
 def test_a_users_bundle_passes_its_check(planner):
     result = planner("bundles", "check", FIXTURES / "my-driver")
     assert result.code == 0, result.err
+
+
+@pytest.mark.parametrize("name", FOLDERS)
+def test_a_rendered_folder_stands_in_for_the_live_objects(name, planner, tmp_path):
+    for folder in ("examples", "rendered"):
+        shutil.copytree(FIXTURES / folder, tmp_path / folder)
+    versions = ("2.9.0", "2.14.3")
+    assert [planner("render", *FOLDERS[name], "--version", each, cwd=tmp_path).code for each in versions] == [2, 0]

@@ -108,7 +108,6 @@ IDLE = [
     (csm(common={"envs": envs(X_CSI_DEBUG="true")}), "X_CSI_DEBUG"),
     (csm(common={"nodeSelector": {"a": "b"}}), "nodeSelector"),
     (csm(node={"image": "a"}), "image"),
-    (csm(node={"envs": [{"valueFrom": {"fieldRef": {}}, "name": "X_CSI_VERBOSE"}]}), "valueFrom"),
     (csm(sideCars=[{"name": "provisoner"}]), "provisoner"),
     (csm(sideCars=[{"name": "external-health-monitor"}]), "external-health-monitor"),
     (csm(replicas=0), "replicas"),
@@ -129,6 +128,52 @@ def test_a_setting_with_no_effect_gets_a_warning(resource, subject):
     assert subject in warning
     assert "has no effect" in warning
     assert "hidden" not in warning
+
+
+SOURCE = {"secretKeyRef": {"name": "mine", "key": "a"}}
+
+
+def sourced(name, **more):
+    return {"envs": [{"name": name, "valueFrom": SOURCE, **more}]}
+
+
+SOURCED = {
+    "node": (csm(node=sourced("X_CSI_VERBOSE")), "X_CSI_VERBOSE"),
+    "common": (csm(common=sourced("X_CSI_VERBOSE")), "X_CSI_VERBOSE"),
+    "over common": (csm(common={"envs": envs(X_CSI_VERBOSE="2")}, node=sourced("X_CSI_VERBOSE")), "X_CSI_VERBOSE"),
+    "sidecar": (csm(sideCars=[{"name": "registrar", **sourced("KUBE_NODE_NAME")}]), "KUBE_NODE_NAME"),
+    "repository": (csm("powerflex", "v2.17.0", node=sourced("REPO_USER")), "REPO_USER"),
+    "mdm": (csm("powerflex", "v2.8.0", initContainers=[{"name": "sdc", **sourced("MDM")}]), "MDM"),
+}
+
+
+@pytest.mark.parametrize(("resource", "name"), SOURCED.values(), ids=SOURCED)
+def test_value_from_reaches_the_container(resource, name):
+    release = rendered(resource)
+    pod = pod_of(release)
+    variables = [variable for each in pod["containers"] + pod.get("initContainers", []) for variable in each["env"]]
+    assert {"name": name, "valueFrom": SOURCE} in variables
+    assert (release.warnings, [each for each in release.prerequisites if "MDM" in each.keys]) == ((), [])
+
+
+UNSOURCEABLE = {
+    "a path": csm(common=sourced("KUBELET_CONFIG_DIR")),
+    "a ConfigMap's value": csm(common=sourced("CSI_LOG_LEVEL")),
+    "a switch": csm("powerflex", "v2.17.0", node=sourced("X_CSI_SDC_ENABLED")),
+    "a module's setting": csm(
+        "isilon",
+        "v2.8.0",
+        modules=[replication() | {"components": [{"name": MANAGER, **sourced("TARGET_CLUSTERS_IDS")}]}],
+    ),
+    "with a value too": csm(node=sourced("X_CSI_VERBOSE", value="1")),
+}
+
+
+@pytest.mark.parametrize("resource", UNSOURCEABLE.values(), ids=UNSOURCEABLE)
+def test_value_from_is_refused_where_it_cannot_work(resource):
+    with pytest.raises(InputError) as caught:
+        rendered(resource)
+    assert sum("valueFrom" in problem.message for problem in caught.value.problems) == 1
 
 
 def test_the_examples_suit_every_version():

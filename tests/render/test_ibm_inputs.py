@@ -119,9 +119,16 @@ def test_node_mapping_pull_secrets_and_policy():
     assert driver_of(old)["env"][0] == {"name": "n1", "value": "yes"}
     assert sidecar_pod(old)["imagePullSecrets"][0] == {"name": "p"}
     assert "imagePullSecrets" not in sidecar_pod(new)
-    assert "ignores imagePullSecrets" in new.warnings[0]
+    accounts = [each["imagePullSecrets"] for each in new.objects if each["kind"] == "ServiceAccount"]
+    assert (accounts, new.warnings) == ([[{"name": "ibm-entitlement-key"}, {"name": "p"}]] * 5, ())
     rule = {"apiGroups": ["extensions"], "resources": ["podsecuritypolicies"], "resourceNames": ["x"], "verbs": ["use"]}
     assert [each["rules"][-1] for each in new.objects if each["kind"] == "ClusterRole"] == [rule] * 5
+
+
+def test_pull_secrets_on_the_accounts_restart_no_pod():
+    plain, given = rendered(ibm("2.13.2")), rendered(ibm("2.13.2", imagePullSecrets=["p", "ibm-entitlement-key"]))
+    changed = [new for old, new in zip(plain.objects, given.objects, strict=True) if old != new]
+    assert {(each["kind"], len(each["imagePullSecrets"])) for each in changed} == {("ServiceAccount", 2)}
 
 
 def test_no_list_has_a_name_twice():

@@ -137,7 +137,7 @@ def test_skipping_lines_names_the_steps():
     release = moved("2.9.0", "2.12.1")
     assert not release.blockers
     assert release.warnings[0].endswith("2.9.0 -> 2.10.0 -> 2.11.1 -> 2.12.1")
-    assert "ibm-entitlement-key" in moved("2.12.1", "2.13.2").warnings[0]
+    assert "spec.imagePullSecrets" in moved("2.12.1", "2.13.2").warnings[0]
 
 
 def test_3_0_needs_a_migration_and_is_one_way():

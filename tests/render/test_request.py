@@ -4,7 +4,19 @@ from planner.errors import InputError, PlannerError
 from planner.kube.objects import Address
 from planner.render.facts import FACT_SOURCES
 from planner.render.request import RenderOptions, override_addresses, read_request
-from tests.render.helpers import NAME, NAMESPACE, config_map, ibm, ibm_config, manifest, pick, rendered, request_for
+from tests.render.helpers import (
+    NAME,
+    NAMESPACE,
+    config_map,
+    daemonset,
+    ibm,
+    ibm_config,
+    manifest,
+    pick,
+    rendered,
+    request_for,
+)
+from tests.support.manifests import job, widget_crd
 
 ROLE = manifest("rbac.authorization.k8s.io/v1", "ClusterRole", "r")
 
@@ -96,6 +108,74 @@ def test_empty_input_is_refused():
         read_request([], RenderOptions(release="x"))
 
 
-def test_overrides_for_another_release_are_pointed_out():
-    (warning,) = rendered(config_map("y-planner", maxUnavailable="2"), release="x").warnings
-    assert "this release reads x-planner" in warning
+def test_overrides_with_a_generated_name_are_read():
+    ours, theirs = config_map(f"{NAME}-planner", maxUnavailable="2"), ibm_config(VAR_DRIVER_LOGLEVEL="DEBUG")
+    plain = rendered(ibm("2.10.0"), ours, theirs).objects
+    for each in (ours, theirs):
+        each["metadata"]["name"] += "-7h8g5kt2bm"
+    assert rendered(ibm("2.10.0"), ours, theirs).objects == plain != rendered(ibm("2.10.0")).objects
+
+
+def only_problem(*inputs, **options):
+    with pytest.raises(InputError) as caught:
+        request_for(*inputs, **options)
+    (problem,) = caught.value.problems
+    return problem
+
+
+def test_overrides_under_their_name_and_a_generated_one_are_given_twice():
+    twice = config_map("x-planner"), config_map("x-planner-7h8g5kt2bm")
+    assert "given twice" in only_problem(ROLE, *twice, release="x").message
+
+
+@pytest.mark.parametrize(
+    "name", ["y-planner", "app-planer", "app-plannner-7h8g5kt2bm", "appplanner", "prod-app-planner", "app-planner-v2"]
+)
+def test_misnamed_overrides_are_an_error_that_suggests_the_name(name):
+    assert "to app-planner;" in only_problem(ROLE, config_map(name, maxUnavailable="2"), release="app").remedy
+
+
+@pytest.mark.parametrize("name", [f"{NAME}-confg", "ibm-spectrum-scale-config", f"{NAME}-configmap"])
+def test_so_are_a_vendors(name):
+    assert f"to {NAME}-config;" in only_problem(ibm("2.10.0"), config_map(name, var_driver_loglevel="DEBUG")).remedy
+
+
+def test_a_config_map_that_only_resembles_the_overrides_is_applied():
+    marked = config_map("y-planner", maxUnavailable="2")
+    marked["metadata"]["annotations"] = {"planner.dev/overrides": "false"}
+    read = config_map("app-planner-7h8g5kt2bm", route="a")
+    reader = daemonset(containers=[{"name": "a", "envFrom": [{"configMapRef": {"name": "app-planner-7h8g5kt2bm"}}]}])
+    given = [marked, read, reader, config_map("app-planer", route="a"), config_map("app-config", imageRegistry="a")]
+    assert list(rendered(*given, release="app").objects) == given
+
+
+def test_overrides_in_binary_data_are_an_error():
+    given = config_map("x-planner") | {"binaryData": {"patches": "//4="}}
+    assert "binaryData" in only_problem(ROLE, given, release="x").message
+
+
+@pytest.mark.parametrize(
+    ("api_version", "kind", "meant"),
+    [
+        ("apps/v1", "DEPLOYMENT", "Deployment"),
+        ("apps/v1", "Deploymnt", "Deployment"),
+        ("v1", "Pods", "Pod"),
+        ("v1", "persistentVolumeClaim", "PersistentVolumeClaim"),
+        ("storage.k8s.io/v1", "CsiDriver", "CSIDriver"),
+        ("csi.ibm.com/v1", "CsiScaleOperator", "CSIScaleOperator"),
+        ("a.test/v1", "widget", "Widget"),
+    ],
+)
+def test_a_misspelt_kind_is_an_error_that_suggests_the_kind(api_version, kind, meant):
+    problem = only_problem(widget_crd("a.test"), manifest(api_version, kind, "a"), release="x")
+    assert problem.remedy.endswith(f" {meant}")
+
+
+@pytest.mark.parametrize(("api_version", "kind"), [("a.test/v1", "DEPLOYMENT"), ("storage.k8s.io/v1", "CSIDriverSet")])
+def test_an_unknown_kind_is_left_to_the_server(api_version, kind):
+    assert pick(rendered(manifest(api_version, kind, "a"), release="x"), kind)["apiVersion"] == api_version
+
+
+def test_a_hook_that_argo_cd_does_not_have_is_an_error():
+    given = job("a", annotations={"argocd.argoproj.io/hook": "PreSync, postsync"})
+    assert only_problem(given, release="x").remedy.endswith(" PostSync")

@@ -22,6 +22,9 @@ spec:
       title: Folder of your own bundle
     - name: facts
       title: File from `planner facts`
+    - name: accept
+      title: Ids of blockers to waive
+      collectionType: array
     - name: for-cluster
       title: Target cluster's id
       tooltip: For a release that spans clusters. By default, the source cluster.

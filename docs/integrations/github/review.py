@@ -6,7 +6,9 @@ import shlex
 import subprocess
 import sys
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
+
+TOKENS = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 
 
 def main() -> int:
@@ -15,7 +17,7 @@ def main() -> int:
         [sys.executable, "-I", "-m", "planner", *planner_arguments()],
         stdout=subprocess.PIPE,
         encoding="utf-8",
-        env={name: value for name, value in env.items() if name != "GH_TOKEN"},
+        env=without_tokens(),
     )
     # 1 means that diff found changes, but Python also exits so when it cannot start the program.
     succeeded = result.returncode in (0, 1) and bool(result.stdout)
@@ -60,10 +62,25 @@ def comment(number: int, report: str) -> None:
 
 
 def api(*arguments: str, body: str = "") -> str:
-    result = subprocess.run(["gh", "api", *arguments], input=body, stdout=subprocess.PIPE, encoding="utf-8")
+    command = ["gh", "api", *arguments]
+    result = subprocess.run(command, input=body, stdout=subprocess.PIPE, encoding="utf-8", env=gh_environment())
     if result.returncode:
         sys.exit("error: the comment was not updated; the job needs the permission `pull-requests: write`")
     return result.stdout
+
+
+def gh_environment() -> dict[str, str]:
+    """Returns an environment in which gh talks only to the server that runs the workflow. Its default is github.com."""
+    host, token = urlsplit(os.environ["GITHUB_SERVER_URL"]).netloc.lower(), os.environ["GH_TOKEN"]
+    if not host:
+        sys.exit("error: GITHUB_SERVER_URL names no host, so the comment was not updated")
+    # gh reads GH_TOKEN for github.com and its tenants under ghe.com, and GH_ENTERPRISE_TOKEN for any other server.
+    name = "GH_TOKEN" if host == "github.com" or host.endswith(".ghe.com") else "GH_ENTERPRISE_TOKEN"
+    return without_tokens() | {"GH_HOST": host, name: token}
+
+
+def without_tokens() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in TOKENS}
 
 
 def append(variable: str, text: str) -> None:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from planner.kube.objects import Ref
+from planner.kube.sops import is_encrypted
 from planner.render.bundles.custom_resource import BundleInput, is_secret_lookup
 from planner.render.bundles.templates import UnreadableFact
 from planner.render.bundles.versions import UpgradePath, upgrade_path
@@ -74,5 +75,5 @@ def _secrets(request: RenderRequest, bundle_input: BundleInput, facts: Facts) ->
     """Returns the data of the Secrets that the bundle looks up. One given with -f wins, as it will be applied."""
     wanted = {address.ref: name for name, address in bundle_input.lookups.items() if is_secret_lookup(address)}
     found = {name: dict(facts.secrets[name]) for name in wanted.values() if name in facts.secrets}
-    given = (document.content for document in request.documents if wanted)
+    given = (document.content for document in request.documents if wanted and not is_encrypted(document.content))
     return found | {wanted[Ref.of(secret)]: secret_data(secret) for secret in given if Ref.of(secret) in wanted}

@@ -4,24 +4,26 @@ from collections.abc import Iterator
 from typing import Literal
 
 from planner.errors import PlannerError
-from planner.kube.objects import Manifest
+from planner.kube.hooks import hook_of, runs_on_install
+from planner.kube.objects import Manifest, Ref
 from planner.render.gitops.argocd import argocd_objects, argocd_warnings
 from planner.render.gitops.flux import flux_stages, flux_warnings
-from planner.render.gitops.phases import in_apply_order
+from planner.render.gitops.plain import plain_objects, plain_warnings
 from planner.render.release import RenderedRelease
+from planner.wording import listed
 
 Tool = Literal["argocd", "flux"]
 TOOLS: tuple[Tool, ...] = ("argocd", "flux")
 
 
 def for_tool(release: RenderedRelease, tool: Tool | None) -> list[Manifest]:
-    """Returns the objects in apply order, with the tool's annotations. With no tool, they are unchanged."""
+    """Returns the objects in apply order, with the tool's annotations. With no tool, any can apply them."""
     if tool == "argocd":
         objects = argocd_objects(release)
     elif tool == "flux":
         objects = [manifest for stage in flux_stages(release) for manifest in stage.objects]
     else:
-        objects = in_apply_order(release)
+        objects = plain_objects(release)
     if not objects:
         raise PlannerError(
             "there is nothing to render, and empty output could make a GitOps tool delete everything",
@@ -32,8 +34,13 @@ def for_tool(release: RenderedRelease, tool: Tool | None) -> list[Manifest]:
 
 def tool_warnings(release: RenderedRelease, tool: Tool | None) -> Iterator[str]:
     """Yields a warning for each thing that `planner apply` would handle and this tool does not."""
-    if tool is None:
-        return
-    yield from argocd_warnings(release) if tool == "argocd" else flux_warnings(release)
+    yield from {"argocd": argocd_warnings, "flux": flux_warnings, None: plain_warnings}[tool](release)
     for ref in sorted(release.rules.drain):
         yield f"restarting the pods of {ref} breaks their mounts, and only `planner apply` waits for drained nodes"
+
+
+def whole_output_warnings(release: RenderedRelease) -> Iterator[str]:
+    """Yields a warning if output that has every object, as `planner apply` wants it, is unsafe for kubectl."""
+    hooks = ((Ref.of(manifest), hook) for manifest in release.objects if (hook := hook_of(manifest)))
+    if unsafe := [str(ref) for ref, hook in hooks if not runs_on_install(hook)]:
+        yield f"kubectl would run these hooks at once: {listed(unsafe)}. --out-dir and --for make them safe"

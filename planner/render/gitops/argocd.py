@@ -3,15 +3,15 @@
 import json
 from collections.abc import Iterator
 
-from planner.kube.hooks import hook_of, whole_number
+from planner.kube.hooks import ARGOCD_HOOK, HELM_HOOK, SYNC_WAVE, hook_of, runs_on_install
 from planner.kube.objects import Manifest, Ref, annotations_of, dig
-from planner.kube.order import Stage, Tier
+from planner.kube.order import Stage, Tier, wave_of
+from planner.kube.retention import why_holds_data
 from planner.kube.scope import definitions
-from planner.render.gitops.marks import ARGOCD_HOOK, must_be_kept, with_metadata, with_release_labels
+from planner.render.gitops.marks import must_be_kept, with_metadata, with_release_labels
 from planner.render.gitops.phases import waitable_stages
 from planner.render.release import RenderedRelease
 
-SYNC_WAVE = "argocd.argoproj.io/sync-wave"
 SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
 CREATE_ONLY_LABEL = "planner.dev/create-only"
 
@@ -25,7 +25,7 @@ def argocd_objects(release: RenderedRelease) -> list[Manifest]:
 
     Hooks are unchanged: Argo CD runs them in phases of their own, and a sync wave would override their weight.
     """
-    ordinary = [manifest for manifest in release.objects if not _is_hook(manifest)]
+    ordinary = [_without_hook(manifest) for manifest in release.objects if not _stays_a_hook(manifest)]
     new_groups = {group for group, _ in definitions(ordinary)}
     new_groups |= {str(dig(manifest, "spec", "group")) for manifest in ordinary if manifest["kind"] == "APIService"}
     annotated = [
@@ -33,7 +33,7 @@ def argocd_objects(release: RenderedRelease) -> list[Manifest]:
         for wave, stage in _waves(waitable_stages(ordinary, release), release)
         for manifest in stage.objects
     ]
-    return annotated + [manifest for manifest in release.objects if _is_hook(manifest)]
+    return annotated + [manifest for manifest in release.objects if _stays_a_hook(manifest)]
 
 
 def argocd_warnings(release: RenderedRelease) -> Iterator[str]:
@@ -42,6 +42,12 @@ def argocd_warnings(release: RenderedRelease) -> Iterator[str]:
         ref, wave = Ref.of(manifest), annotations_of(manifest).get(SYNC_WAVE)
         if declared[ref] not in (None, wave):
             yield f"{ref}: its sync wave {declared[ref]} becomes {wave}, which is its place in the plan"
+    for manifest in release.objects:
+        if hook_of(manifest) and not _stays_a_hook(manifest):
+            yield (
+                f"{Ref.of(manifest)} is rendered as an ordinary object, and not as a hook: Argo CD deletes a hook on "
+                f"every sync, and {why_holds_data(manifest)}"
+            )
     for ref in sorted(release.rules.create_only):
         yield (
             f"{ref} is yours to fill in, so Argo CD is told to skip it. Create it once: "
@@ -49,8 +55,21 @@ def argocd_warnings(release: RenderedRelease) -> Iterator[str]:
         )
 
 
-def _is_hook(manifest: Manifest) -> bool:
-    return hook_of(manifest) is not None or ARGOCD_HOOK in annotations_of(manifest)
+def _stays_a_hook(manifest: Manifest) -> bool:
+    """Whether Argo CD gets the object as a hook. It deletes a hook before each run, whatever its sync options say."""
+    hook = hook_of(manifest)
+    if hook is None:
+        return False
+    is_synced = runs_on_install(hook) or not hook.events.isdisjoint(("pre-upgrade", "post-upgrade"))
+    is_skipped = annotations_of(manifest).get(ARGOCD_HOOK) == "Skip"
+    return is_skipped or not (is_synced and why_holds_data(manifest))
+
+
+def _without_hook(manifest: Manifest) -> Manifest:
+    if not hook_of(manifest):
+        return manifest
+    others = {key: value for key, value in annotations_of(manifest).items() if key not in (ARGOCD_HOOK, HELM_HOOK)}
+    return {**manifest, "metadata": {**manifest["metadata"], "annotations": others}}
 
 
 def _waves(stages: list[Stage], release: RenderedRelease) -> Iterator[tuple[int, Stage]]:
@@ -62,9 +81,8 @@ def _waves(stages: list[Stage], release: RenderedRelease) -> Iterator[tuple[int,
     for stage in stages:
         wave = (stage.tier - Tier.WORKLOADS) * _WAVES_PER_TIER
         if stage.tier is Tier.WORKLOADS:
-            workload = stage.objects[-1]  # Objects that `waitable_stages` moved here come first.
-            own = release.rules.waves.get(Ref.of(workload), 0)
-            wave = whole_number(annotations_of(workload).get(SYNC_WAVE, str(own)))
+            # Objects that `waitable_stages` moved here come first.
+            wave = wave_of(stage.objects[-1], release.rules.waves)
         previous = wave if previous is None else max(wave, previous + 1)
         yield previous, stage
 

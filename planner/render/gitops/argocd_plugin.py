@@ -1,5 +1,6 @@
 """Reads the environment that Argo CD gives a Config Management Plugin."""
 
+import posixpath
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -20,12 +21,16 @@ from planner.render.sources.facts_file import read_facts
 from planner.render.sources.files import read_input
 
 PARAMETERS: dict[str, dict[str, Any]] = {
-    "files": {"type": "array", "items": {"type": "string"}, "x-remedy": "give it as `array`"},
+    **{
+        name: {"type": "array", "items": {"type": "string"}, "x-remedy": "give it as `array`"}
+        for name in ("files", "accept")
+    },
     **{
         name: {"type": "string", "x-remedy": "give it as `string`"}
         for name in ("release", "version", "bundle", "facts", "for-cluster")
     },
 }
+_OUTSIDE_REMEDY = "give a path from the Application's folder; if it has manifest-generate-paths, list the path there"
 
 
 def read_call(environment: Mapping[str, str]) -> Call:
@@ -33,7 +38,7 @@ def read_call(environment: Mapping[str, str]) -> Call:
     given = _parameters(environment.get("ARGOCD_APP_PARAMETERS", ""))
     repository = _repository(environment.get("ARGOCD_APP_SOURCE_PATH", ""))
     files = [_inside(repository, path) for path in given.get("files") or ["."]]
-    found = read_input(["./-" if file == Path("-") else str(file) for file in files])
+    found = read_input(["./-" if file == Path("-") else str(file) for file in files], within=repository)
     if found.documents and found.empty_files:  # Argo CD shows no warning, and would prune what is missing.
         remedy = "restore its content, or delete the file if its objects should go"
         raise PlannerError(f"{found.empty_files[0]} holds no objects", remedy=remedy, reason=Reason.EMPTY_FILE)
@@ -50,6 +55,7 @@ def read_call(environment: Mapping[str, str]) -> Call:
         facts=_facts(read_facts(_inside(repository, given["facts"])) if given.get("facts") else Facts(), environment),
         for_cluster=given.get("for-cluster") or None,
         tool="argocd",
+        accept=tuple(given.get("accept", ())),
     )
 
 
@@ -70,9 +76,15 @@ def _parameters(text: str) -> dict[str, Any]:
 
 
 def _repository(source_path: str) -> Path:
-    """Returns the root of the checkout. Argo CD runs the plugin in the Application's folder, `source_path` below it."""
+    """Returns the root of the checkout. Argo CD runs the plugin in the Application's folder, at `source_path` in Git.
+
+    With `manifest-generate-paths`, the checkout is only a subfolder of the repository, so the working directory ends
+    in only a part of `source_path`. The checkout's own folder has a random name, which matches no part.
+    """
     root = Path.cwd()
-    for _ in PurePosixPath(source_path.lstrip("/")).parts:
+    for part in reversed(PurePosixPath(posixpath.normpath(source_path.lstrip("/"))).parts):
+        if root.name != part:
+            break
         root = root.parent
     return root
 
@@ -82,7 +94,7 @@ def _inside(repository: Path, path: str) -> Path:
     if "\0" in path:
         raise PlannerError(f"{path!r} is not a path", remedy="remove the NUL character")
     if not Path(path).resolve().is_relative_to(repository):
-        raise PlannerError(f"{path} is outside the repository", remedy="give a path from the Application's folder")
+        raise PlannerError(f"{path} is outside the repository", remedy=_OUTSIDE_REMEDY, reason=Reason.INVALID_INPUT)
     return Path(path)
 
 

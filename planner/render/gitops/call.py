@@ -6,6 +6,7 @@ from planner.documents.document import Document
 from planner.render.bundles.bundle import available_bundles
 from planner.render.facts import Facts
 from planner.render.gitops.annotate import Tool
+from planner.render.gitops.needed_facts import check_needed_facts
 from planner.render.release import RenderedRelease
 from planner.render.render import render
 from planner.render.request import RenderOptions, read_request
@@ -19,6 +20,7 @@ class Call:
     facts: Facts
     for_cluster: str | None
     tool: Tool | None
+    accept: tuple[str, ...]  # The ids of blockers to waive.
 
 
 def render_call(call: Call) -> RenderedRelease:
@@ -27,4 +29,6 @@ def render_call(call: Call) -> RenderedRelease:
     bundles = available_bundles(options.bundle)
     if not options.release and not any(bundle.handles(given.content) for bundle in bundles for given in call.documents):
         options = replace(options, release=call.caller)
-    return render(read_request(call.documents, options), call.facts, for_cluster=call.for_cluster)
+    request = read_request(call.documents, options)
+    check_needed_facts(request, call.facts)
+    return render(request, call.facts, for_cluster=call.for_cluster)

@@ -6,8 +6,10 @@ from dataclasses import replace
 from planner.kube.hooks import hook_of
 from planner.kube.objects import Manifest, Ref, annotations_of
 from planner.kube.order import Stage
-from planner.render.gitops.marks import ARGOCD_HOOK, must_be_kept, with_metadata, with_release_labels
-from planner.render.gitops.phases import waitable_stages, with_hooks
+from planner.kube.retention import runs_once
+from planner.render.gitops.marks import must_be_kept, with_metadata, with_release_labels
+from planner.render.gitops.phases import applied_in_tiers, waitable_stages, with_hooks
+from planner.render.gitops.plain import without_ttl
 from planner.render.release import RenderedRelease
 
 _PREFIX = "kustomize.toolkit.fluxcd.io/"
@@ -18,18 +20,17 @@ _CREATE_ONLY = {f"{_PREFIX}ssa": "IfNotPresent", **_KEEP}
 def flux_stages(release: RenderedRelease) -> list[Stage]:
     """Returns the annotated objects in phases.
 
-    Flux has no hooks and would apply one like any object, so hooks for a test or an uninstall are left out.
+    Flux has no hooks and would apply one like any object, so hooks for a test, a failure or an uninstall are left out.
     """
-    objects = [manifest for manifest in release.objects if ARGOCD_HOOK not in annotations_of(manifest)]
-    ordinary = waitable_stages([manifest for manifest in objects if not hook_of(manifest)], release)
+    ordinary = waitable_stages(applied_in_tiers(release.objects), release)
     return [
         replace(stage, objects=tuple(_annotated(manifest, release) for manifest in stage.objects))
-        for stage in with_hooks(ordinary, objects)
+        for stage in with_hooks(ordinary, release.objects)
     ]
 
 
 def flux_warnings(release: RenderedRelease) -> Iterator[str]:
-    hooks = [manifest for manifest in release.objects if hook_of(manifest) or ARGOCD_HOOK in annotations_of(manifest)]
+    hooks = [manifest for manifest in release.objects if hook_of(manifest)]
     given = {Ref.of(manifest) for stage in flux_stages(release) for manifest in stage.objects} if hooks else set()
     for ref in map(Ref.of, hooks):
         if ref not in given:
@@ -41,12 +42,11 @@ def _annotated(manifest: Manifest, release: RenderedRelease) -> Manifest:
     marks = dict(_KEEP) if must_be_kept(manifest, release) else {}
     if ref in release.rules.create_only:
         marks |= _CREATE_ONLY
-    if hook and (ref.group, ref.kind) in (("batch", "Job"), ("", "Pod")):
+    if hook and runs_once(ref):
         # A Job or Pod is immutable. With `force`, Flux replaces one that has changed, which runs an upgrade hook again.
-        marks |= {f"{_PREFIX}force": "enabled"} if hook.events & {"pre-upgrade", "post-upgrade"} else _CREATE_ONLY
-        if isinstance(spec := manifest.get("spec"), dict):
-            # Flux would create a Job again each time that its TTL deletes it.
-            manifest = {**manifest, "spec": {key: spec[key] for key in spec if key != "ttlSecondsAfterFinished"}}
+        runs_again = not hook.events.isdisjoint(("pre-upgrade", "during-upgrade", "post-upgrade"))
+        marks |= {f"{_PREFIX}force": "enabled"} if runs_again else _CREATE_ONLY
+        manifest = without_ttl(manifest)
     given = annotations_of(manifest)
     return with_metadata(
         with_release_labels(manifest, release), {key: value for key, value in marks.items() if key not in given}

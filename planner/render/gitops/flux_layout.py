@@ -1,7 +1,7 @@
 """Lays out a release for Flux: a folder and a Flux Kustomization for each phase.
 
 Each Kustomization prunes by itself. When an object moves to another phase, the old phase could delete it before the new
-one has applied it. So a phase that loses an object stop_level pruning. Its folder is renamed too: Flux may see the new
+one has applied it. So a phase that loses an object stops pruning. Its folder is renamed too: Flux may see the new
 commit before the new setting, and then finds no folder at the old path and does nothing.
 """
 
@@ -16,7 +16,7 @@ from planner.errors import PlannerError
 from planner.kube.objects import Manifest, Ref
 from planner.kube.scope import declared_scopes, is_namespaced
 from planner.render.gitops.flux import flux_stages
-from planner.render.gitops.layout import KUSTOMIZATION, OutputFile, kustomization, object_files, safe_name
+from planner.render.gitops.layout import KUSTOMIZATION, OutputFile, holds_object, kustomization, object_files, safe_name
 from planner.render.release import RenderedRelease
 
 SOURCE_KINDS = ("GitRepository", "OCIRepository", "Bucket")
@@ -68,9 +68,8 @@ def check_same_kustomizations(root: Path, previous: Mapping[str, bytes], setting
 
     Flux deletes the objects of a Kustomization that goes away. `settings` is None for a render without `--for flux`.
     """
-    # An object's file has an underscore after its kind, and a phase's has none.
     top_level = {path: text for path, text in previous.items() if "/" not in path and path != KUSTOMIZATION}
-    phases = [text for path, text in sorted(top_level.items()) if "_" not in path]
+    phases = [text for path, text in sorted(top_level.items()) if not holds_object(path)]
     namespaces = [found[1].decode() for text in phases if (found := _NAMESPACE_LINE.search(text))]
     if top_level and bool(phases) != bool(settings):
         how = "with --for flux" if phases else "without --for flux"

@@ -7,13 +7,15 @@ planner leaves it alone.
 import os
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from planner.errors import PlannerError
-from planner.render.gitops.layout import OutputFile
-from planner.render.release import RenderedRelease
+from planner.errors import InputError, PlannerError
+from planner.kube.objects import Manifest
+from planner.render.gitops.layout import OutputFile, holds_object
+from planner.render.sources.files import read_bytes
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,15 +24,41 @@ class FolderChanges:
 
     writes: Mapping[str, OutputFile]
     stale: tuple[str, ...]
+    private: tuple[str, ...]  # Every file that has a Secret's value, whether it changes or not.
+
+
+@contextmanager
+def reporting_file_errors(root: Path) -> Iterator[None]:
+    """Turns a failure to read or write the folder into an error for the user."""
+    try:
+        yield
+    except OSError as error:
+        problem = f"cannot update {error.filename or root}: {error.strerror}"
+        raise PlannerError(problem, remedy="check the path, its permissions and the free space") from None
 
 
 class OutputFolder:
     """One release's output folder. `own` has the bytes of planner's files, by relative path with forward slashes."""
 
-    def __init__(self, root: Path, release: RenderedRelease) -> None:
+    def __init__(self, root: Path, name: str, namespace: str) -> None:
         self.root = root
-        self._owner = f"{release.namespace}/{release.name}".removeprefix("/")
-        self.own = {path: text for path in self._yaml_files() if (text := self._own_text(path)) is not None}
+        self._owner = f"{namespace}/{name}".removeprefix("/")
+        with reporting_file_errors(root):
+            self.own = {path: text for path in self._yaml_files() if (text := self._own_text(path)) is not None}
+
+    @cached_property
+    def objects(self) -> list[Manifest]:
+        """The objects that the last render wrote."""
+        paths = sorted(filter(holds_object, self.own))
+        try:
+            return [found.content for path in paths for found in read_bytes(self.own[path], str(self.root / path))]
+        except InputError as error:
+            first = error.problems[0]
+            raise PlannerError(
+                f"the change cannot be checked against the earlier output: {first.location}: {first.message}",
+                remedy="restore that file from Git, or delete it",
+                reason=error.reason,
+            ) from None
 
     def changes(self, files: Mapping[str, OutputFile]) -> FolderChanges:
         """Returns the changes after which these are planner's files. Raises if a user's file is in the way."""
@@ -44,10 +72,18 @@ class OutputFolder:
         return FolderChanges(
             {path: file for path, file in wanted.items() if self.own.get(path) != file.text.encode()},
             tuple(sorted(self.own.keys() - files.keys())),
+            tuple(path for path, file in files.items() if file.secret),
         )
 
     def write(self, changes: FolderChanges) -> None:
         """Makes the changes. Files are written to a temporary folder first, so a full disk spares the old output."""
+        with reporting_file_errors(self.root):
+            for path in self.own.keys() & changes.private:  # A checkout has the usual mode.
+                (self.root / path).chmod(0o600)
+            if changes.writes or changes.stale:
+                self._replace_files(changes)
+
+    def _replace_files(self, changes: FolderChanges) -> None:
         self.root.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".planner-", dir=self.root) as temporary:
             drafts = {path: Path(temporary, str(index)) for index, path in enumerate(changes.writes)}

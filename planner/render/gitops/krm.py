@@ -34,6 +34,7 @@ _CONFIG = {
             "additionalProperties": False,
             "properties": {
                 "for": {"enum": list(TOOLS)},
+                "accept": {"type": "array", "items": {"type": "string"}},
                 **{
                     name: {"type": "string"}
                     for name in ("release", "namespace", "version", "bundle", "facts", "forCluster")
@@ -69,6 +70,7 @@ def read_call(resource_list: Document) -> Call:
         facts=read_facts(spec["facts"]) if "facts" in spec else Facts(),
         for_cluster=spec.get("forCluster"),
         tool=spec.get("for"),
+        accept=tuple(spec.get("accept", ())),
     )
 
 

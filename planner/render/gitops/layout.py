@@ -6,9 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from planner.documents.write import to_yaml
-from planner.kube.objects import Manifest, Ref, entries
+from planner.kube.objects import Manifest, Ref, entries, is_secret
 from planner.kube.pods import containers
 from planner.kube.scope import is_built_in
+from planner.kube.sops import has_plain_values
 from planner.render.release import RenderedRelease
 
 KUSTOMIZATION = "kustomization.yaml"
@@ -44,6 +45,11 @@ def kustomization(resources: Iterable[str]) -> OutputFile:
     )
 
 
+def holds_object(path: str) -> bool:
+    """Whether one of planner's files is an object's. A kustomization's or a Flux phase's name has no underscore."""
+    return "_" in path.rpartition("/")[2]
+
+
 def file_name(ref: Ref, release: RenderedRelease) -> str:
     """Returns an object's file name. It depends on no other object, and is unique even where case is ignored."""
     kind = ref.kind.lower() if is_built_in(ref.group) else f"{ref.kind.lower()}.{ref.group}"
@@ -61,9 +67,8 @@ def safe_name(parts: Sequence[str], separator: str, longest: int) -> str:
 
 
 def _contains_secret(manifest: Manifest, release: RenderedRelease) -> bool:
-    ref = Ref.of(manifest)
-    if (ref.group, ref.kind) == ("", "Secret"):
-        return "sops" not in manifest  # SOPS has encrypted its values.
+    if is_secret(Ref.of(manifest)):
+        return has_plain_values(manifest)
     variables = (variable for container in containers(manifest) for variable in entries(container, "env"))
     return any(
         variable.get("value") and str(variable.get("name")) in release.rules.secret_env for variable in variables

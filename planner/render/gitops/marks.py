@@ -1,13 +1,12 @@
 """The labels and annotations that objects get for both Argo CD and Flux."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
-from planner.kube.objects import Manifest, Ref
+from planner.kube.objects import Manifest, Ref, annotations_of
 from planner.kube.pods import is_rolling
-from planner.kube.retention import keep_mark, stores_data
+from planner.kube.retention import keep_mark, why_holds_data
 from planner.render.release import RenderedRelease
 
-ARGOCD_HOOK = "argocd.argoproj.io/hook"
 RELEASE_LABEL = "planner.dev/release"
 NAMESPACE_LABEL = "planner.dev/release-namespace"
 VERSION_MARK = "planner.dev/version"
@@ -15,8 +14,7 @@ VERSION_MARK = "planner.dev/version"
 
 def must_be_kept(manifest: Manifest, release: RenderedRelease) -> bool:
     """Returns whether the tool must never prune the object."""
-    ref = Ref.of(manifest)
-    return stores_data(ref) or ref in release.rules.create_only or keep_mark(manifest) is not None
+    return bool(why_holds_data(manifest) or keep_mark(manifest)) or Ref.of(manifest) in release.rules.create_only
 
 
 def with_release_labels(manifest: Manifest, release: RenderedRelease) -> Manifest:
@@ -29,6 +27,11 @@ def with_release_labels(manifest: Manifest, release: RenderedRelease) -> Manifes
     return with_metadata(
         with_metadata(manifest, labels, "labels"), {VERSION_MARK: str(release.version)} if is_versioned else {}
     )
+
+
+def marked_version(objects: Iterable[Manifest]) -> str | None:
+    """Returns the version that `with_release_labels` has put on these objects, if it has."""
+    return next(filter(None, (annotations_of(manifest).get(VERSION_MARK) for manifest in objects)), None)
 
 
 def with_metadata(manifest: Manifest, marks: Mapping[str, str], field: str = "annotations") -> Manifest:

@@ -1,18 +1,25 @@
-"""Brings an output folder up to date, or says how it is not."""
+"""Works out how an output folder must change to hold a release."""
 
-from collections.abc import Callable, Collection, Iterable
-from dataclasses import replace
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from planner.errors import PlannerError
-from planner.kube.hooks import hook_of
-from planner.kube.objects import Ref
-from planner.reasons import Reason
+from planner.kube.objects import Manifest
 from planner.render.gitops.annotate import Tool, for_tool
 from planner.render.gitops.flux_layout import FluxSettings, check_same_kustomizations, flux_layout
-from planner.render.gitops.folder import FolderChanges, OutputFolder
+from planner.render.gitops.folder import FolderChanges, OutputFolder, reporting_file_errors
 from planner.render.gitops.layout import OutputFile, object_files
 from planner.render.release import RenderedRelease
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """What a folder is to hold. Nothing has been written."""
+
+    objects: list[Manifest]
+    changes: FolderChanges
+    warnings: list[str]
 
 
 def check_apart(out_dir: Path, inputs: Iterable[str]) -> None:
@@ -25,47 +32,18 @@ def check_apart(out_dir: Path, inputs: Iterable[str]) -> None:
             raise PlannerError(problem, remedy="choose a folder outside it, or name the input files one by one")
 
 
-def update(
-    root: Path,
-    release: RenderedRelease,
-    tool: Tool | None,
-    flux: FluxSettings,
-    *,
-    write: bool,
-    warn: Callable[[str], None],
-    inputs: Collection[str] = (),
-) -> list[str]:
-    """Returns a line for each file that is out of date. With `write`, also brings those files up to date."""
-    objects = for_tool(release, tool)
-    try:
-        folder = OutputFolder(root, release)
+def draft_for(
+    folder: OutputFolder, release: RenderedRelease, tool: Tool | None, flux: FluxSettings, inputs: Collection[str] = ()
+) -> Draft:
+    """Returns the release laid out for the folder. Raises if the folder cannot take it."""
+    objects, root = for_tool(release, tool), folder.root
+    warnings: list[str] = []
+    with reporting_file_errors(root):
         check_same_kustomizations(root, folder.own, flux if tool == "flux" else None)
-        warnings: list[str] = []
         files = _flux_files(release, folder, flux, warnings) if tool == "flux" else object_files(objects, release)
         for subfolder in sorted({(root / path).parent for path in files}):
             check_apart(subfolder, inputs)
-        changes = folder.changes(files)
-        if changes.stale and release.empty_files:
-            raise PlannerError(
-                f"{release.empty_files[0]} holds no objects, and this render would remove {changes.stale[0]}",
-                remedy="check the command that writes that file, or delete the file if its objects should go",
-                reason=Reason.EMPTY_FILE,
-            )
-        if tool is None and (hooks := [str(Ref.of(manifest)) for manifest in objects if hook_of(manifest)]):
-            warnings.append(f"kubectl and Flux would apply these Helm hooks like any object: {', '.join(hooks)}")
-        warnings += [
-            f"{root / path} contains a Secret's value, unencrypted: do not commit it"
-            for path, file in files.items()
-            if file.secret
-        ]
-        for warning in warnings:
-            warn(warning)
-        if write and (changes.writes or changes.stale):
-            folder.write(changes)
-    except OSError as error:
-        problem = f"cannot update {error.filename or root}: {error.strerror}"
-        raise PlannerError(problem, remedy="check the path, its permissions and the free space") from None
-    return _describe(changes, folder, done=write)
+        return Draft(objects, folder.changes(files), warnings)
 
 
 def _flux_files(
@@ -90,7 +68,8 @@ def _path_in_repository(root: Path, warnings: list[str]) -> str:
     return guess
 
 
-def _describe(changes: FolderChanges, folder: OutputFolder, *, done: bool) -> list[str]:
+def describe(changes: FolderChanges, folder: OutputFolder, *, done: bool) -> list[str]:
+    """Returns a line for each file that changes."""
     new, changed, stale = ("created", "updated", "removed") if done else ("missing", "changed", "stale")
     words = {path: changed if path in folder.own else new for path in changes.writes}
     words |= dict.fromkeys(changes.stale, stale)

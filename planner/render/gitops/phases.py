@@ -13,16 +13,25 @@ from planner.render.release import RenderedRelease
 
 def in_apply_order(release: RenderedRelease) -> list[Manifest]:
     """Returns every object, with the hooks of an install where they run and all other hooks last."""
-    ordinary = stages((manifest for manifest in release.objects if not hook_of(manifest)), release.rules.waves)
+    ordinary = stages(applied_in_tiers(release.objects), release.rules.waves)
     ordered = [manifest for stage in with_hooks(ordinary, release.objects) for manifest in stage.objects]
     placed = set(map(Ref.of, ordered))
     return ordered + [manifest for manifest in release.objects if Ref.of(manifest) not in placed]
 
 
+def applied_in_tiers(objects: Iterable[Manifest]) -> list[Manifest]:
+    """Returns the ordinary objects, and Argo CD's Sync hooks, which take their place among them."""
+    return [
+        manifest
+        for manifest in objects
+        if not (hook := hook_of(manifest)) or ("during-install" in hook.events and "pre-install" not in hook.events)
+    ]
+
+
 def with_hooks(ordinary: Sequence[Stage], objects: Sequence[Manifest]) -> list[Stage]:
-    """Adds a stage for Helm's pre-install hooks, which need their namespace, and a last one for its post hooks."""
+    """Adds a stage for the pre-install hooks, which need their namespace, and a last one for the post hooks."""
     before = hooks_for("pre-install", objects)
-    early = set(map(Ref.of, before))
+    early = set(map(Ref.of, (*before, *hooks_for("during-install", objects))))
     after = {Ref.of(hook): hook for event in ("post-install", "post-upgrade") for hook in hooks_for(event, objects)}
     ordered = [
         *(stage for stage in ordinary if stage.tier is Tier.FOUNDATION),

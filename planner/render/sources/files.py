@@ -32,11 +32,14 @@ class Input:
         return replace(read_request(self.documents, options, empty_files=self.empty_files), helm_files=self.helm_files)
 
 
-def read_input(paths: Sequence[str]) -> Input:
-    """Reads a release's input. A command that fails leaves an empty pipe or file behind, so this minds those."""
+def read_input(paths: Sequence[str], *, within: Path | None = None) -> Input:
+    """Reads a release's input. A command that fails leaves an empty pipe or file behind, so this minds those.
+
+    With `within`, a link in a folder may not lead out of that directory.
+    """
     if not paths:
         raise PlannerError("no input is given", remedy="name a file or a folder with -f, or pipe into -f -")
-    documents, texts = _read(paths)
+    documents, texts = _read(paths, within)
     sources = {document.file for document in documents}
     empty = [file for _, file in texts if file not in sources]
     if documents and STDIN in empty:
@@ -49,13 +52,14 @@ def read_paths(paths: Sequence[str]) -> list[Document]:
     return _read(paths)[0]
 
 
-def _read(paths: Sequence[str]) -> tuple[list[Document], list[tuple[str, str]]]:
+def _read(paths: Sequence[str], within: Path | None = None) -> tuple[list[Document], list[tuple[str, str]]]:
     budget = InputBudget()
     problems: list[Problem] = []
     files: list[str] = []
     for path in paths:
         with _collecting(problems, path):
-            files += map(str, manifest_files(Path(path))) if path not in ("", "-") and Path(path).is_dir() else [path]
+            is_folder = path not in ("", "-") and Path(path).is_dir()
+            files += map(str, manifest_files(Path(path), within)) if is_folder else [path]
     # The size of every file is checked before any is parsed, so that too much input is refused at once.
     texts = []
     for file in files:

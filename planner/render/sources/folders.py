@@ -13,9 +13,9 @@ SUFFIXES = (".yaml", ".yml", ".json")
 KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
 
-def manifest_files(folder: Path) -> list[Path]:
+def manifest_files(folder: Path, within: Path | None = None) -> list[Path]:
     """Returns every manifest file under the folder, in an order that is the same on every machine."""
-    files = list(_walk(folder, folder.resolve(), set()))
+    files = list(_walk(folder, folder.resolve(), set(), within))
     if not files:
         remedy = f"check the path; planner reads files that end in {', '.join(SUFFIXES)}"
         raise input_error(Location(str(folder)), "this folder has no manifests", remedy)
@@ -23,18 +23,21 @@ def manifest_files(folder: Path) -> list[Path]:
 
 
 def has_manifests(folder: Path) -> bool:
-    return any(_walk(folder, folder.resolve(), set()))
+    return any(_walk(folder, folder.resolve(), set(), None))
 
 
-def _walk(folder: Path, root: Path, seen: set[Path]) -> Iterator[Path]:
+def _walk(folder: Path, root: Path, seen: set[Path], within: Path | None) -> Iterator[Path]:
     if (real := folder.resolve()) in seen:
         return  # A link back to a folder that has been read.
     seen.add(real)
     for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
         if entry.name.startswith("."):
             continue
+        is_read = entry.is_dir() or entry.name in KUSTOMIZATION_NAMES or entry.suffix.lower() in SUFFIXES
+        if within and is_read and not Path(os.path.realpath(entry)).is_relative_to(within):
+            raise input_error(Location(str(entry)), "this link leads outside the repository", "put a copy in its place")
         if entry.is_dir():
-            yield from _walk(entry, root, seen)
+            yield from _walk(entry, root, seen, within)
         elif entry.name in KUSTOMIZATION_NAMES:
             _check_only_lists_files(entry, root)
         elif entry.suffix.lower() in SUFFIXES:

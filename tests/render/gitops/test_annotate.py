@@ -3,9 +3,10 @@ import copy
 import pytest
 
 from planner.errors import PlannerError
+from planner.kube.hooks import ARGOCD_HOOK, SYNC_WAVE, hook_of
 from planner.kube.objects import Ref, annotations_of, name_of
 from planner.render.gitops.annotate import for_tool, tool_warnings
-from planner.render.gitops.argocd import CREATE_ONLY_LABEL, SYNC_OPTIONS, SYNC_WAVE
+from planner.render.gitops.argocd import CREATE_ONLY_LABEL, SYNC_OPTIONS
 from planner.render.gitops.flux import flux_stages
 from tests.render.gitops.samples import deployment, hook, release, thing
 
@@ -122,3 +123,49 @@ def test_the_release_is_left_as_it_was(tool):
     before = copy.deepcopy(given)
     for_tool(given, tool)
     assert given == before
+
+
+@pytest.mark.parametrize(
+    ("tool", "key", "kept"),
+    [("argocd", SYNC_OPTIONS, "Prune=false,Delete=false"), ("flux", f"{FLUX}prune", "disabled")],
+)
+def test_a_stateful_set_that_takes_its_claims_along_is_kept(tool, key, kept):
+    def stateful_set(name, policy):
+        spec = {"persistentVolumeClaimRetentionPolicy": {"whenDeleted": policy}, "volumeClaimTemplates": [{}]}
+        return thing("StatefulSet", name, api="apps/v1", spec=spec)
+
+    found = marks(release(stateful_set("takes", "Delete"), stateful_set("leaves", "Retain")), tool, key)
+    assert [name for name, value in found.items() if value == kept] == ["takes"]
+
+
+def argocd_job(name, types):
+    return thing("Job", name, {ARGOCD_HOOK: types}, api="batch/v1", spec={"ttlSecondsAfterFinished": 1})
+
+
+NOT_AT_INSTALL = [
+    *(hook("job", event) for event in ("pre-delete", "post-delete", "test", "pre-rollback", "post-rollback")),
+    hook("job", "pre-upgrade"),
+    *(argocd_job("job", types) for types in ("PreDelete", "PostDelete", "SyncFail", "Skip")),
+]
+
+
+@pytest.mark.parametrize("tool", [None, "flux"])
+@pytest.mark.parametrize("job", NOT_AT_INSTALL, ids=lambda job: "".join(annotations_of(job).values()))
+def test_a_tool_with_no_hooks_gets_none_that_an_install_must_not_run(tool, job):
+    given = release(job, deployment("app"))
+    assert [*map(name_of, for_tool(given, tool))] == ["app"]
+    assert ["store/job" in warning for warning in tool_warnings(given, tool)] == [True]
+
+
+@pytest.mark.parametrize("tool", [None, "flux"])
+def test_argo_cds_sync_hooks_are_in_order_and_no_time_to_live_runs_them_again(tool):
+    jobs = (argocd_job("after", "PostSync"), argocd_job("during", "Sync"), argocd_job("before", "PreSync"))
+    objects = for_tool(release(deployment("early", -1), deployment("late", 1), *jobs), tool)
+    assert [*map(name_of, objects)] == ["before", "early", "during", "late", "after"]
+    assert [each["spec"] for each in objects if each["kind"] == "Job"] == [{}] * 3
+
+
+@pytest.mark.parametrize("annotations", [{"helm.sh/hook": "pre-install"}, {ARGOCD_HOOK: "PreSync"}])
+def test_argo_cd_gets_no_hook_that_it_would_delete_data_with(annotations):
+    (claim,) = for_tool(release(thing("PersistentVolumeClaim", "data", annotations)), "argocd")
+    assert (hook_of(claim), annotations_of(claim)[SYNC_OPTIONS]) == (None, "Prune=false,Delete=false")

@@ -1,13 +1,16 @@
 """The documented plugin, run as Argo CD's sidecar runs it: in the Application's folder, with no kubeconfig or home."""
 
 import json
+import os
 import shutil
 import subprocess
 
 import pytest
 
 from planner.documents.write import to_yaml
-from planner.kube.objects import name_of
+from planner.errors import PlannerError
+from planner.kube.objects import Ref, name_of
+from planner.reasons import Reason
 from planner.render.gitops.argocd_plugin import PARAMETERS, read_call
 from tests.render.gitops.samples import DOCS, DRIVER, OVERRIDES, PATH_WITH_PLANNER, load, output_of, thing, yaml_blocks
 
@@ -15,6 +18,7 @@ INTEGRATION = DOCS / "integrations" / "argocd"
 [PLUGIN] = load((INTEGRATION / "plugin.yaml").read_text())
 ENVIRONMENT = {
     "PATH": PATH_WITH_PLANNER,
+    "PYTHONPATH": str(DOCS.parent),
     "HOME": "/nonexistent",
     "ARGOCD_APP_NAME": "team_storage",
     "ARGOCD_APP_NAMESPACE": "destination",
@@ -112,3 +116,58 @@ def test_the_patch_adds_a_sidecar_whose_volumes_exist(tools):
     assert containers.keys() == {"argocd-repo-server", "planner"}
     mounted = {mount["name"] for mount in containers["planner"]["volumeMounts"]}
     assert mounted == {volume["name"] for volume in patched["volumes"]}
+
+
+@pytest.fixture
+def checkouts(tmp_path):
+    """The sidecar's folder, with another Application's checkout in it."""
+    (tmp_path / "other").mkdir()
+    (tmp_path / "other/theirs.yaml").write_text(to_yaml(thing("ConfigMap", "theirs")))
+    return tmp_path
+
+
+def call_in(folder, monkeypatch, source_path, **parameters):
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "ours.yaml").write_text(to_yaml(thing("ConfigMap", "ours")))
+    monkeypatch.chdir(folder)
+    listed = [{"name": name, "array" if name == "files" else "string": value} for name, value in parameters.items()]
+    return read_call(ENVIRONMENT | {"ARGOCD_APP_SOURCE_PATH": source_path, "ARGOCD_APP_PARAMETERS": json.dumps(listed)})
+
+
+@pytest.mark.parametrize("parameter", ["files", "facts", "bundle"])
+@pytest.mark.parametrize(
+    ("source_path", "in_checkout"),
+    [("apps/driver", "apps/driver"), ("apps/driver", "driver"), ("apps/driver", "."), ("a/../b/../driver/", "driver")],
+)
+def test_a_checkout_of_part_of_the_repository_ends_at_its_own_folder(
+    checkouts, monkeypatch, source_path, in_checkout, parameter
+):
+    folder = checkouts / "3f2a" / in_checkout
+    outside = os.path.relpath(checkouts / "other", folder)
+    with pytest.raises(PlannerError) as caught:
+        call_in(folder, monkeypatch, source_path, **{parameter: [outside] if parameter == "files" else outside})
+    assert (caught.value.reason, "outside the repository" in caught.value.problem) == (Reason.INVALID_INPUT, True)
+
+
+def test_all_of_a_partial_checkout_can_be_read(checkouts, monkeypatch):
+    call = call_in(checkouts / "3f2a/driver", monkeypatch, "apps/storage/driver", files=[".."])
+    assert [name_of(document.content) for document in call.documents] == ["ours"]
+
+
+@pytest.mark.parametrize("target", ["other", "other/theirs.yaml"])
+def test_a_link_in_a_folder_does_not_lead_out_of_the_checkout(checkouts, monkeypatch, target):
+    (checkouts / "3f2a").mkdir()
+    (checkouts / "3f2a/link.yaml").symlink_to(checkouts / target)
+    with pytest.raises(PlannerError) as caught:
+        call_in(checkouts / "3f2a", monkeypatch, "apps/driver")
+    assert caught.value.reason is Reason.INVALID_INPUT
+
+
+def test_a_blocker_fails_the_plugin_until_it_is_accepted(app):
+    shutil.copy(DRIVER, app)
+    installed = {"resource": str(Ref.of(load(DRIVER.read_text())[0])), "values": {"running": False}}
+    (app / ".facts.yaml").write_text(to_yaml(FACTS | {"installed": installed}))
+    given = ({"name": "facts", "string": ".facts.yaml"}, {"name": "version", "string": "2.10.0"})
+    refused = generate(app, *given)
+    assert (refused.returncode, refused.stdout, "primary-fileset" in refused.stderr) == (2, "", True)
+    assert generate(app, *given, {"name": "accept", "array": ["primary-fileset"]}).returncode == 0

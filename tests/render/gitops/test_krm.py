@@ -7,7 +7,16 @@ import pytest
 
 from planner.documents.write import to_yaml
 from planner.kube.objects import name_of
-from tests.render.gitops.samples import DRIVER, OVERRIDES, PATH_WITH_PLANNER, by_ref, deployment, load, yaml_blocks
+from tests.render.gitops.samples import (
+    DOCS,
+    DRIVER,
+    OVERRIDES,
+    PATH_WITH_PLANNER,
+    by_ref,
+    deployment,
+    load,
+    yaml_blocks,
+)
 
 KUSTOMIZATION, FUNCTION = yaml_blocks("kustomize.md")
 
@@ -21,7 +30,9 @@ def build(tmp_path, tools):
         (tmp_path / "kustomization.yaml").write_text(kustomization)
         (tmp_path / "planner.yaml").write_text(FUNCTION.replace("spec: {}", f"spec: {spec}"))
         command = [tools.kustomize, "build", "--enable-alpha-plugins", "--enable-exec", tmp_path]
-        return subprocess.run(command, env={"PATH": PATH_WITH_PLANNER}, capture_output=True, text=True)
+        return subprocess.run(
+            command, env={"PATH": PATH_WITH_PLANNER, "PYTHONPATH": str(DOCS.parent)}, capture_output=True, text=True
+        )
 
     return run
 

@@ -9,17 +9,21 @@ from hypothesis import strategies as st
 from planner.errors import PlannerError
 from planner.kube.objects import Ref
 from planner.render.gitops.flux_layout import FluxSettings
+from planner.render.gitops.folder import OutputFolder
 from planner.render.gitops.layout import file_name
-from planner.render.gitops.out_dir import update
+from planner.render.gitops.out_dir import describe, draft_for
 from tests.render.gitops.samples import deployment, files_in, load, output_of, release, thing
 
 SETTINGS = FluxSettings(namespace="flux-system", source_kind="GitRepository", source_name="flux-system", path=".")
 CONFIG = thing("ConfigMap", "config")
 
 
-def render(folder, given, tool="flux", write=True):
-    warnings = []
-    return update(folder, given, tool, SETTINGS, write=write, warn=warnings.append), warnings
+def render(root, given, tool="flux", write=True, settings=SETTINGS):
+    folder = OutputFolder(root, given.name, given.namespace)
+    draft = draft_for(folder, given, tool, settings)
+    if write:
+        folder.write(draft.changes)
+    return describe(draft.changes, folder, done=write), draft.warnings
 
 
 @pytest.mark.parametrize("tool", [None, "flux"])
@@ -73,12 +77,10 @@ def test_a_checkout_with_crlf_is_up_to_date(tmp_path):
     assert render(tmp_path, release(CONFIG), write=False) == ([], [])
 
 
-def test_the_warning_comes_before_a_secret_is_written(tmp_path):
+def test_only_the_owner_may_read_a_file_with_a_secrets_value(tmp_path):
     pod = deployment("app", containers=[{"env": [{"name": "TOKEN", "value": "x"}]}])
-    given = release(thing("Secret", "login"), pod, CONFIG, secret_env=frozenset({"TOKEN"}))
-    written_by_then = []
-    update(tmp_path, given, None, SETTINGS, write=True, warn=lambda _: written_by_then.append(files_in(tmp_path)))
-    assert written_by_then == [{}, {}]
+    given = release(thing("Secret", "login", data={"a": "Yg=="}), pod, CONFIG, secret_env=frozenset({"TOKEN"}))
+    render(tmp_path, given, None)
     assert [(tmp_path / name).stat().st_mode & 0o077 for name in ("secret_login.yaml", "deployment_app.yaml")] == [0, 0]
 
 
@@ -166,5 +168,5 @@ def test_objects_are_not_handed_to_other_kustomizations(tmp_path, was, tool, nam
     render(tmp_path, release(CONFIG), was)
     before = files_in(tmp_path)
     with pytest.raises(PlannerError, match=f"was rendered {words}"):
-        update(tmp_path, release(CONFIG), tool, replace(SETTINGS, namespace=namespace), write=True, warn=print)
+        render(tmp_path, release(CONFIG), tool, settings=replace(SETTINGS, namespace=namespace))
     assert files_in(tmp_path) == before

@@ -1,11 +1,15 @@
 """The real command, and the real tools that take its output."""
 
+import subprocess
+import sys
+from resource import RLIMIT_FSIZE, setrlimit
+
 import pytest
 from jsonschema import Draft202012Validator
 
 from planner.documents.write import to_yaml
 from planner.kube.objects import Ref
-from tests.render.gitops.samples import DRIVER, OVERRIDES, SECRET, by_ref, files_in, load, output_of, thing
+from tests.render.gitops.samples import DRIVER, OVERRIDES, SECRET, by_ref, files_in, hook, load, output_of, thing
 
 
 def test_yaml_and_json_have_the_same_objects_and_never_vary(planner):
@@ -20,6 +24,8 @@ def test_yaml_and_json_have_the_same_objects_and_never_vary(planner):
 REFUSALS = {
     "bad input": (["-f", "absent.yaml", "--out-dir", "out"], "absent.yaml: cannot read it"),
     "check with no folder": (["--check"], "--check needs --out-dir"),
+    "accept with no folder": (["--accept", "a"], "--accept needs --out-dir"),
+    "secrets with no folder": (["--include-secrets"], "--include-secrets needs --out-dir"),
     "JSON in a folder": (["-o", "json", "--out-dir", "out"], "--out-dir writes YAML"),
     "a Flux option alone": (["--flux-path", "a", "--out-dir", "out"], "needs --for flux"),
     "an unknown source": (["--flux-source", "Repo/a"], "KIND/NAME"),
@@ -55,8 +61,8 @@ def test_check_tells_whether_the_folder_is_up_to_date(planner, tmp_path):
 
 def test_kustomize_builds_a_plain_folder_in_apply_order(planner, tools, tmp_path):
     inputs = ("render", "-f", DRIVER, "-f", SECRET)
-    result = planner(*inputs, "--out-dir", tmp_path)
-    assert "secret_scale-gui-user.yaml contains a Secret's value" in result.err
+    assert (planner(*inputs, "--out-dir", tmp_path).code, files_in(tmp_path)) == (2, {})
+    result = planner(*inputs, "--out-dir", tmp_path, "--include-secrets")
     assert load(SECRET.read_text())[0]["stringData"]["password"] not in result.out + result.err
     printed = load(planner(*inputs).out)
     assert load(output_of(tools.kustomize, "build", tmp_path)) == printed
@@ -107,3 +113,32 @@ def test_a_phase_is_not_written_into_an_input_folder(planner, tmp_path):
     result = planner("render", "-f", "workloads", "--for", "flux", "--out-dir", ".", cwd=tmp_path)
     assert (result.code, list(files_in(tmp_path))) == (2, ["workloads/driver.yaml"])
     assert "workloads is inside the input" in result.err
+
+
+def test_printed_output_has_every_hook_for_planner_to_apply(planner):
+    result = planner("render", "-f", "-", "--release", "a", stdin=to_yaml(hook("wipe", "pre-delete")))
+    assert load(result.out) == [hook("wipe", "pre-delete")]
+    assert "store/wipe" in result.err
+
+
+def test_a_new_or_unchanged_folder_does_not_load_the_kubernetes_client(planner, tmp_path):
+    for _ in range(2):
+        done = planner("render", "-f", DRIVER, "--out-dir", tmp_path, env={"PYTHONPROFILEIMPORTTIME": "1"})
+        imported = {line.rpartition("|")[2].strip() for line in done.err.splitlines()}
+        assert (done.code, "click" in imported, "kubernetes" in imported) == (0, True, False)
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_disk_that_fills_part_way_through_the_output_is_an_error(tmp_path, unbuffered, monkeypatch):
+    monkeypatch.setenv("PYTHONUNBUFFERED", unbuffered)
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    with (tmp_path / "out.yaml").open("wb") as file:
+        done = subprocess.run(
+            [sys.executable, "-P", "-m", "planner", "render", "-f", DRIVER],
+            stdout=file,
+            stderr=subprocess.PIPE,
+            text=True,
+            preexec_fn=lambda: setrlimit(RLIMIT_FSIZE, (4096, 4096)),
+        )
+    assert (done.returncode, (tmp_path / "out.yaml").stat().st_size) == (2, 4096)
+    assert done.stderr.endswith("error: cannot write to standard output: File too large\n")
