@@ -84,7 +84,7 @@ def _review(
 def _plain_secrets(draft: Draft, folder: OutputFolder) -> Iterator[Blocker]:
     for path in draft.changes.private:
         yield Blocker(
-            Reason.INVALID_INPUT,
+            Reason.PLAIN_SECRET,
             f"{folder.root / path} would hold a Secret's value, unencrypted. Leave the Secret out of the input or "
             "encrypt it with SOPS; for a folder that stays out of Git, pass --include-secrets",
         )

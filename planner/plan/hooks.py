@@ -28,7 +28,7 @@ def failure_phase(basis: Basis) -> Phase:
 def failure_notices(basis: Basis) -> Iterator[Notice]:
     """Yields a notice that names the SyncFail hooks, which the plan would otherwise not show."""
     if names := [str(step.ref) for step in failure_phase(basis).steps]:
-        yield Notice(Reason.INPUT, f"if a step fails, these SyncFail hooks run: {listed(names)}")
+        yield Notice(Reason.FAILURE_HOOK, f"if a step fails, these SyncFail hooks run: {listed(names)}")
 
 
 def with_sync_hooks(staged: Iterable[tuple[Stage, Phase]], basis: Basis) -> Iterator[Phase]:

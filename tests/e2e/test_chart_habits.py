@@ -2,7 +2,18 @@
 
 from planner.kube.objects import Address, uid_of
 from tests.support.app import App, last_words, messages, succeeded
-from tests.support.manifests import V1, V2, config_map, daemonset, deployment, job, thing, widget, widget_crd
+from tests.support.manifests import (
+    V1,
+    V2,
+    bound_volume,
+    config_map,
+    daemonset,
+    deployment,
+    job,
+    thing,
+    widget,
+    widget_crd,
+)
 
 
 def hook(name, event, **annotations):
@@ -88,11 +99,11 @@ def test_what_an_uninstall_keeps_is_one_line_and_names_its_past_to_the_next_rele
     assert messages(other.plan(objects), "blockers").count("a planner release that was uninstalled") == 4
 
 
-def test_a_delete_hook_is_not_bound_by_what_planner_keeps(app):
+def test_a_delete_hook_does_not_run_unasked_beside_a_kept_namespace_that_has_claims(app):
     data = thing("v1", "Namespace", f"{app.namespace}-data")
     app.install([data, hook("wipe", "pre-delete")])
-    result = succeeded(app.run("uninstall"))
-    assert f"hook Job {app.namespace}/wipe runs the chart's own code" in " ".join((result.out + result.err).split())
+    app.cluster.create(bound_volume("data", "example.test", data["metadata"]["name"])[1])
+    assert "--accept run-hook:Job/wipe" in app.run("uninstall").err
     remove_namespace(app.cluster, data["metadata"]["name"])
 
 

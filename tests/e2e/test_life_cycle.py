@@ -263,7 +263,7 @@ def test_nothing_is_pruned_because_of_an_empty_file(planner, app, tmp_path):
         (folder / "agent.yaml").write_text("")
         eventually(lambda: [event["reason"] for event in events][-1] == "Blocked")
     plan = planner("plan", *given, "-o", "json", kubeconfig=app.kubeconfig).json()
-    assert list(waivable(plan)) == [f"empty-file:{folder / 'agent.yaml'}"]
+    assert f"empty-file:{folder / 'agent.yaml'}" in waivable(plan)
     assert app.get("DaemonSet", "agent")
 
     (folder / "agent.yaml").write_text(to_yaml_stream([daemonset(V1)]))

@@ -4,7 +4,7 @@ import re
 
 from planner.documents.write import to_yaml_stream
 from tests.render.helpers import write_bundle
-from tests.support.app import messages, succeeded
+from tests.support.app import succeeded
 from tests.support.manifests import V2, config_map, daemonset, deployment, secret, thing, widget, widget_crd
 from tests.support.stories import apply_files, firm, no_writes, refusal, waivable
 
@@ -74,7 +74,8 @@ def test_missing_rights_are_named_and_just_those_suffice(app, sandbox, kubectl, 
     wanted, kubeconfig = [daemonset(V2), deployment()], sandbox.kubeconfig_for(group)
     basic = [("configmaps", "get create patch"), ("daemonsets deployments", "get"), ("pods", "list")]
     grant("Role", *basic)
-    said = refusal(app.apply(wanted, kubeconfig=kubeconfig))
+    pruning = ("--accept", "delete:ConfigMap/old")  # These credentials cannot see that it is free.
+    said = refusal(app.apply(wanted, *pruning, kubeconfig=kubeconfig))
     assert [entry for entry in sandbox.writes(user=group) if not entry.dry_run] == []
 
     lacking = re.findall(r"may not ([a-z, ]+?) ([a-z/]+)[\w.]* (in namespace|across the cluster)", said)
@@ -82,7 +83,7 @@ def test_missing_rights_are_named_and_just_those_suffice(app, sandbox, kubectl, 
     assert {"configmaps": "delete", "daemonsets": "list patch"}.items() <= rights.items(), said
     for kind, scope, had in (("Role", "in namespace", basic), ("ClusterRole", "across the cluster", [])):
         grant(kind, *had, *((resource, rights[resource]) for _, resource, where in lacking if where == scope))
-    succeeded(app.apply(wanted, kubeconfig=kubeconfig))
+    succeeded(app.apply(wanted, *pruning, kubeconfig=kubeconfig))
     assert set(app.images().values()) == {V2}
 
 
@@ -108,7 +109,7 @@ def test_a_selector_may_match_no_node_but_not_empty_a_running_daemonset(app):
     assert "idle matches no node" in result.err
     plan = app.plan([daemonset(**nowhere), daemonset(name="idle", **nowhere)])
     assert list(waivable(plan)) == ["vacate:DaemonSet/agent"]
-    assert "any of the 3 nodes" in messages(plan, "blockers")
+    assert [blocker["reason"] for blocker in plan["blockers"]] == ["NodesVacated"]
 
 
 def test_unsafe_changes_to_a_crd_are_blocked(app, group, tidied):

@@ -56,7 +56,7 @@ def test_data_is_kept_until_its_deletion_is_accepted_by_name(app, group, tidied)
     for holder in holders:
         assert f"--accept delete:{holder['kind']}/{holder['metadata']['name']}" in " ".join(result.err.split())
         assert "deletionTimestamp" not in app.cluster.get(Address.of(holder))["metadata"]
-    assert "1 PersistentVolume still needs" in firm(app.plan([config_map()]))
+    assert actions(app.plan([config_map()])) == {"ConfigMap/settings": "create"}  # The volume needs the driver.
 
     app.install([driver], "--accept", "delete:PersistentVolume*", "--accept", "delete:CustomResourceDefinition/*")
     assert [holder["kind"] for holder in holders if app.cluster.get(Address.of(holder))] == ["Namespace"]

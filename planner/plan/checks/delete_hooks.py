@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from planner.cluster.client import Cluster
+from planner.cluster.client import Cluster, Query
+from planner.cluster.reads import try_list
 from planner.findings import Blocker
 from planner.kube.objects import Manifest, Ref, dig
 from planner.kube.retention import deletes_its_claims, why_holds_data
@@ -26,7 +27,9 @@ def check(plan: Plan, cluster: Cluster | None) -> Iterator[Blocker]:
             return bool(dig(live, "spec", "volumeClaimTemplates")) and not deletes_its_claims(live)
         if is_crd(ref):
             return instances_of(cluster, live) != []
-        return ref.kind != "Namespace" and bool(why_holds_data(live) or plan.basis.surroundings.claims_owned_by(live))
+        if ref.kind == "Namespace":
+            return try_list(cluster, Query("v1", "PersistentVolumeClaim", ref.name), metadata_only=True) != []
+        return bool(why_holds_data(live) or plan.basis.surroundings.claims_owned_by(live))
 
     candidates = plan.diff.prune_candidates
     kept = [
