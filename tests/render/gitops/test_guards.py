@@ -192,7 +192,7 @@ READABLE = {
 
 @pytest.mark.parametrize("given", READABLE.values(), ids=READABLE)
 def test_a_readable_secret_is_written_only_on_request_and_for_its_owner_alone(folder, given):
-    assert folder.refusal(given, accept=("*",)) == {(Reason.INVALID_INPUT, None)}
+    assert folder.refusal(given, accept=("*",)) == {(Reason.PLAIN_SECRET, None)}
     assert not folder.root.exists()
     folder.render(given, include_secrets=True)
     file = folder.file("secret_credentials.yaml")
