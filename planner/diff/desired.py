@@ -26,10 +26,10 @@ from planner.kube.scope import definitions, is_crd
 from planner.reasons import Reason
 from planner.release.contents import UndoEntries
 from planner.release.digests import digest_of
+from planner.release.model import Attempt, adopted_in, revisions_in_play
 from planner.release.names import set_id
 from planner.release.operations import Prune
 from planner.release.record import Adopted
-from planner.release.state import Attempt, adopted_in, revisions_in_play
 
 # More requests at once help across a slow network, but with this many objects they only crowd the server.
 _MANY = 100

@@ -11,8 +11,8 @@ from planner.diff.ownership import our_fields
 from planner.kube.applyset import PART_OF, is_applied_by_planner, is_member
 from planner.kube.objects import Manifest, Ref, labels_of
 from planner.release.archive import Archive
+from planner.release.model import ReleaseState, revisions_in_play
 from planner.release.names import set_id
-from planner.release.state import ReleaseState, revisions_in_play
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,7 @@ from planner.health.workloads import is_staged
 from planner.kube.objects import Manifest, Ref, annotations_of, dig
 from planner.kube.pods import RESTARTED_FOR, is_rolling, keys_read_at_start
 from planner.release.contents import UndoEntries
-from planner.release.state import Attempt
+from planner.release.model import Attempt
 from planner.render.release import CONFIG_HASH
 
 RESTART_ON_CHANGE = "planner.dev/restart-on-change"

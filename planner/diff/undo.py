@@ -20,8 +20,8 @@ from planner.kube.retention import is_one_way
 from planner.kube.strategy import with_original_strategy
 from planner.reasons import Reason
 from planner.release.contents import UndoEntries
+from planner.release.model import Restoring, revisions_in_play
 from planner.release.names import set_id
-from planner.release.state import Restoring, revisions_in_play
 from planner.render.release import RenderedRelease
 
 

@@ -24,9 +24,9 @@ from planner.reasons import Reason
 from planner.release import operations as op
 from planner.release.archive import Archive
 from planner.release.contents import Revision
+from planner.release.model import ReleaseState, in_force, transactions_of
 from planner.release.names import RESTARTED_AT, revision_name, set_id
 from planner.release.record import Adopted, Outcome, Record, RevisionInfo
-from planner.release.state import ReleaseState, in_force, transactions_of
 from planner.render.facts import Facts
 from planner.render.release import RenderedRelease
 from planner.render.render import render

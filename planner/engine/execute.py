@@ -25,7 +25,8 @@ from planner.reasons import Reason
 from planner.release.journal import Journal
 from planner.release.lock import LockLostError
 from planner.release.milestones import Confirmed, Finished, PauseReached
-from planner.release.state import ReleaseState, adopted_in, states_an_input, transition
+from planner.release.model import ReleaseState, adopted_in
+from planner.release.state import states_an_input, transition
 from planner.rollout.context import Context
 from planner.wording import listed
 

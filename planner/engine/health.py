@@ -16,8 +16,9 @@ from planner.kube.scope import is_built_in
 from planner.kube.strategy import is_held
 from planner.reasons import Reason
 from planner.redact import Redactor
+from planner.release.model import Halted, ReleaseState, in_force, transaction_of
 from planner.release.names import set_id
-from planner.release.state import Halted, ReleaseState, in_force, is_removal, transaction_of
+from planner.release.state import is_removal
 
 
 @dataclass(frozen=True, slots=True)

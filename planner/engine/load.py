@@ -14,8 +14,9 @@ from planner.kube.pods import is_rolling
 from planner.reasons import Reason
 from planner.release import store
 from planner.release.digests import template_hash
+from planner.release.model import Halted, Observation, ReleaseState, revisions_in_play
 from planner.release.names import set_id
-from planner.release.state import Halted, Observation, ReleaseState, refresh, revisions_in_play
+from planner.release.state import refresh
 
 
 class RecordForbiddenError(PlannerError):

@@ -24,9 +24,10 @@ from planner.plan.redaction import redacted
 from planner.plan.settings import Settings
 from planner.plan.summary import Plans
 from planner.reasons import Reason
+from planner.release.model import Absent, Deployed, Proposal
 from planner.release.operations import ApplyInput, Intent
 from planner.release.record import Record, RevisionInfo
-from planner.release.state import Absent, Deployed, Proposal, decide, prepare
+from planner.release.state import decide, prepare
 from planner.render.bundles.template_context import installed_for
 from planner.render.facts import Facts, observe, with_stand_ins
 from planner.render.release import RenderedRelease

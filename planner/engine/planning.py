@@ -38,21 +38,10 @@ from planner.reasons import Reason
 from planner.release.archive import Archive
 from planner.release.contents import Revision, UndoEntries
 from planner.release.digests import digest_of, revision_info
+from planner.release.model import Attempt, Open, Paused, Proposal, ReleaseState, Restoring, transaction_of
 from planner.release.names import set_id
 from planner.release.operations import Intent, Refusal
-from planner.release.state import (
-    Attempt,
-    Open,
-    Paused,
-    Proposal,
-    ReleaseState,
-    Restoring,
-    decide,
-    pinned,
-    prepare,
-    restoring,
-    transaction_of,
-)
+from planner.release.state import decide, pinned, prepare, restoring
 from planner.render.cluster_settings import SYSTEM_NAMESPACE
 from planner.wording import listed
 

@@ -26,9 +26,10 @@ from planner.findings import Notice
 from planner.health.verdict import Health, worst_of
 from planner.kube.objects import Manifest
 from planner.reasons import Reason
+from planner.release.model import Deployed, Halted
 from planner.release.names import set_id
 from planner.release.operations import Refusal, Repair
-from planner.release.state import Deployed, Halted, decide
+from planner.release.state import decide
 
 _LOOK_AGAIN = 5.0
 

@@ -18,7 +18,8 @@ from planner.plan.steps import RunHook
 from planner.reasons import Reason
 from planner.release.contents import UndoEntries
 from planner.release.milestones import RestoreFinished, RestoreStarted
-from planner.release.state import Absent, Open, Restoring, transition, why_no_restore
+from planner.release.model import Absent, Open, Restoring
+from planner.release.state import transition, why_no_restore
 from planner.rollout.failure import StepError
 from planner.wording import counted, listed
 

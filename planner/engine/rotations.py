@@ -12,8 +12,9 @@ from planner.engine.run import Runtime
 from planner.engine.run_plans import run_in_order
 from planner.kube.objects import Address, Manifest, Ref, is_secret
 from planner.kube.pods import is_rolling, keys_read_at_start
+from planner.release.model import Halted
 from planner.release.operations import Refusal
-from planner.release.state import Halted, decide
+from planner.release.state import decide
 
 
 class Rotations:

@@ -16,7 +16,7 @@ from planner.redact import Redactor
 from planner.release.journal import Journal
 from planner.release.lock import Lock
 from planner.release.milestones import GaveUp
-from planner.release.state import transaction_of
+from planner.release.model import transaction_of
 from planner.rollout.context import Context
 from planner.rollout.failure import StepError
 

@@ -15,8 +15,9 @@ from planner.kube.objects import Address, Ref, annotations_of
 from planner.reasons import Reason
 from planner.redact import Redactor
 from planner.release.lock import current_holder
+from planner.release.model import Absent, Deployed, Halted, Open, Paused, ReleaseState, Restoring, in_force
 from planner.release.record import HistoryEntry, Record
-from planner.release.state import Absent, Deployed, Halted, Open, Paused, ReleaseState, Restoring, command_for, in_force
+from planner.release.state import command_for
 from planner.render.gitops.marks import VERSION_MARK
 from planner.wording import counted, listed
 

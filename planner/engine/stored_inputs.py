@@ -8,7 +8,7 @@ from planner.cluster.reads import look_up, try_list
 from planner.documents.document import Document
 from planner.errors import PlannerError
 from planner.kube.objects import Address, Ref
-from planner.release.state import ReleaseState, in_force
+from planner.release.model import ReleaseState, in_force
 from planner.render.bundles.bundle import built_in_bundles
 from planner.render.request import RenderOptions, RenderRequest, override_addresses, read_request
 from planner.render.sources.files import from_object

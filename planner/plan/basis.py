@@ -9,9 +9,9 @@ from planner.kube.graph import Surroundings
 from planner.kube.objects import Ref
 from planner.plan.settings import Settings
 from planner.release.contents import UndoEntries
+from planner.release.model import Attempt
 from planner.release.operations import Intent
 from planner.release.record import Record, Transaction
-from planner.release.state import Attempt
 from planner.render.release import RenderedRelease
 
 

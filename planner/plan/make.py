@@ -23,9 +23,9 @@ from planner.plan.restore import restoring_phases
 from planner.plan.rollouts import plan_rollout, without_release_of_hold
 from planner.plan.steps import Apply, Disown, Phase, RemoveFinalizer, Rollout, RunHook, Step
 from planner.reasons import Reason
+from planner.release.model import in_force
 from planner.release.operations import Prune
 from planner.release.record import InventoryEntry
-from planner.release.state import in_force
 
 
 def make_plan(basis: Basis) -> Plan:

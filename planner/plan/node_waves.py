@@ -13,7 +13,7 @@ from planner.kube.strategy import is_held, is_on_delete
 from planner.plan.basis import Basis
 from planner.plan.steps import NodeWave, Rollout
 from planner.reasons import Reason
-from planner.release.state import Paused
+from planner.release.model import Paused
 from planner.rollout.schedule import Limits, due, is_in_scope, is_spared, limits_of, room, to_replace, unavailable
 from planner.wording import counted, duration, listed
 

@@ -14,7 +14,7 @@ from planner.plan.gates import gate_for
 from planner.plan.hooks import hook_phase, with_sync_hooks
 from planner.plan.rollouts import asks_for_draining
 from planner.plan.steps import Apply, Delete, Mode, Phase, Replace, RollDaemonSet, Rollout, Wait, Write
-from planner.release.state import revisions_in_play
+from planner.release.model import revisions_in_play
 
 # What these tiers hold may wait for a later one, as a claim does for its first pod. So they are gated at the end.
 _GATED_LAST = (Tier.CONFIGURATION, Tier.RESOURCES)

@@ -11,8 +11,8 @@ from planner.plan.basis import Basis
 from planner.plan.settings import Settings
 from planner.plan.steps import Phase, Step
 from planner.redact import Redactor
+from planner.release.model import Deployed
 from planner.release.record import Inventory
-from planner.release.state import Deployed
 from planner.render.release import RenderedRelease
 
 

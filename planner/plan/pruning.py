@@ -17,7 +17,7 @@ from planner.kube.scope import is_crd
 from planner.plan.basis import Basis
 from planner.plan.staying import staying_objects
 from planner.reasons import Reason
-from planner.release.state import revisions_in_play
+from planner.release.model import revisions_in_play
 from planner.wording import listed
 
 _WORTH_FOLDING = 4

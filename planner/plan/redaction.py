@@ -7,7 +7,7 @@ from planner.diff.change import Change
 from planner.kube.objects import Manifest
 from planner.plan.plan import Plan
 from planner.redact import Redactor
-from planner.release.state import revisions_in_play
+from planner.release.model import revisions_in_play
 
 
 def redacted(plan: Plan, others: Iterable[Manifest | None] = ()) -> Plan:

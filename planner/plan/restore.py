@@ -18,7 +18,7 @@ from planner.plan.plan import Plan
 from planner.plan.rollouts import native_rollout, plan_rollout, predicted
 from planner.plan.steps import Apply, Delete, Phase, RollDaemonSet, Rollout, Wait, Write
 from planner.release.contents import UndoEntry
-from planner.release.state import Restoring
+from planner.release.model import Restoring
 
 
 def restoring_phases(basis: Basis, rollouts: Mapping[Ref, Rollout]) -> list[Phase]:

@@ -8,7 +8,7 @@ from planner.kube.objects import Ref, annotations_of
 from planner.kube.pods import is_rolling
 from planner.plan.plan import Plan
 from planner.plan.steps import Rollout, Step
-from planner.release.state import Absent
+from planner.release.model import Absent
 from planner.render.gitops.marks import VERSION_MARK
 
 # The plans of a release's clusters, by target id. The source's id is None.

@@ -12,10 +12,10 @@ from planner.kube.objects import Address, Manifest, Ref, annotations_of, dig, la
 from planner.release import format_1, formats
 from planner.release.contents import Revision, UndoEntries
 from planner.release.formats import DamagedError
+from planner.release.model import Open, ReleaseState, transactions_of
 from planner.release.names import REVISION_NUMBER, REVISION_OF, revision_name, set_id, undo_log_prefix
 from planner.release.operations import OperationKind
 from planner.release.record import HistoryEntry, Outcome
-from planner.release.state import Open, ReleaseState, transactions_of
 
 _PART_SIZE = 900_000  # A Secret holds at most 1 MiB.
 _PREFIX = "planner.dev/"

@@ -13,10 +13,11 @@ from planner.kube.objects import Manifest, Ref, annotations_of, dig, labels_of
 from planner.release.contents import Revision, UndoEntries, UndoEntry
 from planner.release.digests import revision_info
 from planner.release.formats import load_by_ref, load_inventory, load_refs, load_revision, load_rules
+from planner.release.model import Absent, Deployed, Halted, Paused, ReleaseState
 from planner.release.names import RESTARTED_AT, revision_name, set_id
 from planner.release.operations import OperationKind
 from planner.release.record import HistoryEntry, Outcome, Progress, Record, RevisionInfo, Transaction, UndoLog
-from planner.release.state import Absent, Deployed, Halted, Paused, ReleaseState, is_removal, running
+from planner.release.state import is_removal, running
 
 
 def unfinished_revision(content: Manifest) -> int | None:

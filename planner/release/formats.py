@@ -13,6 +13,17 @@ from planner.errors import PlannerError
 from planner.health.rules import HealthRule
 from planner.kube.objects import Address, Manifest, Ref
 from planner.release.contents import EarlierTemplate, Revision, UndoEntries, UndoEntry
+from planner.release.model import (
+    Absent,
+    Applying,
+    Deployed,
+    Halted,
+    Open,
+    Paused,
+    ReleaseState,
+    Restoring,
+    Uninstalling,
+)
 from planner.release.operations import OperationKind
 from planner.release.record import (
     HistoryEntry,
@@ -24,17 +35,6 @@ from planner.release.record import (
     RevisionInfo,
     Transaction,
     UndoLog,
-)
-from planner.release.state import (
-    Absent,
-    Applying,
-    Deployed,
-    Halted,
-    Open,
-    Paused,
-    ReleaseState,
-    Restoring,
-    Uninstalling,
 )
 from planner.render.release import BundleRules
 

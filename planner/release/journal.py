@@ -10,8 +10,9 @@ from planner.release import store
 from planner.release.archive import Archive
 from planner.release.contents import Revision, UndoEntries
 from planner.release.milestones import Milestone, Started
+from planner.release.model import Absent, Applying, Open, ReleaseState, in_force, transactions_of
 from planner.release.names import undo_log_prefix
-from planner.release.state import Absent, Applying, Open, ReleaseState, in_force, transactions_of, transition
+from planner.release.state import transition
 from planner.release.store import StoredRelease
 
 

@@ -12,9 +12,10 @@ from planner.kube.objects import Address, Manifest, Ref, uid_of
 from planner.release import format_1, formats
 from planner.release.archive import Archive, history_in
 from planner.release.digests import digest_of, revision_info
+from planner.release.model import Absent, Deployed, Halted, Open, Paused, ReleaseState
 from planner.release.names import revision_name, set_id
 from planner.release.record import HistoryEntry, InventoryEntry, Outcome, Record, Transaction, UndoLog
-from planner.release.state import Absent, Deployed, Halted, Open, Paused, ReleaseState, running
+from planner.release.state import running
 
 
 def rebuild(cluster: Cluster, name: str, namespace: str, index: Sequence[Manifest]) -> ReleaseState:

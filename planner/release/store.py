@@ -15,10 +15,10 @@ from planner.kube.objects import Address, Manifest, Ref, dig, name_of, stub, uid
 from planner.reasons import Reason
 from planner.release import format_1, formats
 from planner.release.archive import Archive, history_in
+from planner.release.model import Absent, ReleaseState, transactions_of
 from planner.release.names import RECORD_PREFIX, record_address, revision_name, set_id
 from planner.release.rebuild import rebuild
 from planner.release.record import Record
-from planner.release.state import Absent, ReleaseState, transactions_of
 
 _KEY = "record.json.gz"
 

@@ -10,9 +10,10 @@ from planner.diff.restarts import RESTART_ON_CHANGE, stamp_readers
 from planner.kube.objects import FIELD_MANAGER, Ref, annotations_of
 from planner.kube.pods import RESTARTED_FOR, keys_read_at_start
 from planner.release.contents import UndoEntry
+from planner.release.model import Applying, Attempt
 from planner.release.operations import ApplyInput, OperationKind
 from planner.release.record import Progress, Record, RevisionInfo, Transaction
-from planner.release.state import Applying, Attempt, decide
+from planner.release.state import decide
 from planner.render.release import CONFIG_HASH
 
 SECRET, CONFIG = Ref("", "Secret", "apps", "settings"), Ref("", "ConfigMap", "apps", "settings")

@@ -6,7 +6,7 @@ import pytest
 
 from planner.documents.write import to_yaml_stream
 from planner.kube.objects import Address
-from tests.support.app import App, succeeded
+from tests.support.app import App, reasons, succeeded
 from tests.support.manifests import V2, autoscaler, config_map, daemonset, deployment, thing, widget_webhook
 from tests.support.stories import (
     actions,
@@ -144,7 +144,7 @@ def test_digitalocean_is_adopted_from_its_own_files_and_then_upgraded(new_sandbo
 
     succeeded(apply_files(planner, sandbox, "-f", "-", "--version", "v4.16.0", stdin=resource))
     assert diff("--version", "v4.16.0").code == 0
-    assert "v4.16.0 is installed, and cannot be downgraded to v4.15.0" in firm(diff().json())
+    assert "VersionNotAllowed" in reasons(diff().json(), "blockers")
 
 
 def test_a_volume_with_nothing_to_project_is_adopted_as_it_is(app, tools):

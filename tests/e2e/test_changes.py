@@ -8,6 +8,7 @@ from planner.cluster.informer import Informer
 from planner.documents.write import to_yaml_stream
 from planner.kube.objects import Address, uid_of
 from tests.render.helpers import write_bundle
+from tests.support.app import reasons
 from tests.support.manifests import (
     V1,
     V2,
@@ -23,7 +24,7 @@ from tests.support.manifests import (
     widget_crd,
 )
 from tests.support.proxy import FaultProxy
-from tests.support.stories import actions, change_of, fields, firm, no_writes, refusal, running_pods, waivable
+from tests.support.stories import actions, change_of, fields, no_writes, refusal, running_pods, waivable
 from tests.support.waiting import eventually
 
 MAIN = "spec.template.spec.containers[main]"
@@ -210,7 +211,7 @@ def test_a_daemonsets_selector_cannot_change(app):
     relabelled = daemonset()
     relabelled["spec"]["selector"]["matchLabels"]["tier"] = "node"
     relabelled["spec"]["template"]["metadata"]["labels"]["tier"] = "node"
-    assert "on every node at once" in firm(app.plan([relabelled], "--accept", "*"))
+    assert "CannotReplace" in reasons(app.plan([relabelled], "--accept", "*"), "blockers")
 
 
 def test_a_changed_configmap_restarts_the_pods_that_would_never_see_it_and_warns_of_the_others(app):

@@ -1,7 +1,7 @@
 """Habits of public charts and install files, each in a small manifest."""
 
 from planner.kube.objects import Address, uid_of
-from tests.support.app import App, last_words, messages, succeeded
+from tests.support.app import App, ending, last_words, messages, reasons, succeeded
 from tests.support.manifests import (
     V1,
     V2,
@@ -31,7 +31,7 @@ def kept_config_map(name):
 
 def test_a_rollout_ends_only_once_the_controller_has_seen_the_declared_strategy(app):
     app.install([daemonset(V1)])
-    assert "Not ready" not in last_words(app.install([daemonset(V2)]))
+    assert ending(app.install([daemonset(V2)])) == (0, "Applied")
     live = app.get("DaemonSet", "agent")
     assert live["status"]["observedGeneration"] == live["metadata"]["generation"]
 
@@ -67,7 +67,7 @@ def test_a_warning_of_the_server_names_its_object(app):
 def test_a_hook_that_is_cleared_away_says_so(app):
     setup = hook("setup", "pre-install", **{"helm.sh/hook-delete-policy": "hook-succeeded"})
     events = app.install([config_map(), setup]).events()
-    assert "deleted, as their hook-delete-policy asks: Job/setup" in [event["message"] for event in events]
+    assert "HooksDeleted" in [event["reason"] for event in events]
     assert app.get("Job", "setup", "batch/v1") is None
 
 
@@ -110,7 +110,7 @@ def test_a_delete_hook_does_not_run_unasked_beside_a_kept_namespace_that_has_cla
 def test_an_object_that_becomes_a_hook_does_not_leave_in_silence(app):
     app.install([config_map(), config_map("probe")])
     objects = [config_map(), thing("v1", "ConfigMap", "probe", annotations={"helm.sh/hook": "test"})]
-    assert "probe has become a hook" in messages(app.plan(objects))
+    assert "LeftInPlace" in reasons(app.plan(objects))
     app.install(objects)
     assert app.get("ConfigMap", "probe", "v1")
     assert messages(app.plan(objects)) == ""

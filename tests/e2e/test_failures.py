@@ -7,7 +7,7 @@ import pytest
 from planner.documents.write import to_yaml
 from planner.kube.objects import Address
 from planner.sandbox.behaviour import Behaviour
-from tests.support.app import ending, last_words, messages, reasons, succeeded
+from tests.support.app import ending, last_words, reasons, restored, succeeded
 from tests.support.manifests import (
     PAUSE,
     V1,
@@ -78,7 +78,7 @@ def test_an_empty_projected_volume_outlives_a_restore_and_the_next_upgrade(app):
         return [web]
 
     app.install(release(V1))
-    assert "restored" in failed(app.apply(release(f"{PAUSE}:unpullable"), *IMPATIENT))
+    assert ending(app.apply(release(f"{PAUSE}:unpullable"), *IMPATIENT)) == (3, "Restored")
     app.install(release(V2))
     assert "projected" in app.get("Deployment", "web")["spec"]["template"]["spec"]["volumes"][0]
     assert app.diff(release(V2)).code == 0
@@ -87,7 +87,7 @@ def test_an_empty_projected_volume_outlives_a_restore_and_the_next_upgrade(app):
 def test_a_deployment_that_is_ready_and_then_crashes_is_not_called_ready(sandbox, app):
     app.install([deployment(V1)])
     sandbox.behave(Behaviour(crash_after=2), V2)
-    assert "restored" in failed(app.apply([deployment(V2)], *IMPATIENT, "--soak", "30s"))
+    assert ending(app.apply([deployment(V2)], *IMPATIENT, "--soak", "30s")) == (3, "Restored")
 
 
 def test_a_statefulset_is_restored_although_its_controller_would_wait_for_ever(app):
@@ -95,7 +95,7 @@ def test_a_statefulset_is_restored_although_its_controller_would_wait_for_ever(a
         return [workload("StatefulSet", "db", image, {"replicas": 2, "serviceName": "db"}, None, {})]
 
     app.install(statefulset(V1))
-    assert "restored and healthy" in failed(app.apply(statefulset(f"{PAUSE}:crash"), *IMPATIENT))
+    assert restored(app, app.apply(statefulset(f"{PAUSE}:crash"), *IMPATIENT))
     assert [(pod["spec"]["containers"][0]["image"], is_up(pod)) for pod in app.pods("db")] == [(V1, True)] * 2
 
 
@@ -111,12 +111,12 @@ def test_a_pod_that_never_becomes_ready_is_no_early_success(sandbox, app):
 
 def test_a_first_install_halts_and_becomes_ready_when_its_pods_recover(sandbox, app):
     with sandbox.behave(Behaviour(pullable=False), V1):
-        assert "Halted" in failed(app.apply([daemonset(V1), deployment(V1)], *IMPATIENT))
+        assert ending(app.apply([daemonset(V1), deployment(V1)], *IMPATIENT)) == (3, "HaltedNoEarlierState")
         eventually(lambda: app.status()["state"] == "Failed")
     eventually(lambda: app.status()["state"] == "Ready")
 
     # What has recovered is an earlier state like any other.
-    assert "restored and healthy" in failed(app.apply([daemonset(f"{PAUSE}:crash"), deployment(V1)], *IMPATIENT))
+    assert restored(app, app.apply([daemonset(f"{PAUSE}:crash"), deployment(V1)], *IMPATIENT))
     assert set(app.images().values()) == {V1}
     assert [revision["outcome"] for revision in app.history()] == ["applied", "restored"]
 
@@ -125,7 +125,7 @@ def test_a_restore_after_an_unfinished_uninstall_deletes_nothing_that_was_there(
     refusing = job("guard", f"{PAUSE}:crash", annotations={"helm.sh/hook": "pre-delete"})
     app.install([daemonset(V1), refusing])
     failed(app.run("uninstall"))
-    assert "restored and healthy" in failed(app.apply([daemonset(f"{PAUSE}:crash"), refusing], *IMPATIENT))
+    assert restored(app, app.apply([daemonset(f"{PAUSE}:crash"), refusing], *IMPATIENT))
     assert set(app.images().values()) == {V1}
 
 
@@ -166,7 +166,7 @@ def test_three_bad_images_in_a_row_cost_one_node(fleet, fleet_app):
     with Observer(app.cluster, app.namespace) as observer:
         for number in (1, 2):
             failed(app.apply([daemonset(f"{PAUSE}:crash-{number}", "25%")], *IMPATIENT, "--on-failure", "halt"))
-        assert "restored and healthy" in failed(app.apply([daemonset(f"{PAUSE}:crash-3", "25%")], *IMPATIENT))
+        assert restored(app, app.apply([daemonset(f"{PAUSE}:crash-3", "25%")], *IMPATIENT))
     assert (observer.peak, len(observer.restarts)) == (1, 1)
     assert app.images() == dict.fromkeys(fleet.nodes, V1)
 
@@ -220,7 +220,7 @@ def test_a_stall_with_an_outside_cause_halts_and_gives_the_schedulers_reason(app
         "spec": {"strategy": {"rollingUpdate": {"maxUnavailable": 0, "maxSurge": 1}}},
     }
     app.install([deployment(V1, 3, **options)])
-    assert "will stall" in messages(app.plan([deployment(V2, 3, **options)]))
+    assert "CannotSchedule" in reasons(app.plan([deployment(V2, 3, **options)]))
     words = failed(app.apply([deployment(V2, 3, **options)], "--timeout", "6s"))
     assert "anti-affinity" in words
     assert "Halted" in words
@@ -253,7 +253,7 @@ def test_status_is_computed_from_the_cluster_each_time(sandbox, planner, app):
 
 def test_a_restart_needs_an_applied_revision_and_a_restored_adoption_leaves_none(app):
     app.cluster.apply(deployment(V1) | {"metadata": {"name": "web", "namespace": app.namespace}}, manager="helm")
-    assert "restored" in failed(app.apply([deployment(f"{PAUSE}:unpullable")], *IMPATIENT, "--accept", "adopt:*"))
+    assert ending(app.apply([deployment(f"{PAUSE}:unpullable")], *IMPATIENT, "--accept", "adopt:*")) == (3, "Restored")
     refused = app.run("restart")
     assert refused.code == 2
     assert "never been applied in full" in refused.err
@@ -285,7 +285,7 @@ def test_a_one_way_upgrade_of_an_adopted_install_halts_on_the_rerun_too(app, tmp
 
     flags = ("--bundle", tmp_path, "--version", "2.0.0", "--accept", "adopt:*", "--grace", "0s")
     for _ in range(2):
-        assert "this upgrade is one-way" in failed(app.apply([thing("example.test/v1", "Web", "app")], *flags))
+        assert ending(app.apply([thing("example.test/v1", "Web", "app")], *flags)) == (3, "HaltedOneWay")
 
 
 @pytest.mark.parametrize("policy", ["whenDeleted", "whenScaled"])
@@ -316,7 +316,7 @@ def test_a_restore_undoes_the_cordon_of_a_change_that_first_asked_for_draining(a
     app.cluster.create(tidied(csi_driver(group)))  # So that the install knows whose registration to wait for.
     app.install([daemonset(V1, driver=group)])
     bad = daemonset(f"{PAUSE}:unpullable", driver=group, annotations={"planner.dev/drain": "true"})
-    assert "restored and healthy" in failed(app.apply([bad], "--grace", "0s"))
+    assert restored(app, app.apply([bad], "--grace", "0s"))
     assert not [node for node in app.cluster.list("v1", "Node") if node["spec"].get("unschedulable")]
 
 
@@ -327,5 +327,5 @@ def test_a_restore_to_on_delete_replaces_the_pods_that_the_change_broke(app):
         return [daemonset(image, spec=spec), database]
 
     app.install(release(V1, "OnDelete"))
-    assert "restored and healthy" in failed(app.apply(release(f"{PAUSE}:unpullable", "RollingUpdate"), *IMPATIENT))
+    assert restored(app, app.apply(release(f"{PAUSE}:unpullable", "RollingUpdate"), *IMPATIENT))
     assert {pod["spec"]["containers"][0]["image"] for pod in app.pods() + app.pods("db")} == {V1}

@@ -164,7 +164,7 @@ def test_the_status_is_left_to_an_operator_that_still_runs(ibm_cluster, planner)
     ibm_cluster.cluster.create(operator)
     with following(planner, ibm_cluster.kubeconfig, *IBM_SOURCE) as events:
         eventually(lambda: results(events) == ["Failed"])
-    assert "still runs" in events[-1]["message"]
+    assert events[-1]["reason"] == "Blocked"
     assert "status" not in ibm_cluster.cluster.get(IBM_RESOURCE)
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from planner.documents.package_data import package_folder
 from planner.kube.objects import Address
-from tests.support.app import QUICK, checked, messages, succeeded
+from tests.support.app import QUICK, checked, reasons, succeeded
 from tests.support.observer import Observer
 
 EXAMPLES = package_folder("templates") / "ibm-spectrum-scale" / "examples"
@@ -69,7 +69,7 @@ def test_ibms_sample_from_an_empty_cluster_to_an_upgraded_driver(shared, new_san
     resource.write_text(sample.replace("gui.example", "gui2.example"))
     plan = run("plan", "2.10.0", secret).json()
     assert sorted(change["kind"] for change in plan["changes"]) == ["ConfigMap", "DaemonSet"]
-    assert "will not restart" not in messages(plan)
+    assert "PodsNotRestarted" not in reasons(plan)
 
 
 def test_the_demo_says_failed_only_of_the_bad_image(planner):

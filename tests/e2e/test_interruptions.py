@@ -7,7 +7,7 @@ import pytest
 
 from planner.release.names import lock_address
 from planner.sandbox.behaviour import Behaviour
-from tests.support.app import checked, last_words, succeeded
+from tests.support.app import checked, ending, restored, succeeded
 from tests.support.manifests import V1, V2, config_map, daemonset, deployment, thing
 from tests.support.observer import Observer
 from tests.support.proxy import DropConnection, FaultProxy, is_write
@@ -99,8 +99,8 @@ def test_a_restore_brings_back_what_a_killed_run_had_pruned(app):
 
     app.install(reading("first", V1))
     killed_at(app, reading("second", V2), (f"DELETE /api/v1/namespaces/{app.namespace}/configmaps/first", 1))
-    assert "restored and healthy" in last_words(app.apply(reading("second", f"{V2}-unpullable"), "--grace", "1s"))
-    assert "nothing to change" in last_words(app.install(reading("first", V1)))
+    assert restored(app, app.apply(reading("second", f"{V2}-unpullable"), "--grace", "1s"))
+    assert ending(app.install(reading("first", V1))) == (0, "NothingToChange")
 
 
 def test_an_api_server_restart_in_mid_rollout_is_ridden_out(new_sandbox, app_on):
@@ -135,9 +135,9 @@ def test_a_second_apply_waits_for_the_lock_and_names_its_holder(sandbox, app):
         next(event for event in first.events() if event["event"] == "nodes")
         second = app.start(release(V2))
         assert f"(pid {first.pid}," in next(second.events())["message"]
-        assert "under way" in app.status()["message"]
+        assert app.status()["reason"] == "RunUnderWay"
     succeeded(first.finish())
-    assert "nothing to change" in last_words(succeeded(second.finish()))
+    assert ending(succeeded(second.finish())) == (0, "NothingToChange")
 
 
 def test_a_run_that_loses_the_lock_stops_writing(sandbox, app):
@@ -148,7 +148,7 @@ def test_a_run_that_loses_the_lock_stops_writing(sandbox, app):
         app.cluster.patch(lock_address(app.name, app.namespace), {"spec": {"holderIdentity": "a colleague"}})
         result = running.finish()
     assert result.code == 3
-    assert "a colleague has taken it" in last_words(result)
+    assert ending(result) == (3, "LockLost")
     assert sorted(app.images().values()) == sorted([V1, V1, V2])
     assert app.cluster.get(lock_address(app.name, app.namespace))["spec"]["holderIdentity"] == "a colleague"
 
@@ -162,5 +162,5 @@ def test_ctrl_c_stops_cleanly_and_frees_the_lock(sandbox, app):
         result = checked(running.finish())
     assert (result.code, result.events()[-1]["state"]) == (3, "Progressing")
     assert app.cluster.get(lock_address(app.name, app.namespace)) is None
-    eventually(lambda: "interrupted" in app.status()["message"])
+    eventually(lambda: app.status()["reason"] == "Interrupted")
     app.install(release(V2))

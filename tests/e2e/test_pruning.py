@@ -1,9 +1,9 @@
 """Only what the inventory lists, by UID, is deleted; and no data unless that is asked for."""
 
 from planner.kube.objects import Address, uid_of
-from tests.support.app import messages
+from tests.support.app import messages, reasons
 from tests.support.manifests import V1, bound_volume, config_map, csi_driver, template, thing, widget, widget_crd
-from tests.support.stories import actions, firm, no_writes, refusal, waivable
+from tests.support.stories import actions, no_writes, refusal, waivable
 
 KEEP = {
     "helm": {"helm.sh/resource-policy": "keep"},
@@ -75,7 +75,7 @@ def test_a_statefulset_that_would_take_its_claims_with_it_stays(app):
         return thing("apps/v1", "StatefulSet", "db", spec=spec)
 
     app.install([database("db")])
-    assert "would delete its PersistentVolumeClaims" in firm(app.plan([database("other")], "--accept", "*"))
+    assert "CannotReplace" in reasons(app.plan([database("other")], "--accept", "*"), "blockers")
     plan = app.plan([config_map()])
     assert actions(plan) == {"ConfigMap/settings": "create"}
     assert "--accept delete:StatefulSet/db" in messages(plan)

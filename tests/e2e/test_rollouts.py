@@ -4,7 +4,7 @@ import pytest
 
 from planner.kube.conditions import moment
 from planner.sandbox.behaviour import Behaviour
-from tests.support.app import last_words, messages, step_of, succeeded
+from tests.support.app import ending, last_words, messages, reasons, step_of, succeeded
 from tests.support.manifests import V1, V2, config_map, daemonset, deployment, thing
 from tests.support.observer import Observer, node_address
 from tests.support.waiting import eventually
@@ -71,7 +71,7 @@ def test_a_pause_after_the_canary_rests_until_the_next_apply(app):
         status = app.status()
         assert status["state"] == "Progressing"
         assert "planner apply" in status["message"]
-        assert "middle of a rollout" in messages(app.diff([daemonset(V2)]).json())
+        assert "RolloutUnfinished" in reasons(app.diff([daemonset(V2)]).json())
 
         app.install([daemonset(V2)])
     assert observer.restarts == dict.fromkeys(app.images(), 1)
@@ -147,7 +147,7 @@ def test_a_disruption_budget_narrows_the_window(fleet_app):
     budget = thing("policy/v1", "PodDisruptionBudget", "guard", namespace=app.namespace, spec=spec)
     app.install([daemonset(V1, "90%")])
     app.cluster.apply({**budget, "spec": spec | {"maxUnavailable": 0}}, manager="admin")
-    assert "PodDisruptionBudget guard" in messages(app.plan([daemonset(V2, "90%")]), "blockers")
+    assert "DisruptionBudget" in reasons(app.plan([daemonset(V2, "90%")]), "blockers")
 
     app.cluster.apply({**budget, "spec": spec | {"maxUnavailable": "15%"}}, manager="admin")
     with Observer(app.cluster, app.namespace) as observer:
@@ -161,7 +161,7 @@ def test_a_not_ready_node_that_spends_the_budget_must_be_skipped_by_name(sandbox
     sandbox.set_node_ready("node-02", False)
     blockers = app.plan([daemonset(V2)])["blockers"]
     assert [blocker["id"] for blocker in blockers] == ["skip-node:node-02"]
-    assert "stall" in blockers[0]["message"]
+    assert blockers[0]["reason"] == "NodeBlocksRollout"
     assert app.apply([daemonset(V2)]).code == 2
 
     result = app.apply([daemonset(V2)], "--accept", "skip-node:node-02")
@@ -199,10 +199,10 @@ def test_a_node_whose_taint_would_keep_a_new_pod_away_keeps_the_old_one(app):
     app.install([daemonset(V1)])
     app.cluster.patch(node_address("node-03"), {"spec": {"taints": [{"key": "keep-out", "effect": "NoSchedule"}]}})
     try:
-        assert "NoSchedule taint" in messages(app.plan([daemonset(V2)]))
+        assert "NodeTainted" in reasons(app.plan([daemonset(V2)]))
         result = app.apply([daemonset(V2)])
         assert result.code == 0
-        assert "keeps new pods off node-03" in last_words(result)
+        assert ending(result) == (0, "NodesLeft")
         assert app.images() == {"node-01": V2, "node-02": V2, "node-03": V1}
     finally:
         app.cluster.patch(node_address("node-03"), {"spec": {"taints": None}})

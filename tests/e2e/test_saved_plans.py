@@ -96,7 +96,7 @@ def test_a_status_change_is_fine_and_a_hand_edited_image_stops_it(story, kubectl
     assert set(story.pods().values()) == {"agent:v2"}
 
     before = story.versions()
-    assert "nothing to change" in story.applies()["message"]
+    assert story.applies()["reason"] == "NothingToChange"
     assert story.versions() == before
 
     story.save(daemonset("agent:v3"))
@@ -133,7 +133,7 @@ def test_a_running_hook_and_half_a_replacement_resume(story):
     story.delete("v1", "ConfigMap", "settings")  # As a kill between the two writes leaves it.
     assert story.applies()["state"] == "Ready"
     assert story.value("ConfigMap", "settings", "level") == "debug"
-    assert "nothing to change" in story.applies()["message"]
+    assert story.applies()["reason"] == "NothingToChange"
 
 
 def test_a_plan_for_some_nodes_rolls_no_others(story):
@@ -199,7 +199,7 @@ def test_a_secret_is_pinned_by_its_keys_and_live_version_only(story, kubectl):
     shown = story.save(secret(password=MARKER))
     story.applies()
     assert base64.b64decode(story.value("Secret", "credentials", "password")).decode() == MARKER
-    assert "nothing to change" in story.applies()["message"]
+    assert story.applies()["reason"] == "NothingToChange"
     everything = story.file.read_text() + with_another_value + other_keys + rotated + shown.out + shown.err
     for value in (MARKER, f"old-{MARKER}", f"rotated-{MARKER}"):
         assert value not in everything

@@ -4,7 +4,7 @@ import time
 
 from planner.kube.objects import Address, dig, uid_of
 from planner.sandbox.behaviour import Behaviour
-from tests.support.app import App, ending, last_words, succeeded
+from tests.support.app import App, ending, last_words, restored, succeeded
 from tests.support.following import following, results
 from tests.support.manifests import PAUSE, V1, V2, config_map, daemonset, deployment, job, thing
 from tests.support.observer import is_up
@@ -45,7 +45,7 @@ def test_a_new_value_in_a_hook_secret_is_applied_and_a_restore_takes_it_back(app
 
     app.install(chart("b25l"))
     app.install(chart("dHdv"))
-    assert "restored and healthy" in last_words(app.apply(chart("c2l4", BAD), *IMPATIENT))
+    assert restored(app, app.apply(chart("c2l4", BAD), *IMPATIENT))
     assert app.get("Secret", "login", "v1")["data"] == {"password": "dHdv"}
     assert app.diff(chart("dHdv")).code == 0
 
@@ -59,8 +59,8 @@ def test_a_restore_hands_back_what_it_adopted_and_takes_back_what_became_a_hook(
 
     hooked = thing("v1", "ConfigMap", "settings", annotations={"helm.sh/hook": "pre-upgrade"}, data={"a": "2"})
     bad = [deployment(BAD), hooked, config_map("shared", a="2"), config_map("theirs", a="2")]
-    assert "restored and healthy" in last_words(app.apply(bad, "--accept", "adopt:*", *IMPATIENT))
-    assert "nothing to change" in last_words(app.install(good))
+    assert restored(app, app.apply(bad, "--accept", "adopt:*", *IMPATIENT))
+    assert ending(app.install(good)) == (0, "NothingToChange")
     assert other.diff([config_map("shared", a="1")]).code == 0
     assert app.get("ConfigMap", "theirs", "v1")["data"] == {"a": "1"}
 
@@ -120,7 +120,7 @@ def test_a_halted_change_that_is_undone_by_hand_is_neither_applied_nor_tried_aga
         time.sleep(3)
         status = app.status()
     assert (status["state"], status["revision"], image_of(app)) == ("Progressing", 1, V1)
-    assert "someone has since changed Deployment" in status["message"]
+    assert status["reason"] == "EditedAfterHalt"
 
     succeeded(app.run("rollback"))
     assert app.get("ConfigMap", "theirs", "v1")

@@ -4,7 +4,7 @@ import pytest
 
 from planner.kube.objects import Address, name_of
 from planner.sandbox.behaviour import Behaviour
-from tests.support.app import last_words, messages, step_of, succeeded
+from tests.support.app import last_words, reasons, step_of, succeeded
 from tests.support.manifests import PAUSE, V1, V2, bound_volume, csi_driver, daemonset, deployment, thing
 from tests.support.observer import Observer, is_up, node_address
 from tests.support.waiting import eventually
@@ -147,4 +147,4 @@ def test_uninstall_is_blocked_and_the_plan_warns_while_volumes_need_the_driver(s
     assert len(app.pods()) == 3
 
     sandbox.set_node_ready(app.pods("user")[0]["spec"]["nodeName"], False)
-    assert "planner doctor" in messages(app.plan(plugin(driver, V2, budget=2)))
+    assert "VolumeStuck" in reasons(app.plan(plugin(driver, V2, budget=2)))

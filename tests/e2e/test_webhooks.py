@@ -54,7 +54,7 @@ def product(webhook, group, tidied):
 
 def test_a_webhook_that_answers_late_is_waited_for(app, webhook, product, group):
     run = app.start([widget(group, size=1), *product])
-    waiting = next(event for event in run.events() if "not accepted yet" in event["message"])
+    waiting = next(event for event in run.events() if event["reason"] == "Retrying")
     assert (waiting["state"], waiting["object"]["kind"]) == ("Progressing", "Widget")
     with pytest.raises(subprocess.TimeoutExpired):
         run.wait(10)

@@ -8,6 +8,7 @@ from pathlib import Path
 from planner.health.rules import HealthRule
 from planner.kube.objects import Address, Ref
 from planner.release.contents import Revision
+from planner.release.model import Paused
 from planner.release.operations import OperationKind
 from planner.release.record import (
     HistoryEntry,
@@ -19,7 +20,6 @@ from planner.release.record import (
     Transaction,
     UndoLog,
 )
-from planner.release.state import Paused
 from planner.render.release import BundleRules
 
 NODE = Address("apps/v1", "DaemonSet", "storage", "node")

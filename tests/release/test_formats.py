@@ -13,8 +13,8 @@ from planner.kube.objects import Manifest, Ref
 from planner.release import formats
 from planner.release.contents import Revision, UndoEntries
 from planner.release.formats import FORMAT, DamagedError, dump_state, load_state, pack, unpack
+from planner.release.model import Absent, Deployed, Halted, ReleaseState
 from planner.release.record import Inventory, InventoryEntry, Record, RevisionInfo
-from planner.release.state import Absent, Deployed, Halted, ReleaseState
 from tests.release.samples import CONFIG, PAUSED
 
 PLACE = Ref("", "ConfigMap", "storage", "planner.release.driver")

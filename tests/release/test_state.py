@@ -9,10 +9,7 @@ import pytest
 from planner.reasons import Reason
 from planner.release import milestones as on
 from planner.release import operations as op
-from planner.release.operations import OperationKind, Prune, Refusal
-from planner.release.record import InventoryEntry, Outcome, Progress, Record, RevisionInfo, UndoLog
-from planner.release.state import (
-    HISTORY_LENGTH,
+from planner.release.model import (
     Absent,
     Applying,
     Deployed,
@@ -24,15 +21,12 @@ from planner.release.state import (
     Restoring,
     Uninstalling,
     adopted_in,
-    decide,
     in_force,
-    pinned,
-    prepare,
-    refresh,
     revisions_in_play,
-    transition,
-    why_no_restore,
 )
+from planner.release.operations import OperationKind, Prune, Refusal
+from planner.release.record import InventoryEntry, Outcome, Progress, Record, RevisionInfo, UndoLog
+from planner.release.state import HISTORY_LENGTH, decide, pinned, prepare, refresh, transition, why_no_restore
 from tests.release.samples import CLAIM, JOB, NODE
 
 APPLY, RESTART, REPAIR, UNINSTALL = op.ApplyInput(), op.Restart("noon"), op.Repair(), op.Uninstall()

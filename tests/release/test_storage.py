@@ -12,9 +12,9 @@ from planner.reasons import Reason
 from planner.release import store
 from planner.release.archive import Archive, history_in
 from planner.release.contents import UndoEntry
+from planner.release.model import Absent, Applying, Deployed
 from planner.release.names import record_address
 from planner.release.record import InventoryEntry, Outcome, Record, UndoLog
-from planner.release.state import Absent, Applying, Deployed
 from tests.release.samples import CONFIG, ENTRY, NODE, PAUSED, REVISION, encoded, format_1
 
 LARGE = replace(REVISION, objects=({**CONFIG, "data": {"noise": encoded(random.Random(1).randbytes(2_000_000))}},))

@@ -95,3 +95,8 @@ def reasons(report, section="warnings"):
 def ending(result):
     """The exit code, and the reason of the last event."""
     return result.code, result.events()[-1]["reason"]
+
+
+def restored(app, result):
+    """Whether the run failed, and left the release as it was and healthy."""
+    return ending(result) == (3, "Restored") and app.status()["state"] == "Ready"

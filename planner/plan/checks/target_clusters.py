@@ -6,7 +6,7 @@ from planner.cluster.client import Cluster
 from planner.findings import Notice
 from planner.plan.plan import Plan
 from planner.reasons import Reason
-from planner.release.state import revisions_in_play
+from planner.release.model import revisions_in_play
 
 
 def check(plan: Plan, _cluster: Cluster | None) -> Iterator[Notice]:

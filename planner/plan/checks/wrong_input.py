@@ -9,7 +9,7 @@ from planner.kube.objects import Ref
 from planner.kube.pods import is_rolling
 from planner.plan.plan import Plan
 from planner.reasons import Reason
-from planner.release.state import in_force
+from planner.release.model import in_force
 from planner.wording import listed
 
 _REMEDY = (
