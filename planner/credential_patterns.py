@@ -5,9 +5,11 @@ Text may come from a pull request or a pod, so no pattern here takes more than l
 
 import base64
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from enum import Enum, auto
 from functools import lru_cache
+from itertools import takewhile
+from typing import NamedTuple
 
 Span = tuple[int, int]
 
@@ -20,15 +22,26 @@ class Naming(Enum):
     CREDENTIAL_OR_NAME = auto()  # As `tlsSecret` and `credentials`, which more often name a Secret.
 
 
+class Place(NamedTuple):
+    """Where a value stands: the name that it goes by, and what that name and those above it say."""
+
+    name: str = ""
+    kind: Naming = Naming.ORDINARY
+    group: Naming = Naming.ORDINARY  # What it says about the values under it, as `passwords` does.
+    is_env: bool = False
+
+
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_HINT = re.compile(r"pass|pwd|token|secret|key|cred|auth")
+_HINT = re.compile(r"pass|pw|token|secret|key|cred|auth")
 _NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _PASSWORD = re.compile(r"\w*(?:passwords?|passwd|passphrase|requirepass)")
-_LAST_WORD = re.compile(r"pass|pwd|keyring|\w*token|\w*(?:api|access|secret|private)key|(?:client|app)secret")
-_QUALIFIERS = _words("base b value data string plain text hash hex old new")
+_LAST_WORD = re.compile(
+    r"pass|pwd?|keyring|\w*token|\w*(?:api|access|secret|private|user|admin)key|(?:client|app)secret"
+)
+_QUALIFIERS = _words("base b value data string plain text hash hex old new prod production staging dev")
 # After "password", these words make the value something about a password.
 _ABOUT = _words(
     "age algorithm annotation attempts auth authentication change command days dir enabled encoder encryption env "
@@ -37,19 +50,32 @@ _ABOUT = _words(
     "timeout ttl type uri url var "
     "conf html ini js json lua properties py sh sql toml tpl xml yaml yml"  # A file's settings are judged one by one.
 )
+# These do the same after "token", and as the last word of a key under `credentials` or `passwords`.
+_ABOUT_ANY = _ABOUT | _words(
+    "address arn audience audiences bucket cache class count duration endpoint expires group host issuer keys kind "
+    "lifetime limit names optional period port refs region request requests review role scope scopes seconds "
+    "selector server size strategy version"
+)
 _KINDS_OF_KEY = _words(
-    "access account admin api app auth client crypt encrypt encryption hmac jwt licence license master preshared "
-    "private secret session shared signing ssh storage user"
+    "access account admin api app auth ceph cephx client crypt encrypt encryption hmac jwt licence license master "
+    "preshared private secret session shared signing ssh storage user"
 )
 _KINDS_OF_SECRET = _words("access api app chap client consumer cookie hmac jwt key oauth session shared signing")
+_SAYS_NAME = re.compile(r"(?:TLS|CERT|CERTIFICATE|CA|PULL|CONFIG|CREDENTIALS)_SECRET$|APPLICATION_CREDENTIALS$")
+_NAMES_A_SECRET = re.compile(r"(?i)^(?:name|path)$|secret(?:_?name|_?ref)?$")
 
+_MARK = r"\(hidden(?:, changed)?\)"
 _NO_CREDENTIAL = re.compile(
     r"(?i:true|false|yes|no|on|off|none|null|nil|enabled|disabled|required|optional|auto)|~|\d{0,3}|\*+"
     r"|(?:\.{0,2}|~|file://)/[a-z_.][a-z0-9_.-]*(?:/[\w.@$(){}-]*)*|[A-Z]:\\[\w\\. -]*"  # A path.
-    r"|\$\(.*\)|\$\{\w+\}|\$[A-Z_][A-Z0-9_]*|\{\{.*\}\}|<[\w -]+>|\(hidden(?:, changed)?\).*"  # It stands for one.
+    rf"|{_MARK}.*"
 )
-_NAME_PART = r"(?:[A-Za-z][a-z]*|[A-Z]+)(?:\d{1,3}[a-z]{0,3})?|\d{1,4}"
-_NAME_OR_URL = re.compile(rf"(?:{_NAME_PART})(?:[-./,](?:{_NAME_PART}))*|https?://[^@?]*")
+_REFERENCE = re.compile(r"\$\(.*\)|\$\{\w+\}|\$[A-Z_][A-Z0-9_]*|\{\{.*\}\}|<[\w -]+>")
+_ENV_REFERENCE = re.compile(r"(?:\$\([\w.-]++\)[:,]?)++")  # Kubernetes expands nothing else.
+_NAME_PART = r"(?:[A-Z]{2,}+|[A-Za-z][a-z]*+)(?:\d{1,3}+[a-z]{0,3}+)?+|\d{1,4}+"
+_NAME_OR_URL = re.compile(rf"(?:{_NAME_PART})(?:[-./,](?:{_NAME_PART}))*+|https?://[^@?]*")
+_PLAIN = re.compile(rf"(?:[a-z\d+]++://)?/?(?:{_NAME_PART})(?::\d{{1,5}}+|(?:[-_./,]|:(?=v\d))(?:{_NAME_PART}))*+/?")
+_GENERATED = re.compile(r"(?=\D*+\d)[\w+/=-]{12,}+")
 
 _KEY = r"(?<![\w./-])(?P<key>[\w.-]{3,80}+)"
 _QUOTED = r"""\\"(?P<escaped>(?:(?!\\").)*+)|"(?P<double>(?:[^"\\\n]|\\.)*+)|'(?P<single>[^'\n]*+)"""
@@ -57,6 +83,13 @@ _VALUE_GROUPS = ("escaped", "double", "single", "bare")
 _SETTING = re.compile(rf"""{_KEY}(?P<close>\\?["'])?(?P<separator>[ \t]*(?:=>|=|:)[ \t]*|[ \t]+)""")
 _VALUE = re.compile(rf"""{_QUOTED}|(?P<bare>[^\s"'][^\s"'&;]*+)""")
 _REST_OF_LINE = re.compile(rf"{_QUOTED}|(?P<bare>\S++(?:(?<!;)[ \t]++(?!#|--?[A-Za-z]|[\w.-]++=|&&|\|)\S++)*+)")
+_WHOLE = rf"\$\((?:[^()\n]|\([^()\n]*+\))*+\)|\{{\{{[^{{}}\n]*+\}}\}}|{_MARK}|\\ "
+_SUBSTITUTION = re.compile(_WHOLE)
+_NEXT_OPTION = r"[,;&][A-Za-z_][\w.-]*+=(?!=)"
+# The value after `KEY=`. At the start of a line it may be a file's setting, in which & and ; are ordinary characters.
+_ASSIGNED = re.compile(rf"""{_QUOTED}|(?P<bare>(?:{_WHOLE}|(?!{_NEXT_OPTION})[^\s"'&;])++)""")
+_ASSIGNED_FIRST = re.compile(rf"{_QUOTED}|(?P<bare>(?:{_WHOLE}|(?!{_NEXT_OPTION}|&&|\|\||;(?!\S))\S)++)")
+_ARGUMENT = re.compile(rf"{_QUOTED}|(?P<bare>(?:(?!{_NEXT_OPTION}| --?[A-Za-z]| [\w.-]++=| &&| \|).)++)")
 _LINE_START = re.compile(r"[ \t]*(?:- |export |# ?)?")
 _COLLECTION = re.compile(r"""\{\s*+(?:\}|["']?[\w.-]++["']?:)|\[\]""")
 _BLOCK = re.compile(r"[|>][+-]?[ \t]*\n(?P<indent>[ \t]++)(?P<bare>.*+(?:\n(?P=indent).*+)*+)")
@@ -66,9 +99,11 @@ _NAME_AND_VALUE = re.compile(
     r"""[Nn]ame\\?"?: ?\\?["']?(?P<key>[\w.-]{3,80}+)\\?["']?,?\s{0,80}+\\?"?[Vv]alue\\?"?: ?"""
 )
 _ELEMENT = re.compile(r"<(?P<key>[\w.-]{3,80}+)>(?P<bare>[^<\n]++)</")
+_AT_HOST = r"@[\w.:,%$(){}\[\]-]++(?:/|\?\w++=)"
 _SHAPES = (
-    # A password may hold a bare @ or /, so it runs to the last @. A port before a path is no password.
-    ("://", r"""://(?!\[)([^\s/:"'<>]*+:(?!\d{1,5}[/,?])(?:(?!://)[^\s"<>]){1,512})@"""),
+    # A password may hold a bare @ or /, so it runs to the first `@host/`, or else to the last @.
+    # A port before a path is no password.
+    ("://", rf"""://(?!\[)([^\s/:"'<>]*+:(?!\d{{1,5}}[/,?])(?:(?!://|{_AT_HOST})[^\s"<>]){{1,512}})@"""),
     ("://", r"://([\w.~%+=-]{20,}+)@"),  # A token in place of the user.
     ("@", r"""(?<![^\s"'=(])([\w.%-]++:(?!//)[^\s"'/]{1,256})@(?=tcp\(|unix\(|(?!sha\d)[\w.-]++:\d)"""),
     (
@@ -80,9 +115,27 @@ _SHAPES = (
     ("Basic ", r"""(?i:authorization)["':=\[ ]{1,6}Basic ([\w+/]{6,}+=*)"""),
     ("eyJ", r"(?<![\w-])(eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]*+)"),  # A JSON Web Token.
     ("AGE-SECRET-KEY-", r"AGE-SECRET-KEY-(\w{20,})"),
+    ("AQ", r"(?<![A-Za-z0-9+/])(AQ[A-Za-z0-9+/]{36}==)"),  # A Ceph key.
+    ("AQ", r"\bkey[ \t]*+=[ \t]*+(AQ[A-Za-z0-9+/]++==)"),  # One of another length, in a keyring.
+    ("sig=", r"""(?:[?&;]|\\u0026)sig=([^\s"'&;<>\\]++)"""),  # An Azure shared access signature.
+    ("hooks.slack.com/", r"hooks\.slack\.com/[a-z]++/(?:[A-Z0-9]++/){1,3}+(\w++)"),
 )
 _COMPILED_SHAPES = [(hint, re.compile(pattern)) for hint, pattern in _SHAPES]
 _PEM_IN_BASE64 = re.compile(r"LS0tLS1CRUdJTi[A-Za-z0-9+/]{50,}+=*")
+# Short flags that take a password. They mean something else to other programs.
+_PROGRAM = re.compile(r"(?<![\w.-])(?:(?P<curl>curl)|(?:mysql|mariadb)[a-z-]{0,10}+)(?!\S)")
+_COMMAND = re.compile(rf"""{_PROGRAM.pattern}(?:\\\n|"[^"\n]*+"|'[^'\n]*+'|(?!&&)[^\n;|])*+""")
+_CURL_FLAG = r"(?:-[A-Za-z]{0,5}[uU]|--(?:proxy-)?user)"
+_CURL_LOGIN = re.compile(
+    rf"""\s{_CURL_FLAG}[ =]*+(?P<quote>["'])?+[^\s:"']*+:(?P<bare>(?(quote)[^"'\n]++|(?:{_WHOLE}|[^\s"'])++))"""
+)
+_MYSQL_LOGIN = re.compile(rf"\s-p(?:{_ASSIGNED.pattern})")
+# The values under a key in an embedded file: in YAML's lines, or in one pair of brackets.
+_YAML_LINE = re.compile(
+    r"""^(?P<indent> *+)(?P<dash>- ++)?+(?:["']?(?P<key>[\w.-]++)["']?:(?!\S) *+)?+(?P<rest>[^#\n].*+)?""", re.MULTILINE
+)
+_BRACKETS = re.compile(rf"""{_KEY}["']?[ \t]*+[:=][ \t]*+[\[{{](?P<items>[^\[\]{{}}]*+)[\]}}]""")
+_ITEM = re.compile(rf"""(?:["']?(?P<key>[\w.-]++)["']?[ \t]*+[:=]\s*+)?+(?:(?:{_QUOTED})["']?|(?P<bare>[^\s,]++))""")
 
 
 @lru_cache(maxsize=8192)
@@ -95,40 +148,101 @@ def naming(name: str) -> Naming:
     if not words or words[0] in ("checksum", "existing") or words[-2:] == ["from", "secret"]:
         return Naming.ORDINARY
     last, before = words[-1], words[-2] if words[1:] else ""
+    if last.endswith(("keys", "tokens")) and words[0] not in ("max", "min", "num"):
+        last = last.removesuffix("s")
     if (
         _LAST_WORD.fullmatch(last)
         or (last == "key" and before in _KINDS_OF_KEY)
         or (last == "secret" and before in _KINDS_OF_SECRET)
-        or any(_PASSWORD.fullmatch(word) and _ABOUT.isdisjoint(words[at:]) for at, word in enumerate(words))
+        or any(map(_PASSWORD.fullmatch, takewhile(lambda word: word not in _ABOUT, reversed(words))))
     ):
         return Naming.CREDENTIAL
     is_either = last in ("secret", "credential", "credentials", "creds", "auth")
+    is_either = is_either or "token" in takewhile(lambda word: word not in _ABOUT_ANY, reversed(words))
     return Naming.CREDENTIAL_OR_NAME if is_either else Naming.ORDINARY
 
 
-def is_credential(name: str, value: str, public: Container[str] = ()) -> bool:
-    """Whether a value is a credential by its name. `public` has the names of objects, which a value may refer to."""
-    kind = naming(name)
-    if kind is Naming.ORDINARY or _NO_CREDENTIAL.fullmatch(value := value.strip()):
+@lru_cache(maxsize=8192)
+def place_of(key: str, group: Naming = Naming.ORDINARY, is_env: bool = False) -> Place:
+    """Returns the place of a key's value. `group` is that of its parent."""
+    kind, last = naming(key), "".join(_NAME_WORD.findall(key)[-1:]).lower()
+    if kind is Naming.CREDENTIAL and last in ("passwords", "tokens", "keys", "apikeys"):
+        return Place(key, kind, Naming.CREDENTIAL, is_env)
+    if kind is Naming.CREDENTIAL or last in ("credential", "credentials", "creds"):
+        return Place(key, kind, Naming.CREDENTIAL_OR_NAME, is_env)
+    if group is not Naming.ORDINARY and key == "key":
+        return Place(key, Naming.CREDENTIAL)
+    is_login = group is Naming.CREDENTIAL_OR_NAME and last in ("user", "username", "login")
+    if group is Naming.ORDINARY or last in _ABOUT_ANY or is_login:
+        return Place(key, kind, is_env=is_env)
+    return Place(key, group, group, is_env)
+
+
+def place_in(parent: Place, key: str, siblings: Iterable[object] = ()) -> Place:
+    """Returns the place of a map's value. A `key` beside a Secret's name says which of its keys to read."""
+    is_grouped_key = key == "key" and parent.group is not Naming.ORDINARY
+    if is_grouped_key and any(_NAMES_A_SECRET.search(str(each)) for each in siblings):
+        return Place(key, Naming.CREDENTIAL_OR_NAME)
+    return place_of(key, parent.group, parent.name == "env" or key.isupper())
+
+
+def item_places(parent: Place, items: Iterable[object]) -> Iterator[Place]:
+    """Yields the place of each item of a list. An argument goes by the flag before it."""
+    flag, program = "", None
+    for item in items:
+        text = item if isinstance(item, str) else ""
+        if program and (re.fullmatch(_CURL_FLAG, flag) and ":" in text if program["curl"] else re.match(r"-p.", text)):
+            password = text.partition(":")[2] if program["curl"] else text[2:]
+            yield parent if _stands_in(password, is_env=False) else place_of("password")
+        else:
+            yield place_of(flag) if flag and text and not text.startswith("--") else parent
+        flag = text if re.fullmatch(r"--?[\w.-]+", text) else ""
+        program = program or _PROGRAM.fullmatch(text.rpartition("/")[2])
+
+
+def is_plain(value: str) -> bool:
+    """Whether a value is a name, a host, or a URL with no login, query or generated part."""
+    return bool(_PLAIN.fullmatch(value)) and not re.search(r"[A-Za-z]{20}", value)
+
+
+def is_credential(place: Place, value: str, public: Container[str] = ()) -> bool:
+    """Whether a value is a credential by its place. `public` has the names of objects, which a value may refer to."""
+    name, value = place.name, value.strip()
+    if place.kind is Naming.ORDINARY:  # `STRIPE_KEY` and `TOPOLOGY_KEY` differ only in their values.
+        is_key = name.endswith("_KEY") and not name.endswith("PUBLIC_KEY")
+        return is_key and bool(_GENERATED.fullmatch(value)) and not is_plain(value) and value not in public
+    if _NO_CREDENTIAL.fullmatch(value) or (_ENV_REFERENCE if place.is_env else _REFERENCE).fullmatch(value):
         return False
-    if kind is Naming.CREDENTIAL_OR_NAME:
-        return value not in public and len(value.split()) == 1 and not _NAME_OR_URL.fullmatch(value)
+    is_either, is_name = place.kind is Naming.CREDENTIAL_OR_NAME, bool(_NAME_OR_URL.fullmatch(value))
+    may_refer = is_either or name.lower().endswith(("key", "keys", "pass"))
+    if name.isupper() and not _SAYS_NAME.search(name):  # Passwords are made of words too.
+        is_known = all(part in public for part in value.split("/", 1))
+        return not (may_refer and (is_known or (is_name and "://" in value))) and not (is_either and "\n" in value)
+    if is_either:
+        is_name = is_name or (naming(name) is Naming.ORDINARY and is_plain(value))
+        return value not in public and len(value.split()) == 1 and not is_name
     # `secretKey: password` says which key of a Secret to read, and `proxy_pass` is followed by a plain URL.
-    return not (name.lower().endswith(("key", "pass")) and _NAME_OR_URL.fullmatch(value) and _is_reference(value))
+    return not (may_refer and is_name and _is_reference(value))
 
 
-def credentials_in(text: str, public: Container[str] = ()) -> Iterator[Span]:
+def credentials_in(text: str, public: Container[str] = (), is_env: bool = False) -> Iterator[Span]:
     """Yields where the text has a credential: in a URL, a setting, a flag, a header or a private key."""
     for hint, pattern in _COMPILED_SHAPES:
         if hint in text:
-            yield from (found.span(1) for found in pattern.finditer(text) if not _stands_in(found[1]))
+            shapes = pattern.finditer(text)
+            yield from (each.span(1) for each in shapes if not _stands_in(each[1].split(":", 1)[-1], is_env))
+    for command in _COMMAND.finditer(text) if "curl" in text or "mysql" in text or "mariadb" in text else ():
+        logins = (_CURL_LOGIN if command["curl"] else _MYSQL_LOGIN).finditer(text, *command.span())
+        yield from ((a, b) for a, b in map(_span, logins) if a < b and not _stands_in(text[a:b], is_env))
     if "LS0tLS1CRUdJTi" in text:
         keys = (found for found in _PEM_IN_BASE64.finditer(text) if b"PRIVATE" in base64.b64decode(found[0][:64]))
         yield from (found.span() for found in keys)
     if not _HINT.search(text.lower()):
         return
-    for key, (start, end) in _named_values(text):
-        if is_credential(key, text[start:end], public):
+    for place, (start, end) in (*_named_values(text), *_grouped_values(text)):
+        if is_env and not text.startswith("$(", start):
+            place = place._replace(is_env=True)
+        if is_credential(place, text[start:end], public):
             yield start, end
 
 
@@ -136,13 +250,45 @@ def _is_reference(value: str) -> bool:
     return "://" in value or (naming(value) is not Naming.ORDINARY and not re.search(r"\d", value))
 
 
-def _stands_in(user_info: str) -> bool:
-    """Whether a URL's password is a reference such as `$(PASSWORD)`, or has been hidden already."""
-    password = user_info.partition(":")[2]
-    return password.startswith(("$", "{{", "(hidden", "<")) and bool(_NO_CREDENTIAL.fullmatch(password))
+def _stands_in(password: str, is_env: bool) -> bool:
+    """Whether a password is a reference such as `$(PASSWORD)`, or has been hidden already."""
+    return bool(re.match(_MARK, password) or (_ENV_REFERENCE if is_env else _REFERENCE).fullmatch(password))
 
 
-def _named_values(text: str) -> Iterator[tuple[str, Span]]:
+def _grouped_values(text: str) -> Iterator[tuple[Place, Span]]:
+    """Yields the values under a key such as `passwords` in an embedded file."""
+    leaves: list[tuple[Place, set[str], str | None, Span]] = []  # Each with its parent, its siblings and its key.
+    parents: list[tuple[int, Place, set[str]]] = [(-1, Place(), set())]
+    for line in _YAML_LINE.finditer(text) if "\n" in text else ():
+        if not (line["key"] or (line["dash"] and line["rest"])):
+            continue
+        depth = len(line["indent"]) + len(line["dash"] or "")
+        while parents[-1][0] >= depth:
+            parents.pop()
+        _, parent, keys = parents[-1]
+        keys.add(line["key"] or "")
+        if not (line["rest"] or "").strip():
+            parents.append((depth, place_of(line["key"] or "", parent.group), set()))
+        elif parent.group is not Naming.ORDINARY and not line["rest"].startswith(("{", "[")):
+            at = line.start("rest")
+            if value := _BLOCK.match(text, at) if re.fullmatch(r"[|>][+-]? *", line["rest"]) else None:
+                parents.append((depth, Place(), set()))
+            if value := value or _REST_OF_LINE.match(text, at):
+                leaves.append((parent, keys, line["key"], _span(value)))
+    for found in _BRACKETS.finditer(text):
+        if (parent := place_of(found["key"])).group is not Naming.ORDINARY:
+            items = list(_ITEM.finditer(text, *found.span("items")))
+            keys = {item["key"] for item in items}
+            leaves += [(parent, keys, item["key"], _span(item)) for item in items]
+    places: dict[tuple[int, str | None], Place] = {}  # A key may repeat, and its siblings take time to read.
+    for parent, keys, key, span in leaves:
+        if (id(keys), key) not in places:
+            place = parent if key is None or key == "value" else place_in(parent, key, keys)
+            places[id(keys), key] = place._replace(is_env=False)
+        yield places[id(keys), key], span
+
+
+def _named_values(text: str) -> Iterator[tuple[Place, Span]]:
     """Yields each name that may be a credential's, with the place of its value."""
     for pattern in (_SETTING, _NAME_AND_VALUE):
         done = 0
@@ -154,9 +300,10 @@ def _named_values(text: str) -> Iterator[tuple[str, Span]]:
             else:
                 value = (_REST_OF_LINE if "\n" in found[0] else _VALUE).match(text, found.end())
             if value:
-                yield found["key"], _span(value)
-                done = value.end()
-    yield from ((found["key"], found.span("bare")) for found in _ELEMENT.finditer(text))
+                yield place_of(found["key"], is_env=pattern is _NAME_AND_VALUE), _span(value)
+                is_command = pattern is _SETTING and _SUBSTITUTION.fullmatch(value[0])  # It may hold settings itself.
+                done = done if is_command else value.end()
+    yield from ((place_of(found["key"]), found.span("bare")) for found in _ELEMENT.finditer(text))
 
 
 def _setting_value(text: str, setting: re.Match[str]) -> re.Match[str] | None:
@@ -164,6 +311,10 @@ def _setting_value(text: str, setting: re.Match[str]) -> re.Match[str] | None:
     separator, key, at = setting["separator"].strip(), setting["key"], setting.end()
     lead = text[max(setting.start() - 200, 0) : setting.start()].rpartition("\n")[2]
     starts_line = bool(_LINE_START.fullmatch(lead)) and not setting["close"]
+    if setting["separator"] == "=" and not (starts_line and _COLLECTION.match(text, at)):
+        if setting.start() == 0 and key.startswith("-") and "\n" not in text:  # One argument, which no shell splits.
+            return _ARGUMENT.match(text, at)
+        return (_ASSIGNED_FIRST if starts_line else _ASSIGNED).match(text, at)
     if starts_line and separator:
         if block := _BLOCK.match(text, at):
             return block
@@ -191,6 +342,6 @@ def _span(value: re.Match[str]) -> Span:
     """Returns the place of a value without its quotes, or the punctuation that follows it."""
     group = next(name for name in _VALUE_GROUPS if value.groupdict().get(name) is not None)
     start, end = value.span(group)
-    if group == "bare" and not _NO_CREDENTIAL.fullmatch(value[group]):
+    if group == "bare" and not (_NO_CREDENTIAL.fullmatch(value[group]) or _REFERENCE.fullmatch(value[group])):
         end = start + len(value[group].rstrip(",.;)]}` \t"))
     return start, end

@@ -14,7 +14,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
-from planner.credential_patterns import Naming, Span, credentials_in, is_credential, naming
+from planner import credential_patterns as patterns
+from planner.credential_patterns import Naming, Place, Span, credentials_in, is_credential, is_plain, naming
 from planner.kube.objects import Manifest, Ref, annotations_of, dig, entries, is_secret
 from planner.kube.pods import containers
 from planner.value_search import SHORTEST, Reach, ValueSearch, readings
@@ -27,8 +28,7 @@ HIDDEN_AND_CHANGED = "(hidden, changed)"
 _MARK = re.compile(r"\(hidden(?:, changed)?\)")
 _PUBLIC_SECTIONS = {"apiVersion", "kind", "metadata", "type", "immutable"}
 _SCHEMA = "openAPIV3Schema"  # It describes credentials and holds none, and it is most of a large release.
-_LAST_STEP = re.compile(r'(?:\[([^\[\]"]*)\]\.value|\["([^"]*)"\]|(?<![\w-])([\w-]+))$')
-_FLAG = re.compile(r"--?[\w.-]+")
+_STEP = re.compile(r'\[([^\[\]"]*+)\]\.value(?![\w-])|\["([^"]*+)"\]|\[[^\[\]]*+\]|([\w-]++|\(order\))')
 _SETTING = re.compile(r"""(?<![\w.-])([\w.-]++)["']?[ \t]*+[:=][ \t]*+(?:"((?:[^"\\]|\\.)*+)"|'([^']*+)'|(\S++))""")
 _STRUCTURE = re.compile(r"""-----.*-----|\[[\w. -]*\]|[\W_]*(?:[\w.-]+["']?\s*[:=]\W*)?""")
 _COMMON = re.compile(r"(?i:true|false|null|none|default|enabled|disabled)|\d{1,5}|[\W_]{1,7}")
@@ -52,7 +52,7 @@ class Redactor:
 
     def __init__(self, objects: Iterable[Manifest | None] = (), secret_env: Collection[str] = ()) -> None:
         self._objects, self._secret_env = [each for each in objects if each], secret_env
-        self._spans_of: dict[str, list[Span]] = {}
+        self._spans_of: dict[tuple[str, bool], list[Span]] = {}
 
     def knowing(self, objects: Iterable[Manifest | None]) -> "Redactor":
         return Redactor([*self._objects, *objects], self._secret_env)
@@ -76,18 +76,25 @@ class Redactor:
 
     def data(self, value: Any) -> Any:
         """Returns a JSON value with its credentials hidden."""
-        return self._hide(value, "", set(), None)
+        return self._hide(value, Place(), set(), None)
 
     def field(self, path: str, before: Any, after: Any) -> tuple[Any, Any]:
         """Returns both states of the field at a diff's path. If they differ, so do the results."""
         if _SCHEMA in path:
             return before, after
-        name = step[step.lastindex or 0] if (step := _LAST_STEP.search(path)) else ""
+        place = Place()
+        for step in _STEP.finditer(path):
+            if step.lastindex and step[3] != "value":
+                place = patterns.place_in(place, step[step.lastindex])
+        # A path does not say whether a Secret's name stands beside a `key`, but the objects do.
+        selector = Place("key", Naming.CREDENTIAL_OR_NAME)
+        if place.name == "key" and any((selector, str(each)) in self._leaves for each in (before, after)):
+            place = selector
         earlier: _Hidden = set()
-        old = self._hide(before, name, earlier, None)
-        new = self._hide(after, name, set(), None if before is None else earlier)
+        old = self._hide(before, place, earlier, None)
+        new = self._hide(after, place, set(), None if before is None else earlier)
         if old == new and before != after:  # Hidden values have changed places.
-            new = self._hide(after, name, set(), set())
+            new = self._hide(after, place, set(), set())
         return old, new
 
     @contextmanager
@@ -110,30 +117,31 @@ class Redactor:
         if cause := error.__cause__ or error.__context__:
             self.hide_in(cause)
 
-    def _spans(self, text: str) -> list[Span]:
-        if (spans := self._spans_of.get(text)) is None:
-            found = [*credentials_in(text, self._names), *self._known.find(text, is_log=False)]
-            spans = self._spans_of[text] = _merged(found)
+    def _spans(self, text: str, is_env: bool = False) -> list[Span]:
+        if (spans := self._spans_of.get((text, is_env))) is None:
+            found = [*credentials_in(text, self._names, is_env), *self._known.find(text, is_log=False)]
+            spans = self._spans_of[text, is_env] = _merged(found)
         return spans
 
-    def _hide(self, value: Any, name: str, hidden: _Hidden, earlier: _Hidden | None) -> Any:
+    def _hide(self, value: Any, place: Place, hidden: _Hidden, earlier: _Hidden | None) -> Any:
         """Adds what it hides to `hidden`, and marks as changed what is not in `earlier`."""
         if isinstance(value, dict):
             return {
-                key: item if key == _SCHEMA else self._hide(item, _name_in(value, key, name), hidden, earlier)
+                key: item if key == _SCHEMA else self._hide(item, _place_in(value, key, place), hidden, earlier)
                 for key, item in value.items()
             }
         if isinstance(value, list):
-            return [self._hide(item, _name_at(value, at, name), hidden, earlier) for at, item in enumerate(value)]
+            places = patterns.item_places(place, value)
+            return [self._hide(item, at, hidden, earlier) for item, at in zip(value, places, strict=True)]
         if value is None or isinstance(value, bool):
             return value
         text = str(value)
-        spans = [(0, len(text))] if is_credential(name, text, self._names) else self._spans(text)
+        spans = [(0, len(text))] if is_credential(place, text, self._names) else self._spans(text, place.is_env)
         if not spans:
             return value
         marks = []
         for start, end in spans:
-            identity = name, "".join(text[max(start - 40, 0) : start].split()[-1:]), text[start:end]
+            identity = place.name, "".join(text[max(start - 40, 0) : start].split()[-1:]), text[start:end]
             hidden.add(identity)
             marks.append(((start, end), HIDDEN if earlier is None or identity in earlier else HIDDEN_AND_CHANGED))
         return _replaced(text, marks)
@@ -146,25 +154,27 @@ class Redactor:
     @cached_property
     def _known(self) -> ValueSearch:
         search = ValueSearch()
-        for value, is_named in set(self._values(search)):
+        for value, reach in set(self._values(search)):
             if len(value) >= SHORTEST and value not in self._names and not _COMMON.fullmatch(value):
-                search.add(value, _reach(value, is_named))
+                search.add(value, reach)
         return search
 
-    def _values(self, search: ValueSearch) -> Iterator[tuple[str, bool]]:
-        """Yields each value to look for, and whether its name or place says that it is a credential."""
-        named: set[tuple[str, str]] = set()
-        for manifest in self._objects:
-            if manifest.get("kind") != "Secret":
-                _collect(manifest, "", named)
-                continue
-            for key, raw in _secret_contents(manifest):
+    @cached_property
+    def _leaves(self) -> set[tuple[Place, str]]:
+        leaves: set[tuple[Place, str]] = set()
+        _collect([each for each in self._objects if each.get("kind") != "Secret"], Place(), leaves)
+        return leaves
+
+    def _values(self, search: ValueSearch) -> Iterator[tuple[str, Reach]]:
+        """Yields each value to look for, and where it counts as found."""
+        for secret in (each for each in self._objects if each.get("kind") == "Secret"):
+            for key, raw in _secret_contents(secret):
                 search.add_encodings(raw, is_distinctive=len(raw) >= _UNMISTAKABLE)
                 yield from _parts(key, raw.decode(errors="replace"))
-        for name, text in named:
-            if name in self._secret_env or is_credential(name, text, self._names):
+        for place, text in self._leaves:
+            if place.name in self._secret_env or is_credential(place, text, self._names):
                 yield from _parts("password", text)
-        for text in {text for _, text in named}:
+        for text in {text for _, text in self._leaves}:
             yield from _embedded(text, self._names)
 
 
@@ -258,9 +268,9 @@ def _secret_fields(
 def _secret_contents(secret: Manifest) -> Iterator[tuple[str, bytes]]:
     """Yields each key and value outside the public sections, since a misspelt `stringdata` holds secrets too."""
     for section in secret.keys() - _PUBLIC_SECTIONS:
-        leaves: set[tuple[str, str]] = set()
-        _collect(secret[section], section, leaves)
-        for key, text in leaves:
+        leaves: set[tuple[Place, str]] = set()
+        _collect(secret[section], Place(section), leaves)
+        for key, text in ((place.name, text) for place, text in leaves):
             decoded = b"" if section == "stringData" else _from_base64(text)
             if decoded:
                 yield key, decoded
@@ -268,59 +278,57 @@ def _secret_contents(secret: Manifest) -> Iterator[tuple[str, bytes]]:
                 yield key, text.encode(errors="replace")
 
 
-def _collect(value: Any, name: str, found: set[tuple[str, str]]) -> None:
-    """Adds each string and number in a JSON value, with the name that it goes by."""
+def _collect(value: Any, place: Place, found: set[tuple[Place, str]]) -> None:
+    """Adds each string and number in a JSON value, with its place."""
     if isinstance(value, dict):
         for key, item in value.items():
-            if type(item) is str and key != "value":
-                found.add((key, item))
-            elif key not in ("managedFields", _SCHEMA):
-                _collect(item, _name_in(value, key, name), found)
+            if type(item) is str or key not in ("managedFields", _SCHEMA):
+                _collect(item, _place_in(value, key, place), found)
     elif isinstance(value, list):
-        for at, item in enumerate(value):
-            _collect(item, _name_at(value, at, name), found)
+        for item, at in zip(value, patterns.item_places(place, value), strict=True):
+            _collect(item, at, found)
     elif value is not None:
-        found.add((name, value if isinstance(value, str) else json.dumps(value)))
+        found.add((place, value if isinstance(value, str) else json.dumps(value)))
 
 
-def _name_in(parent: Manifest, key: str, parent_name: str) -> str:
-    """Returns the name of a map's value. An env var's value, and any like it, goes by the `name` beside it."""
-    return str(parent.get("name", parent_name) if key == "value" else key)
+def _place_in(parent: Manifest, key: str, place: Place) -> Place:
+    """Returns the place of a map's value. An env var's value, and any like it, goes by the `name` beside it."""
+    if key == "value" and "name" not in parent:
+        return place
+    return patterns.place_in(place, str(parent["name"] if key == "value" else key), parent)
 
 
-def _name_at(items: list[Any], at: int, list_name: str) -> str:
-    """Returns the name of a list's item, which for an argument is the flag before it."""
-    flag, item = items[at - 1] if at else None, items[at]
-    follows_flag = isinstance(flag, str) and isinstance(item, str) and not item.startswith("--")
-    return str(flag) if follows_flag and _FLAG.fullmatch(str(flag)) else list_name
-
-
-def _parts(key: str, text: str) -> Iterator[tuple[str, bool]]:
+def _parts(key: str, text: str) -> Iterator[tuple[str, Reach]]:
     """Yields a secret value, and the parts of it that a program may print alone: its lines and its settings."""
-    is_named = naming(key) is not Naming.ORDINARY
-    yield text.strip(), is_named
+    is_named, is_config = naming(key) is not Naming.ORDINARY, naming(key) is not Naming.CREDENTIAL
+    yield text.strip(), _reach(text.strip(), is_named)
     yield from _embedded(text, ())
     lines = text.strip().splitlines()
     for line in map(str.strip, lines):
         settings = [(found[1], found[found.lastindex or 0].rstrip(",;")) for found in _SETTING.finditer(line)]
         settings = [(name, value) for name, value in settings if not value.startswith(("//", "="))]
-        for name, value in settings:
-            yield from ((each, naming(name) is Naming.CREDENTIAL) for each in readings(value) if len(each) >= 6)
+        # Other objects name the same host or pool, and a reviewer must see it change there.
+        harmless = [is_config and naming(name) is Naming.ORDINARY and is_plain(value) for name, value in settings]
+        for (name, value), is_harmless in zip(settings, harmless, strict=True):
+            for each in (each for each in readings(value) if len(each) >= 6):
+                yield each, Reach.LOGS if is_harmless else _reach(each, naming(name) is Naming.CREDENTIAL)
         # A line such as `enabled: true` is in many files. The last line of a key ends like an empty setting.
-        is_plain = settings and all(_COMMON.fullmatch(v) or _WORD.fullmatch(v) or len(v) < 4 for _, v in settings)
+        is_common = settings and all(_COMMON.fullmatch(v) or _WORD.fullmatch(v) or len(v) < 4 for _, v in settings)
         is_structure = _STRUCTURE.fullmatch(line) and not (line.endswith("=") and " " not in line)
-        if len(lines) > 1 and not is_plain and not is_structure:
-            yield line.removeprefix("- "), is_named
+        if len(lines) > 1 and not is_common and not is_structure:
+            is_harmless = bool(settings) and all(harmless) and not re.search(r"\w", _SETTING.sub("", line))
+            part = line.removeprefix("- ")
+            yield part, Reach.LOGS if is_harmless else _reach(part, is_named)
 
 
-def _embedded(text: str, public: Collection[str]) -> Iterator[tuple[str, bool]]:
+def _embedded(text: str, public: Collection[str]) -> Iterator[tuple[str, Reach]]:
     """Yields the credentials inside a text, such as a URL's password, which may turn up elsewhere alone."""
     for start, end in credentials_in(text, public):
         found = text[start:end]
         # A URL has `user:password` as it is. Basic authentication, and a registry's `auth`, have it in base64.
         login = found if text[end : end + 1] == "@" else _as_text(_from_base64(found))
         for part in (*found.splitlines(), login.partition(":")[2]):
-            yield from ((each.strip(), True) for each in readings(part))
+            yield from ((each, _reach(each, is_named=True)) for each in map(str.strip, readings(part)))
 
 
 def _reach(value: str, is_named: bool) -> Reach:
