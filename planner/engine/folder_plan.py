@@ -7,17 +7,24 @@ from planner.engine.offline import plan_against
 from planner.findings import Blocker
 from planner.kube.objects import Manifest, labels_of
 from planner.kube.pods import is_daemonset
-from planner.kube.retention import keep_mark, why_holds_data
+from planner.kube.retention import keep_marks, why_holds_data
 from planner.kube.strategy import is_on_delete
 from planner.plan.plan import Plan
+from planner.plan.pruning import retained_warnings
 from planner.plan.rollouts import asks_for_draining, changes_template
 from planner.plan.settings import Settings
 from planner.reasons import Reason
+from planner.render.gitops.annotate import TOOLS, Tool
 from planner.render.gitops.folder import OutputFolder
 from planner.render.gitops.marks import RELEASE_LABEL, marked_version
 from planner.render.gitops.out_dir import Draft
 from planner.render.release import RenderedRelease
 from planner.render.request import by_scoped_ref
+
+_MARKS: dict[Tool, str] = {
+    "argocd": "argocd.argoproj.io/sync-options: Prune=false",
+    "flux": "kustomize.toolkit.fluxcd.io/prune: disabled",
+}
 
 
 def folder_plan(release: RenderedRelease, draft: Draft, folder: OutputFolder, settings: Settings) -> Plan:
@@ -33,7 +40,8 @@ def folder_plan(release: RenderedRelease, draft: Draft, folder: OutputFolder, se
         rules=release.rules,
     )
     plan = plan_against(replace(release, objects=tuple(map(_unsigned, draft.objects))), old, str(folder.root), settings)
-    return plan.with_findings([*_unmarked_removals(plan, old), *_broken_mounts(plan)])
+    blockers = [*_unmarked_removals(plan, old, draft.tool), *_lost_marks(plan, old), *_broken_mounts(plan)]
+    return _with_true_retention(plan, old, draft.tool).with_findings(blockers)
 
 
 def _unsigned(manifest: Manifest) -> Manifest:
@@ -42,18 +50,53 @@ def _unsigned(manifest: Manifest) -> Manifest:
     return {**manifest, "metadata": {**manifest["metadata"], "labels": labels}}
 
 
-def _unmarked_removals(plan: Plan, old: RenderedRelease) -> Iterator[Blocker]:
-    """Yields a blocker for each object that `apply` would keep, and that the tool would prune for want of a mark."""
+def _missing_marks(manifest: Manifest, tool: Tool | None) -> list[str]:
+    """Returns the marks that the object lacks to be safe from pruning. Either tool may apply a plain folder."""
+    marks = keep_marks(manifest)
+    return [_MARKS[reader] for reader in ((tool,) if tool else TOOLS) if reader not in marks]
+
+
+def _with_true_retention(plan: Plan, old: RenderedRelease, tool: Tool | None) -> Plan:
+    """Returns the plan with a warning that an object is kept only where the folder's tool will keep it."""
+    had = by_scoped_ref(old.objects)
+    kept = {
+        ref: "it is marked " + " and ".join(keep_marks(had[ref])[reader] for reader in ((tool,) if tool else TOOLS))
+        for ref in plan.retained
+        if ref in had and not _missing_marks(had[ref], tool)
+    }
+    others = tuple(notice for notice in plan.warnings if notice.reason is not Reason.RETAINED)
+    return replace(plan, warnings=others).with_findings(retained_warnings(kept, plan.basis))
+
+
+def _unmarked_removals(plan: Plan, old: RenderedRelease, tool: Tool | None) -> Iterator[Blocker]:
+    """Yields a blocker for each object that `apply` would keep, and that the tool would prune for want of its mark."""
     staying, retained = by_scoped_ref(plan.release.objects), set(plan.retained)
     for ref, manifest in by_scoped_ref(old.objects).items():
-        if ref not in staying and not keep_mark(manifest) and (ref in retained or why_holds_data(manifest)):
+        is_at_stake = ref not in staying and (ref in retained or why_holds_data(manifest))
+        if is_at_stake and (missing := _missing_marks(manifest, tool)):
             yield Blocker(
                 Reason.IN_USE,
                 f"{ref} leaves the folder, so the tool that applies it may delete what `planner apply` would keep. "
-                "To keep it, first render and sync it with the tool's annotation against pruning",
+                f"To keep it, first render and sync it with {' and '.join(missing)}",
                 f"delete:{ref.id}",
                 ref,
             )
+
+
+def _lost_marks(plan: Plan, old: RenderedRelease) -> Iterator[Blocker]:
+    """Yields a blocker for each object that holds data, stays in the folder, and loses a keep mark."""
+    had = by_scoped_ref(old.objects)
+    for ref, manifest in by_scoped_ref(plan.release.objects).items():
+        if ref in had and (why := why_holds_data(manifest)):
+            remaining = keep_marks(manifest)
+            if lost := [mark for kind, mark in keep_marks(had[ref]).items() if kind not in remaining]:
+                yield Blocker(
+                    Reason.IN_USE,
+                    f"{ref} would lose {' and '.join(lost)}, and {why}. "
+                    "Render with the same --for as before, or put the mark in the input",
+                    f"delete:{ref.id}",
+                    ref,
+                )
 
 
 def _broken_mounts(plan: Plan) -> Iterator[Blocker]:

@@ -1,5 +1,7 @@
 """Which objects must not be deleted when they leave the input: those that store data, and those annotated to stay."""
 
+from typing import Literal
+
 from planner.kube.data_kinds import DESTROYS_DATA
 from planner.kube.objects import Manifest, Ref, annotations_of, dig, entries, labels_of
 from planner.kube.scope import CRD
@@ -15,7 +17,16 @@ _KINDS_WITH_DATA = {
     ("snapshot.storage.k8s.io", "VolumeSnapshotContent"),
 }
 
+# Argo CD has one mark against pruning, and another for when the Application is deleted.
+MarkKind = Literal["helm", "flux", "argocd", "argocd-delete"]
+
 _ARGOCD_OPTIONS = "argocd.argoproj.io/sync-options"
+_ARGOCD_KEEPING: dict[str, MarkKind] = {
+    "Prune=false": "argocd",
+    "Prune=confirm": "argocd",
+    "Delete=false": "argocd-delete",
+    "Delete=confirm": "argocd-delete",
+}
 _FLUX_PRUNE = "kustomize.toolkit.fluxcd.io/prune"
 
 
@@ -51,14 +62,22 @@ def _ordinals(statefulset: Manifest, count: object) -> range:
 
 def keep_mark(manifest: Manifest, *, uninstalling: bool = False) -> str | None:
     """Returns the Helm, Argo CD or Flux annotation or label that asks to keep the object, as `key: value`, or None."""
-    annotations = annotations_of(manifest)
+    marks = keep_marks(manifest)
+    return next((mark for kind, mark in marks.items() if uninstalling or kind != "argocd-delete"), None)
+
+
+def keep_marks(manifest: Manifest) -> dict[MarkKind, str]:
+    """Returns each of the object's keep marks, as `key: value`, by who reads it."""
+    annotations, marks = annotations_of(manifest), dict[MarkKind, str]()
     if annotations.get("helm.sh/resource-policy", "").strip().lower() == "keep":
-        return "helm.sh/resource-policy: keep"
+        marks["helm"] = "helm.sh/resource-policy: keep"
     if "disabled" in (annotations.get(_FLUX_PRUNE, "").lower(), labels_of(manifest).get(_FLUX_PRUNE, "").lower()):
-        return f"{_FLUX_PRUNE}: disabled"
+        marks["flux"] = f"{_FLUX_PRUNE}: disabled"
     options = {option.strip() for option in annotations.get(_ARGOCD_OPTIONS, "").split(",")}
-    keeping = ["Prune=false", "Prune=confirm", *(["Delete=false", "Delete=confirm"] if uninstalling else [])]
-    return next((f"{_ARGOCD_OPTIONS}: {option}" for option in keeping if option in options), None)
+    for option, kind in _ARGOCD_KEEPING.items():
+        if option in options:
+            marks.setdefault(kind, f"{_ARGOCD_OPTIONS}: {option}")
+    return marks
 
 
 def keeps_its_pods(live: object, desired: object) -> bool:

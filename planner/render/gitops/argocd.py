@@ -8,6 +8,7 @@ from planner.kube.objects import Manifest, Ref, annotations_of, dig
 from planner.kube.order import Stage, Tier, wave_of
 from planner.kube.retention import why_holds_data
 from planner.kube.scope import definitions
+from planner.render.gitops.argocd_order import waves_around_hooks
 from planner.render.gitops.marks import must_be_kept, with_metadata, with_release_labels
 from planner.render.gitops.phases import waitable_stages
 from planner.render.release import RenderedRelease
@@ -28,12 +29,13 @@ def argocd_objects(release: RenderedRelease) -> list[Manifest]:
     ordinary = [_without_hook(manifest) for manifest in release.objects if not _stays_a_hook(manifest)]
     new_groups = {group for group, _ in definitions(ordinary)}
     new_groups |= {str(dig(manifest, "spec", "group")) for manifest in ordinary if manifest["kind"] == "APIService"}
+    hooks = [manifest for manifest in release.objects if _stays_a_hook(manifest)]
+    planned = _waves(waitable_stages(ordinary, release), release)
     annotated = [
         _annotated(manifest, wave, release, is_new_kind=Ref.of(manifest).group in new_groups)
-        for wave, stage in _waves(waitable_stages(ordinary, release), release)
-        for manifest in stage.objects
+        for wave, manifest in waves_around_hooks(planned, hooks, release)
     ]
-    return annotated + [manifest for manifest in release.objects if _stays_a_hook(manifest)]
+    return annotated + hooks
 
 
 def argocd_warnings(release: RenderedRelease) -> Iterator[str]:

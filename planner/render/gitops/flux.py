@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from planner.kube.hooks import hook_of
+from planner.findings import Notice
+from planner.kube.hooks import hook_of, runs_on_install
 from planner.kube.objects import Manifest, Ref, annotations_of
 from planner.kube.order import Stage
 from planner.kube.retention import runs_once
+from planner.reasons import Reason
 from planner.render.gitops.marks import must_be_kept, with_metadata, with_release_labels
 from planner.render.gitops.phases import applied_in_tiers, waitable_stages, with_hooks
-from planner.render.gitops.plain import without_ttl
+from planner.render.gitops.plain import runs_on_upgrade, without_ttl
 from planner.render.release import RenderedRelease
 
 _PREFIX = "kustomize.toolkit.fluxcd.io/"
@@ -20,21 +22,28 @@ _CREATE_ONLY = {f"{_PREFIX}ssa": "IfNotPresent", **_KEEP}
 def flux_stages(release: RenderedRelease) -> list[Stage]:
     """Returns the annotated objects in phases.
 
-    Flux has no hooks and would apply one like any object, so hooks for a test, a failure or an uninstall are left out.
+    Flux has no hooks and would apply one like any object, so those that an install must not run are left out.
     """
-    ordinary = waitable_stages(applied_in_tiers(release.objects), release)
+    objects = [manifest for manifest in release.objects if not _is_left_out(manifest)]
+    ordinary = waitable_stages(applied_in_tiers(objects), release)
     return [
         replace(stage, objects=tuple(_annotated(manifest, release) for manifest in stage.objects))
-        for stage in with_hooks(ordinary, release.objects)
+        for stage in with_hooks(ordinary, objects)
     ]
 
 
 def flux_warnings(release: RenderedRelease) -> Iterator[str]:
-    hooks = [manifest for manifest in release.objects if hook_of(manifest)]
-    given = {Ref.of(manifest) for stage in flux_stages(release) for manifest in stage.objects} if hooks else set()
-    for ref in map(Ref.of, hooks):
-        if ref not in given:
-            yield f"{ref} is left out: it is a hook for a moment that Flux does not have"
+    return (notice.message for notice in left_out_hooks(release))
+
+
+def left_out_hooks(release: RenderedRelease) -> Iterator[Notice]:
+    for ref in map(Ref.of, filter(_is_left_out, release.objects)):
+        yield Notice(Reason.INPUT, f"{ref} is left out: it is a hook for a moment that Flux does not have")
+
+
+def _is_left_out(manifest: Manifest) -> bool:
+    hook = hook_of(manifest)
+    return hook is not None and not runs_on_install(hook)
 
 
 def _annotated(manifest: Manifest, release: RenderedRelease) -> Manifest:
@@ -44,8 +53,7 @@ def _annotated(manifest: Manifest, release: RenderedRelease) -> Manifest:
         marks |= _CREATE_ONLY
     if hook and runs_once(ref):
         # A Job or Pod is immutable. With `force`, Flux replaces one that has changed, which runs an upgrade hook again.
-        runs_again = not hook.events.isdisjoint(("pre-upgrade", "during-upgrade", "post-upgrade"))
-        marks |= {f"{_PREFIX}force": "enabled"} if runs_again else _CREATE_ONLY
+        marks |= {f"{_PREFIX}force": "enabled"} if runs_on_upgrade(hook) else _CREATE_ONLY
         manifest = without_ttl(manifest)
     given = annotations_of(manifest)
     return with_metadata(

@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from planner.errors import PlannerError
+from planner.kube.hooks import hook_of
 from planner.kube.objects import Manifest
 from planner.render.gitops.annotate import Tool, for_tool
 from planner.render.gitops.flux_layout import FluxSettings, check_same_kustomizations, flux_layout
 from planner.render.gitops.folder import FolderChanges, OutputFolder, reporting_file_errors
 from planner.render.gitops.layout import OutputFile, object_files
+from planner.render.gitops.plain import over_earlier_hooks
 from planner.render.release import RenderedRelease
 
 
@@ -17,6 +19,7 @@ from planner.render.release import RenderedRelease
 class Draft:
     """What a folder is to hold. Nothing has been written."""
 
+    tool: Tool | None
     objects: list[Manifest]
     changes: FolderChanges
     warnings: list[str]
@@ -40,10 +43,13 @@ def draft_for(
     warnings: list[str] = []
     with reporting_file_errors(root):
         check_same_kustomizations(root, folder.own, flux if tool == "flux" else None)
+        if tool is None and any(map(hook_of, objects)):
+            objects, notices = over_earlier_hooks(objects, folder.objects, release)
+            warnings += [notice.message for notice in notices]
         files = _flux_files(release, folder, flux, warnings) if tool == "flux" else object_files(objects, release)
         for subfolder in sorted({(root / path).parent for path in files}):
             check_apart(subfolder, inputs)
-        return Draft(objects, folder.changes(files), warnings)
+        return Draft(tool, objects, folder.changes(files), warnings)
 
 
 def _flux_files(
