@@ -84,7 +84,7 @@ def _calls_for_hooks(basis: Basis, to_delete: Sequence[Manifest]) -> bool:
         if c.change
     )
     is_news = any(changes) or any(Ref.of(live) not in put_off for live in to_delete)
-    return is_news or basis.attempt.follows_unfinished or basis.has_new_hooks
+    return is_news or basis.intent.removes_release or basis.attempt.follows_unfinished or basis.has_new_hooks
 
 
 def _minding_holds(basis: Basis, rollouts: Mapping[Ref, Rollout]) -> tuple[Basis, dict[Ref, Rollout]]:

@@ -121,11 +121,12 @@ def test_a_first_install_halts_and_becomes_ready_when_its_pods_recover(sandbox, 
     assert [revision["outcome"] for revision in app.history()] == ["applied", "restored"]
 
 
-def test_a_restore_after_an_unfinished_uninstall_deletes_nothing_that_was_there(app):
+def test_a_failure_after_an_unfinished_uninstall_halts_and_can_be_rolled_back(app):
     refusing = job("guard", f"{PAUSE}:crash", annotations={"helm.sh/hook": "pre-delete"})
     app.install([daemonset(V1), refusing])
     failed(app.run("uninstall"))
-    assert restored(app, app.apply([daemonset(f"{PAUSE}:crash"), refusing], *IMPATIENT))
+    assert ending(app.apply([daemonset(f"{PAUSE}:crash"), refusing], *IMPATIENT)) == (3, "HaltedNoEarlierState")
+    assert ending(app.run("rollback")) == (0, "Applied")
     assert set(app.images().values()) == {V1}
 
 
