@@ -160,7 +160,8 @@ def _kubectl_apply(bench, file, namespace):
 
 def _planner_diff(bench, file, namespace):
     sample = bench.planner("diff", *_release(file, namespace), code=1)
-    assert "10 to update" in sample.output, sample.output
+    # Among services, two more Deployments restart for a changed ConfigMap.
+    assert re.search(r"^1[02] to update", sample.output, re.MULTILINE), sample.output
     return sample
 
 

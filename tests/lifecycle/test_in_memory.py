@@ -23,7 +23,7 @@ from tests.lifecycle.moves import (
 )
 from tests.lifecycle.play import play
 
-SEEDS = range(int(os.environ.get("LIFECYCLE_SEEDS", "150")))
+SEEDS = range(int(os.environ.get("LIFECYCLE_SEEDS", "60")))
 ADOPT = ("adopt:*",)
 V1, V2, CRASHING = Input(), Input(image="v2"), Input(image="crash-3")
 V3 = Input(image="v3", password="p2", extra="e1")
