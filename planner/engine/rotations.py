@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from planner.cluster.errors import ClusterError
 from planner.cluster.reads import look_up
 from planner.diff.restarts import is_stale
 from planner.engine.approval import refuse_blocked
@@ -10,8 +11,11 @@ from planner.engine.multicluster import plan_to_run
 from planner.engine.result import Result
 from planner.engine.run import Runtime
 from planner.engine.run_plans import run_in_order
+from planner.errors import PlannerError
+from planner.events import Event, EventType
 from planner.kube.objects import Address, Manifest, Ref, is_secret
 from planner.kube.pods import is_rolling, keys_read_at_start
+from planner.reasons import Reason
 from planner.release.model import Halted
 from planner.release.operations import Refusal
 from planner.release.state import decide
@@ -23,6 +27,7 @@ class Rotations:
     def __init__(self) -> None:
         self._seen: dict[Ref, Manifest] = {}
         self._stale: set[Ref] = set()  # The workloads that have yet to restart.
+        self._refusal: str | None = None  # Why the last restart could not begin.
         self._halted: tuple[Result, tuple[Manifest, ...]] | None = None  # A restart that failed, and the input then.
 
     def follow(self, planned: ClusterPlan, runtime: Runtime) -> Result | None:
@@ -35,8 +40,20 @@ class Rotations:
             return None
         # No earlier state has the Secret's earlier value, so there is nothing to restore.
         settings = replace(planned.plan.settings, restore=False)
-        restart = plan_to_run(planned.cluster, replace(planned.command, operation=operation, request=None), settings)
-        refuse_blocked(restart)
+        try:
+            restart = plan_to_run(
+                planned.cluster, replace(planned.command, operation=operation, request=None), settings
+            )
+            refuse_blocked(restart)
+        except ClusterError:
+            raise
+        except PlannerError as error:  # The input must still be applied, since it may bring the remedy.
+            if str(error) != self._refusal:
+                message = f"a Secret has changed, but its readers cannot be restarted yet: {error}"
+                runtime.emit(Event(EventType.WARNING, Reason.PODS_NOT_RESTARTED, planned.about(message)))
+            self._refusal = str(error)
+            return None
+        self._refusal = None
         result = run_in_order([restart], runtime)
         if result.culprit:
             self._halted = result, planned.release.objects

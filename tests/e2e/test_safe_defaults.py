@@ -329,3 +329,20 @@ def test_a_service_that_a_kept_object_names_goes_with_its_pods(app):
     app.cluster.create(thing("networking.k8s.io/v1", "Ingress", "theirs", namespace=app.namespace, spec=backend))
     assert actions(app.plan([deployment(V1), daemonset(V1)])) == {}
     assert actions(app.plan([daemonset(V1)])).keys() == {"Service/web", "Deployment/web"}
+
+
+def test_a_restart_for_an_outside_secret_that_is_blocked_does_not_hold_up_the_input_that_frees_it(planner, app):
+    def guard(allowed):
+        spec = {"selector": {"matchLabels": {"app": "agent"}}, "maxUnavailable": allowed}
+        return thing("policy/v1", "PodDisruptionBudget", "guard", spec=spec)
+
+    outside = secret(password="one") | {"metadata": {"name": "credentials", "namespace": app.namespace}}
+    app.cluster.apply(outside, manager="vault")
+    reader = daemonset(V1, container=READS_PASSWORD)
+    with following(planner, app.kubeconfig, *app.given([reader, guard(0)])) as events:
+        eventually(lambda: results(events) == ["Ready"])
+        before = set(map(uid_of, app.pods()))
+        app.cluster.apply(outside | {"stringData": {"password": "two"}}, manager="vault")
+        eventually(lambda: any(event["reason"] == "PodsNotRestarted" for event in events))
+        app.given([reader, guard(1)])
+        eventually(lambda: not before & set(map(uid_of, app.pods())))
