@@ -121,9 +121,16 @@ def _may_refuse(model, run, target):
         return True
     if run.is_a(moves.Restart):
         return not (model.is_at_rest and model.current and origin_of(target))
-    if run.is_a(moves.Rollback) and (model.is_uninstalling or not model.current):
+    if run.is_a(moves.Rollback) and (model.is_uninstalling or not model.current or _has_no_way_back(model, run)):
         return True
     return bool((model.foreign | model.unsure) & target.keys()) and "adopt:*" not in accept
+
+
+def _has_no_way_back(model, run):
+    """A run that was killed before its first record, or after its last, leaves nothing open for a rollback to undo."""
+    is_open = any(row["outcome"] in ("unfinished", "paused", "halted") for row in run.report.rows[-1:])
+    has_earlier = any(n < model.current and model.good not in model.inputs.get(n, ()) for n in model.applied)
+    return run.command.to is None and not (is_open or has_earlier)
 
 
 def _deletions(model, run, target):

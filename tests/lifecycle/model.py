@@ -27,6 +27,11 @@ class Report(NamedTuple):
         return (self.status or {}).get("state") == "Ready"
 
     @property
+    def is_paused(self):
+        """After a restore to a pause, history ends with the restored attempt, and only status tells of the pause."""
+        return self.last_outcome == "paused" or (self.status or {}).get("reason") == "Paused"
+
+    @property
     def last_outcome(self):
         return self.rows[-1]["outcome"] if self.rows else None
 
@@ -56,7 +61,7 @@ class Run:
     @property
     def is_paused(self):
         looks_paused = self.may_be_unlisted and self.after.is_held and self.after.revisions == self.before.revisions
-        return self.code == 0 and self.command.pause and (self.report.last_outcome == "paused" or looks_paused)
+        return self.code == 0 and self.command.pause and (self.report.is_paused or looks_paused)
 
     @property
     def is_done(self):

@@ -23,7 +23,9 @@ from tests.lifecycle.moves import (
 )
 from tests.lifecycle.play import play
 
-SEEDS = range(int(os.environ.get("LIFECYCLE_SEEDS", "60")))
+# These reach a rollback with nothing to return to, and a pause that goes on after a restore.
+RARE_SEEDS = (1161, 1629, 1675, 1781, 1972, 2232, 2243)
+SEEDS = sorted({*range(int(os.environ.get("LIFECYCLE_SEEDS", "60"))), *RARE_SEEDS})
 ADOPT = ("adopt:*",)
 V1, V2, CRASHING = Input(), Input(image="v2"), Input(image="crash-3")
 V3 = Input(image="v3", password="p2", extra="e1")
