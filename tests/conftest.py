@@ -12,6 +12,7 @@ from hypothesis import HealthCheck, settings
 from planner.sandbox.programs import DEFAULT_KUBERNETES
 from tests.gitops_tools import session as gitops_tools
 from tests.real_nodes import session as real_nodes
+from tests.support import loopback
 from tests.support.command import Planner
 from tests.support.forked import ForkServer
 from tests.support.kind import kind_cluster
@@ -34,6 +35,7 @@ _START_THEIR_OWN = (
     "tests/controller/test_on_the_sandbox.py",
     "tests/e2e/",
     "tests/gitops_tools/",
+    "tests/operators/test_beside",
     "tests/sandbox/test_background.py::test_up_and_down",
     "tests/sandbox/test_sandbox.py",
     "tests/test_manual.py::test_the_quick_start_works",
@@ -44,13 +46,14 @@ def pytest_addoption(parser):
     parser.addoption("--cluster", metavar="KUBECONFIG|kind|real-nodes", help="run only the tests that suit it, on it")
     parser.addoption("--host-path-driver", metavar="DIR", type=Path, help="as docs/real-nodes.md describes")
     parser.addoption("--kubernetes", default=DEFAULT_KUBERNETES, help="the sandboxes' Kubernetes version")
+    parser.addoption("--operators", metavar="DIR", type=Path, help="Dell's and IBM's, as docs/sandbox.md lays them out")
     gitops_tools.add_options(parser)
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_cmdline_main(config):
-    if gitops_tools.is_asked_for(config):
-        return gitops_tools.run_again_inside(config)
+    if gitops_tools.is_asked_for(config) or config.getoption("--operators"):
+        return loopback.run_again_inside(config)
     return real_nodes.run_again_inside(config) if config.getoption("--cluster") == "real-nodes" else None
 
 

@@ -76,3 +76,8 @@ def _descend(node: Outline, path: KeyPath) -> Outline:
 def path_text(path: KeyPath) -> str:
     """Returns the path as messages show it: `spec.containers[0].name`."""
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
+
+
+def dotted_path(text: str) -> KeyPath:
+    """Returns the path that a bundle writes as `spec.containers.0.name`."""
+    return tuple(int(step) if step.isdecimal() else step for step in text.split(".") if step)

@@ -64,17 +64,20 @@ def validate(document: Document, schema: Schema, *, path: KeyPath = ()) -> list[
 
     A subschema's `x-remedy` replaces the remedy that planner would give.
     """
+    found = violations(document.at(path), schema, tuple(path))
+    problems = {Problem(document.locate(where), message, remedy): None for where, message, remedy in found}
+    return sorted(problems, key=lambda problem: (problem.location.line or 0, problem.message))
+
+
+def violations(value: Any, schema: Schema, path: KeyPath = ()) -> Iterator[tuple[KeyPath, str, str]]:
+    """Yields the place, the message and the remedy of each. `path` is where the value is in its document."""
     from jsonschema.validators import Draft202012Validator, validator_for
     from referencing import Registry
 
     # With a registry of our own, a `$ref` to a URL is never fetched.
     validator = validator_for(schema, default=Draft202012Validator)(schema, registry=Registry())
-    problems = {
-        Problem(document.locate(where), message, remedy): None
-        for error in validator.iter_errors(document.at(path))
-        for where, message, remedy in _explain(error, tuple(path))
-    }
-    return sorted(problems, key=lambda problem: (problem.location.line or 0, problem.message))
+    for error in validator.iter_errors(value):
+        yield from _explain(error, path)
 
 
 def _explain(error: "ValidationError", base: KeyPath) -> Iterator[tuple[KeyPath, str, str]]:

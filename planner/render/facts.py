@@ -122,7 +122,7 @@ def observe(bundle_input: BundleInput, found: Mapping[Ref, Manifest], unreadable
     lookups = {name: address.ref for name, address in bundle_input.lookups.items() if not is_secret_lookup(address)}
     if hidden := tuple(str(ref) for ref in lookups.values() if ref in unreadable):
         return Installed(resource=resource, unreadable=hidden)
-    seen = bundle_input.render_step("observe", live={name: found.get(ref) for name, ref in lookups.items()}) or {}
+    seen = bundle_input.steps.render("observe", live={name: found.get(ref) for name, ref in lookups.items()}) or {}
     versions = tuple(dict.fromkeys(filter(is_version, seen.get("versions", ()))))
     return Installed(resource=resource, versions=versions, values=seen.get("values", {}))
 

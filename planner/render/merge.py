@@ -6,6 +6,8 @@ from planner.documents.document import KeyPath, path_text
 from planner.kube.objects import Manifest
 
 DIRECTIVE = "$patch"
+# As an item of a list, each says what becomes of the other items.
+_REPLACE, _APPEND, _PREPEND = ({DIRECTIVE: word} for word in ("replace", "append", "prepend"))
 
 _BY_NAME = (
     "containers",
@@ -60,10 +62,11 @@ def _deletes(patch: Any) -> bool:
 
 
 def _merge_lists(base: list[Any], patch: list[Any], path: KeyPath) -> list[Any]:
-    items = [item for item in patch if item != {DIRECTIVE: "replace"}]
+    items = [item for item in patch if item not in (_REPLACE, _APPEND, _PREPEND)]
     key = _list_key(base, items, path)
     if key is None or len(items) < len(patch):
-        return [merge(None, item, (*path, index)) for index, item in enumerate(items)]
+        new = [merge(None, item, (*path, index)) for index, item in enumerate(items)]
+        return base + new if _APPEND in patch else new + base if _PREPEND in patch else new
     merged = list(base)
     for index, item in enumerate(items):
         here = (*path, index)

@@ -5,7 +5,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field, replace
 
 from planner.documents.document import Document
-from planner.documents.validate import load_schema
+from planner.documents.validate import Schema, load_schema
 from planner.errors import InputError, Problem
 from planner.kube.objects import Manifest, Ref, dig, entries
 from planner.kube.pods import containers, is_daemonset, pod_template
@@ -30,6 +30,7 @@ class Overrides:
     cluster: ClusterPin | None = field(default=None, compare=False)
     patches: Sequence[Patch] = ()
     rollout: RolloutKeys = field(default_factory=RolloutKeys)
+    bundle_keys: Manifest = field(default_factory=dict, compare=False)  # The values of the keys that a bundle adds.
     warnings: Sequence[str] = field(default=(), compare=False)
 
 
@@ -37,22 +38,18 @@ def overrides_name(release: str) -> str:
     return f"{release}-planner"
 
 
-def read_overrides(layers: Sequence[Document]) -> Overrides:
+def read_overrides(layers: Sequence[Document], bundle_keys: Schema) -> Overrides:
     """Returns the overrides in the ConfigMap's layers. A later one wins key by key, but `patches` add up."""
-    if not layers:
+    if not layers and not bundle_keys:
         return Overrides()
-    given = read_override_values(layers, load_schema(SCHEMA), None, lenient=False)
+    schema = load_schema(SCHEMA)
+    schema = schema | {"properties": {**schema["properties"], **bundle_keys}}
+    given = read_override_values(layers, schema, None, lenient=False)
     if given.problems:
         raise InputError(given.problems)
     values = given.values
-    if (
-        len(
-            sources := [
-                key for key in ("storageClass", "claim", "inline") if dig(values, "volumeCheck", key) is not None
-            ]
-        )
-        > 1
-    ):
+    sources = [key for key in ("storageClass", "claim", "inline") if dig(values, "volumeCheck", key) is not None]
+    if len(sources) > 1:
         problem = f"volumeCheck has both {sources[0]} and {sources[1]}"
         raise InputError([Problem(given.locations["volumeCheck"], problem, "keep one of them")])
     budget = values.get("maxUnavailable", "").strip()
@@ -67,6 +64,7 @@ def read_overrides(layers: Sequence[Document]) -> Overrides:
         else None,
         patches=[patch for layer in layers for patch in _patches(layer)],
         rollout=_rollout_keys(values, registry),
+        bundle_keys={key: values[key] for key in bundle_keys if key in values},
         warnings=given.warnings,
     )
 

@@ -1,12 +1,13 @@
 """Renders a release: the bundle's objects and the user's, with the overrides applied."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import replace
 
 from planner.documents.document import Document
 from planner.errors import InputError, PlannerError, Problem
 from planner.kube.hooks import hook_of
-from planner.kube.objects import Ref
+from planner.kube.objects import Manifest, Ref
 from planner.kube.pods import containers, declines_restarts
 from planner.kube.scope import declared_scopes
 from planner.redact import Redactor
@@ -28,7 +29,7 @@ def render(request: RenderRequest, facts: Facts = _NO_CLUSTER, *, for_cluster: s
     if (pin := request.overrides.cluster) and for_cluster is None and facts.cluster_id:
         pin.check(facts.cluster_id)
     given = [document.content for document in request.documents]
-    given += [request.bundle_input.document.content] if request.bundle_input else []
+    given += [request.bundle_input.given.document.content] if request.bundle_input else []
     given += [as_secret(request.chart.secret_texts)] if request.chart else []
     redactor = Redactor([*given, *({"kind": "Secret", "stringData": dict(data)} for data in facts.secrets.values())])
     with redactor.errors():
@@ -52,9 +53,10 @@ def _render(request: RenderRequest, facts: Facts, for_cluster: str | None) -> Re
     drivers = request.bundle_input.bundle.driver_containers if request.bundle_input else ()
     objects = [*release.objects, *(document.content for document in documents)]
     objects, warnings = apply_overrides(objects, overrides, facts.proxy, drivers)
-    # A target has only some of the source's objects, so there a patch may match nothing.
+    # A target or a hop has only some of the objects that the patches are written for, so there one may match nothing.
     early = [patch for patch in overrides.patches if not is_for_gates(patch)]
-    objects = apply_patches(objects, early, must_match=for_cluster is None)
+    patched = apply_patches(objects, early, must_match=for_cluster is None and not request.is_hop)
+    objects = _with_images_of(objects[: len(release.objects)], patched) if request.is_hop else patched
     if not objects:
         raise PlannerError("the patches delete every object", remedy="`planner uninstall` removes a release")
     from_bundle, create_only = set(map(Ref.of, release.objects)), release.rules.create_only
@@ -91,6 +93,17 @@ def images(release: RenderedRelease) -> list[str]:
     """Returns every image that the release's pods run, once each, sorted."""
     found = {str(container.get("image") or "") for manifest in release.objects for container in containers(manifest)}
     return sorted(found - {""})
+
+
+def _with_images_of(originals: Sequence[Manifest], patched: Sequence[Manifest]) -> list[Manifest]:
+    """Returns the patched objects with their original images. A patched image would skip the versions in between."""
+    original = {(Ref.of(each), it.get("name")): it.get("image") for each in originals for it in containers(each)}
+    restored = list(map(deepcopy, patched))
+    for manifest in restored:
+        for container in containers(manifest):
+            if image := original.get((Ref.of(manifest), container.get("name"))):
+                container["image"] = image
+    return restored
 
 
 def _from_bundle(request: RenderRequest, facts: Facts, cluster: str | None) -> RenderedRelease:

@@ -13,7 +13,7 @@ from planner.kube.objects import Address, Manifest, Ref, name_of
 from planner.kube.scope import Scopes, declared_scopes, is_built_in, is_namespaced, place
 from planner.redact import Redactor
 from planner.render.bundles.bundle import Bundle, available_bundles
-from planner.render.bundles.custom_resource import BundleInput, read_bundle_input
+from planner.render.bundles.custom_resource import BundleInput, Given, read_bundle_input
 from planner.render.cluster_settings import SOURCES
 from planner.render.misspellings import misspelt_custom_kinds, unknown_hooks
 from planner.render.override_names import OverrideNames
@@ -58,6 +58,13 @@ class RenderRequest:
     chart: ChartOutput | None = None
     gated: bool | None = None
     images_only: bool = False  # For `planner images`: a bundle need not refuse input that lacks a cluster's facts.
+    is_hop: bool = False  # Whether this is a version on the way to the one that the input is written for.
+
+    def at_hop(self, version: str) -> "RenderRequest":
+        """Returns the request for a version on the way to its own."""
+        assert self.bundle_input
+        bundle_input = self.bundle_input.at_hop(version)
+        return replace(self, bundle_input=bundle_input, warnings=bundle_input.warnings, is_hop=True)
 
     @property
     def resource(self) -> Address | None:
@@ -104,17 +111,18 @@ def _read_request(documents: Sequence[Document], options: RenderOptions, empty_f
     placed = (Ref.of(document.content) for document in compress(rest, unplaced))
     problems += _repeated(rest)
 
-    bundle_input, overrides = None, Overrides()
+    bundle_input, keys = None, bundle.override_keys if bundle else {}
+    overrides = read_overrides((), keys)
     try:
-        overrides = read_overrides(maps.get(overrides_name(name), ()))
+        overrides = read_overrides(maps.get(overrides_name(name), ()), keys)
     except InputError as error:
         problems += error.problems
     try:
         if bundle and resource:
             own = [patch for patch in overrides.patches if patch.target["kind"] == bundle.kind]
             overrides = replace(overrides, patches=[patch for patch in overrides.patches if patch not in own])
-            resource = patch_resource(resource, own)
-            bundle_input = read_bundle_input(bundle, resource, maps, release=name, version=options.version)
+            given = Given(document=patch_resource(resource, own), maps=maps, keys=overrides.bundle_keys, release=name)
+            bundle_input = read_bundle_input(bundle, given, options.version)
     except InputError as error:
         problems += error.problems
     if problems:

@@ -1,7 +1,7 @@
 apiVersion: planner.dev/v1
 kind: Bundle
 name: dell-csm
-description: Dell PowerScale and PowerFlex CSI drivers, replication and application mobility
+description: Dell PowerScale, PowerFlex, PowerStore, PowerMax and Unity CSI drivers, with their modules
 
 resource:
   apiVersion: storage.dell.com/v1
@@ -9,19 +9,21 @@ resource:
   schema: dell-csm.resource.json
   versionFields: [spec.version, spec.driver.configVersion]
 
+components:
+  - {folder: drivers, noun: driver, name: spec.driver.csiDriverType}
+  - {folder: modules, noun: module, each: spec.modules, name: name, when: enabled, version: configVersion}
+
+pins:
+  - spec.driver.common.image
+  - spec.driver.sideCars.*.image
+  - spec.driver.initContainers.*.image
+  - spec.modules.*.configVersion
+  - spec.modules.*.components.*.image
+
 overrides:
   - name: csm-images
     schema: dell-csm.images.json
     namespaces: [dell-csm-operator, openshift-operators]
-
-templates:
-  - drivers/objects.yaml.j2
-  - drivers/metrics.yaml.j2
-  - replication/crds.yaml.j2
-  - replication/manager.yaml.j2
-  - mobility/access.yaml.j2
-  - mobility/manager.yaml.j2
-  - mobility/velero.yaml.j2
 
 driverContainers: [driver]
 
@@ -30,95 +32,78 @@ takeover:
   finalizer: finalizer.dell.emc.com
   managers: [manager, application/apply-patch]  # Its plain updates, and its server-side applies.
 
-# Each version's data is laid over that of the one before. catalog.yaml.j2 says which driver has which version.
-versions:
-  # Application mobility in a resource that has no driver. Its images come from the resource.
-  - {version: v1.0.0, track: mobility}
-  - {version: v1.0.2, track: mobility, downgradeTo: "1.0"}
-  - {version: v1.0.3, track: mobility, downgradeTo: "1.0"}
+features:
+  # Those that follow the operator's release.
+  defaults: Health monitors are off unless asked for, and an empty or zero setting stands for its default.
+  ephemeralProfile: The CSIDriver has OpenShift's label for inline volumes.
+  namespaceLabel: Pods have the label csmNamespace.
+  targets: Replication installs the driver on the clusters that TARGET_CLUSTERS_IDS lists.
+  # Those that several drivers have.
+  alwaysPull: The driver's image is pulled at every start, whatever imagePullPolicy says.
+  createsNamespaces: The controller may create namespaces.
+  defaultContainer: Pods name their default container.
+  fsCheck: The node plugin can check file systems and reclaim space.
+  groupSnapshots: The snapshotter knows volume group snapshots.
+  ownElection: The driver's own container takes part in leader election.
+  roles: Rights in the namespace come from Roles.
 
-  - version: v2.7.0  # As operator v1.2.0 installs it.
-    upgradeFrom: "2.6"
+# Each version is rendered as one release of Dell's operator installs it. Sidecars' images follow that release.
+releases:
+  v1.2.0:
+    features: [targets]
     data:
       registry: dellemc
-      sdcImage: dellemc/sdc:3.6.0.6
       volumePrefix: k8s
-      replication: {default: v1.5.0, versions: [v1.5.0]}
-      powerscale: {authType: "0", maxPathLimit: "false", retrieverTag: v1.4.0}
-      powerflex: {healthMonitorTag: v0.9.0}
+      sdc: dellemc/sdc
       tags:
-        attacher: v4.3.0
-        provisioner: v3.5.0
-        snapshotter: v6.2.2
-        node-driver-registrar: v2.8.0
-        resizer: v1.8.0
-        external-health-monitor-controller: v0.9.0
-      tagsOnOldKubernetes:
-        "1.21":
-          attacher: v4.0.0
-          provisioner: v3.3.0
-          snapshotter: v6.1.0
-          node-driver-registrar: v2.6.0
-          resizer: v1.6.0
-          external-health-monitor-controller: v0.7.0
-        "1.22":
-          attacher: v3.5.0
-          provisioner: v3.2.1
-          snapshotter: v6.0.1
-          node-driver-registrar: v2.5.1
-          resizer: v1.5.0
-          external-health-monitor-controller: v0.6.0
-        "1.23":
-          attacher: v4.2.0
-          provisioner: v3.4.0
-          snapshotter: v6.2.1
-          node-driver-registrar: v2.6.3
-          resizer: v1.7.0
-          external-health-monitor-controller: v0.8.0
-
-  - version: v2.8.0  # As operator v1.4.4 installs it.
-    upgradeFrom: "2.7"
-    downgradeTo: "2.7"
+        {attacher: v4.3.0, provisioner: v3.5.0, snapshotter: v6.2.2, registrar: v2.8.0, resizer: v1.8.0, monitor: v0.9.0, sdc: 3.6.0.6}
+      tagsByKubernetes: &oldKubernetes
+        "1.21": {attacher: v4.0.0, provisioner: v3.3.0, snapshotter: v6.1.0, registrar: v2.6.0, resizer: v1.6.0, monitor: v0.7.0}
+        "1.22": {attacher: v3.5.0, provisioner: v3.2.1, snapshotter: v6.0.1, registrar: v2.5.1, resizer: v1.5.0, monitor: v0.6.0}
+        "1.23": {attacher: v4.2.0, provisioner: v3.4.0, snapshotter: v6.2.1, registrar: v2.6.3, resizer: v1.7.0, monitor: v0.8.0}
+  v1.4.4:
+    features: [targets]
     data:
-      sdcImage: dellemc/sdc:4.5
-      replication: {default: v1.6.0, versions: [v1.6.0]}
-      powerscale: {maxPathLimit: "192"}
+      registry: dellemc
+      volumePrefix: k8s
+      sdc: dellemc/sdc
       tags:
-        attacher: v4.4.2
-        provisioner: v3.6.2
-        snapshotter: v6.3.2
-        node-driver-registrar: v2.9.1
-        resizer: v1.9.2
-        external-health-monitor-controller: v0.10.0
-
-  - version: v2.16.1  # This and the later ones as operator v1.12.1 installs them.
-    upgradeFrom: "2.14"
-    downgradeTo: "2.14"
+        {attacher: v4.4.2, provisioner: v3.6.2, snapshotter: v6.3.2, registrar: v2.9.1, resizer: v1.9.2, monitor: v0.10.0, sdc: "4.5"}
+      tagsByKubernetes: *oldKubernetes
+  v1.6.1:
+    features: [targets]
+    data:
+      registry: dellemc
+      volumePrefix: k8s
+      sdc: dellemc/sdc
+      tags:
+        {attacher: v4.6.1, provisioner: v5.0.1, snapshotter: v8.0.1, registrar: v2.10.1, resizer: v1.11.1, monitor: v0.12.1, sdc: 4.5.2.1}
+      tagsByKubernetes: {}
+  v1.7.0:
+    features: [targets, defaults, ephemeralProfile]
+    data:
+      registry: dellemc
+      volumePrefix: k8s
+      sdc: dellemc/sdc
+      tags:
+        {attacher: v4.7.0, provisioner: v5.1.0, snapshotter: v8.1.0, registrar: v2.12.0, resizer: v1.12.0, monitor: v0.13.0, sdc: 4.5.2.1}
+      tagsByKubernetes: {}
+  v1.9.1:
+    features: [defaults, ephemeralProfile, namespaceLabel]
     data:
       registry: quay.io/dell/container-storage-modules
-      sdcImage: quay.io/dell/storage/powerflex/sdc:5.0
       volumePrefix: csivol
-      replication: {default: v1.14.0, versions: [v1.14.0, v1.15.0]}
-      powerflex: {healthMonitorTag: v0.16.0}
+      sdc: quay.io/dell/storage/powerflex/sdc
       tags:
-        attacher: v4.11.0
-        provisioner: v6.2.0
-        snapshotter: v8.5.0
-        node-driver-registrar: v2.16.0
-        resizer: v2.1.0
-        external-health-monitor-controller: v0.17.0
-      tagsOnOldKubernetes: null
-
-  - version: v2.17.0
-    upgradeFrom: "2.15"
-    downgradeTo: "2.15"
+        {attacher: v4.8.0, provisioner: v5.1.0, snapshotter: v8.2.0, registrar: v2.13.0, resizer: v1.13.1, monitor: v0.14.0, sdc: 4.5.4}
+      tagsByKubernetes: {"1.28": {sdc: 4.5.2.1}, "1.29": {sdc: 4.5.2.1}}
+  v1.12.1:
+    features: [defaults, ephemeralProfile, namespaceLabel]
     data:
-      replication: {default: v1.15.0}
-      powerscale: {retrieverTag: v1.14.0}
-      powerflex: {healthMonitorTag: v0.17.0}
-
-  - version: v2.17.1
-    upgradeFrom: "2.15"
-    downgradeTo: "2.15"
-    data:
-      powerscale: {authType: "1"}
+      registry: quay.io/dell/container-storage-modules
+      volumePrefix: csivol
+      sdc: quay.io/dell/storage/powerflex/sdc
+      tags:
+        {attacher: v4.11.0, provisioner: v6.2.0, snapshotter: v8.5.0, registrar: v2.16.0, resizer: v2.1.0, monitor: v0.17.0, sdc: "5.0",
+         proxy: v2.16.1}
+      tagsByKubernetes: {"1.34": {proxy: v2.15.2}, "1.35": {proxy: v2.15.2}}

@@ -9,9 +9,9 @@ from planner.cluster.informer import Informer
 from planner.kube.objects import Address, dig
 from planner.sandbox.processes import LOOPBACK
 from tests.gitops_tools.delivery import FAILED, HEALTHY, PROGRESSING, Delivery, Verdict
-from tests.gitops_tools.objects import install_crds, kubectl, load, put, remove
-from tests.gitops_tools.programs import ROOT
+from tests.support.admin import install_crds, kubectl, load, put, remove
 from tests.support.manifests import thing
+from tests.support.programs import ROOT
 from tests.support.tools import Tools
 
 API = "argoproj.io/v1alpha1"

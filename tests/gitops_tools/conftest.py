@@ -9,10 +9,10 @@ from tests.gitops_tools.controller import install_controller, output_of
 from tests.gitops_tools.driver import Driver
 from tests.gitops_tools.flux import Flux
 from tests.gitops_tools.git_server import serving
-from tests.gitops_tools.programs import Programs
 from tests.gitops_tools.repository import Repository
 from tests.gitops_tools.session import given
 from tests.support.namespaces import temporary_namespace
+from tests.support.programs import Programs
 
 
 @pytest.hookimpl(wrapper=True)

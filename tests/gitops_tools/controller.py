@@ -3,7 +3,7 @@
 import subprocess
 
 from planner.kube.node_rollout import CONTROLLER_ACCOUNT
-from tests.gitops_tools.objects import kubectl, wait_for_crds
+from tests.support.admin import kubectl, wait_for_crds
 
 
 def install_controller(programs, sandbox, name="planner-controller"):

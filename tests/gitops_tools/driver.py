@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from planner.kube import node_rollout
 from planner.kube.objects import Address, name_of
-from tests.gitops_tools.objects import remove
+from tests.support.admin import remove
 from tests.support.manifests import config_map, csi_driver, daemonset, thing
 from tests.support.observer import Observer, is_up
 

@@ -7,10 +7,10 @@ from contextlib import ExitStack, contextmanager
 
 from planner.kube.objects import Address, uid_of
 from tests.gitops_tools.driver import quick, versions
-from tests.gitops_tools.objects import load, put, remove
-from tests.gitops_tools.programs import ROOT
+from tests.support.admin import load, put, remove
 from tests.support.manifests import thing
 from tests.support.observer import Observer
+from tests.support.programs import ROOT
 
 CLUSTERS = ("staging", "europe", "america")
 _PODS = {"namespace": "storage", "labels": "app=plugin"}

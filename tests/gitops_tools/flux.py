@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from planner.cluster.informer import Informer
 from planner.kube.objects import Address, dig, name_of
 from tests.gitops_tools.delivery import FAILED, HEALTHY, PROGRESSING, Delivery, Verdict
-from tests.gitops_tools.objects import install_crds, put, remove
+from tests.support.admin import install_crds, put, remove
 from tests.support.manifests import thing
 
 API = "kustomize.toolkit.fluxcd.io/v1"
@@ -58,8 +58,11 @@ class Flux:
         source = thing(SOURCE.api_version, SOURCE.kind, SOURCE.name, namespace=NAMESPACE, spec=origin)
         spec = {"sourceRef": {"kind": SOURCE.kind, "name": SOURCE.name}, "path": path, "prune": True, "interval": "10m"}
         root = thing(API, ROOT.kind, ROOT.name, namespace=NAMESPACE, spec=spec)
-        put(cluster, source, root)
+        put(cluster, source)
         try:
+            # A Kustomization whose source has not been fetched yet reports a failure, whatever it is to apply.
+            self.programs.wait_for(lambda: dig(cluster.get(SOURCE), "status", "artifact"))
+            put(cluster, root)
             yield
         finally:
             remove(cluster, root)

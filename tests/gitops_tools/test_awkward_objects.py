@@ -9,7 +9,7 @@ from planner.documents.write import to_yaml_stream
 from planner.kube.objects import Address
 from tests.gitops_tools.delivery import HEALTHY, PROGRESSING
 from tests.gitops_tools.flux import NAMESPACE
-from tests.gitops_tools.objects import load, put, remove
+from tests.support.admin import load, put, remove
 from tests.support.manifests import V1, secret, thing, widget_crd, workload
 from tests.support.tools import Tools
 

@@ -9,9 +9,9 @@ from planner.kube.node_rollout import API_VERSION, KIND
 from planner.kube.objects import Address, Ref
 from planner.render.gitops.argocd import CREATE_ONLY_LABEL
 from tests.gitops_tools.delivery import FAILED
-from tests.gitops_tools.objects import kubectl, load, remove
-from tests.gitops_tools.prerequisites import prerequisites
-from tests.gitops_tools.programs import ROOT
+from tests.support.admin import kubectl, load, remove
+from tests.support.prerequisites import prerequisites
+from tests.support.programs import ROOT
 
 EXAMPLES = {
     "-".join(part for part in folder.relative_to(ROOT / "templates").parts if part != "examples"): folder

@@ -78,11 +78,11 @@ def stored(value, key=None):
 
 
 class Operator:
-    def __init__(self, upstream, resource, version, *, stale_reasons=DEPARTURES, minor=34, openshift=False, **cluster):
+    def __init__(self, upstream, resource, version, *, departures=DEPARTURES, minor=34, openshift=False, **cluster):
         self.tag = OPERATORS.get(version, "v1.12.1" if version.startswith("v2") else "v1.4.4")
         self.root = upstream / f"operator-{self.tag}" / "operatorconfig"
         self.new = self.tag == "v1.12.1"
-        self.version, self.stale_reasons, self.minor, self.openshift = version, stale_reasons, minor, openshift
+        self.version, self.departures, self.minor, self.openshift = version, departures, minor, openshift
         self.arrays, self.pinned = cluster.get("arrays"), cluster.get("pinned", {})
         self.name, self.namespace = resource["metadata"]["name"], resource["metadata"]["namespace"]
         self.spec = resource["spec"]
@@ -94,22 +94,22 @@ class Operator:
 
     def objects(self):
         objects = self._driver() if self.driver else []
-        if "replication" in self.modules:
-            objects += self._replication(objects)
         if self.metrics.get("enabled"):
             objects += self._metrics(objects)
+        if "replication" in self.modules:
+            objects += self._replication(objects)
         return objects + (self._mobility() if "application-mobility" in self.modules else [])
 
     def _values(self):
         node, gateway = envs(self.driver.get("node")), self.metrics.get("gatewayMonitoring", {})
-        kubelet = "/var/lib/kubelet" if self.new or "Kubelet folder" in self.stale_reasons else ""
+        kubelet = "/var/lib/kubelet" if self.new or "Kubelet folder" in self.departures else ""
         return DEFAULTS | {
             "DriverDefaultReleaseName": self.name,
             "DriverDefaultReleaseNamespace": self.namespace,
             "CSM_NAMESPACE": self.namespace,
             "KUBELET_CONFIG_DIR": envs(self.common).get("KUBELET_CONFIG_DIR", kubelet),
             "IfNotPresent": self.common.get("imagePullPolicy", "IfNotPresent"),
-            "X_CSI_QUOTA_ENABLED": "false" if "Quota" in self.stale_reasons else "<X_CSI_QUOTA_ENABLED>",
+            "X_CSI_QUOTA_ENABLED": "false" if "Quota" in self.departures else "<X_CSI_QUOTA_ENABLED>",
             "X_CSI_SFTP_REPO_ADDRESS": node.get("REPO_ADDRESS", "sftp://0.0.0.0"),
             "X_CSI_SFTP_REPO_USER": node.get("REPO_USER", ""),
             "X_CSI_METRICS_ENABLED": _text(self.metrics.get("enabled", False)),
@@ -124,7 +124,7 @@ class Operator:
         files = ("controller", "node", "csidriver", "driver-config-params")
         objects = [each for file in files for each in filled(folder / f"{file}.yaml", self._values())]
         kinds = {each["kind"]: each for each in objects}
-        replicas = self.driver.get("replicas", 2 if "Replicas" in self.stale_reasons else 0)
+        replicas = self.driver.get("replicas", 2 if "Replicas" in self.departures else 0)
         kinds["Deployment"]["spec"]["replicas"] = replicas or (2 if self.new else 0)
         self._pod(kinds["Deployment"], "controller")
         self._pod(kinds["DaemonSet"], "node")["dnsPolicy"] = self.driver.get("dnsPolicy", "ClusterFirstWithHostNet")
@@ -133,7 +133,7 @@ class Operator:
         if wanted.get("storageCapacity") and "storageCapacity" in spec:
             spec["storageCapacity"] = True
         policy = wanted.get("fSGroupPolicy")
-        if policy and (self.tag != "v1.2.0" or "fSGroupPolicy" in self.stale_reasons):
+        if policy and (self.tag != "v1.2.0" or "fSGroupPolicy" in self.departures):
             spec["fsGroupPolicy"] = policy if policy in ("File", "ReadWriteOnceWithFSType") else "None"
         self._params(kinds["ConfigMap"]["data"])
         return objects
@@ -162,7 +162,7 @@ class Operator:
             for each in pod["containers"]
             if sidecars.get(each["name"], {}).get("enabled", not (self.new and each["name"] in optional))
         ]
-        whole = (self.new and role == "controller") or "Sidecar settings" in self.stale_reasons
+        whole = (self.new and role == "controller") or "Sidecar settings" in self.departures
         for container in pod["containers"]:
             self._container(container, sidecars.get(container["name"], {}), whole=whole)
         for container in pod.get("initContainers", ()):
@@ -188,9 +188,9 @@ class Operator:
         entry = named(self.driver.get("initContainers")).get("sdc")
         if not self.new and "MDM" in envs(entry):
             lists = [",".join(part.strip() for part in array.get("mdm", "").split(",")) for array in self.arrays]
-            lead = "" if lists[0] or "MDM list" in self.stale_reasons else "&"
+            lead = "" if lists[0] or "MDM list" in self.departures else "&"
             self._merge_envs(named(pod["initContainers"])["sdc"], {"MDM": lead + "&".join(filter(None, lists))})
-        unsaid = "true" if given and "SFTP keys" not in self.stale_reasons else "false"
+        unsaid = "true" if given and "SFTP keys" not in self.departures else "false"
         gone = {"sftp-keys"} if given.get("X_CSI_SDC_SFTP_REPO_ENABLED", unsaid) != "true" else set()
         gone |= {"scaleio-path-bin"} if self.openshift else set()
         if self.new and given.get("X_CSI_SDC_ENABLED") == "false":
@@ -206,17 +206,17 @@ class Operator:
         name = container["name"]
         default = images[IMAGE_KEYS[name]] if name in IMAGE_KEYS else container["image"]
         if name == "sdc":
-            default = images["sdcmonitor"] if self.new or "SDC image" in self.stale_reasons else ""
+            default = images["sdcmonitor"] if self.new or "SDC image" in self.departures else ""
         is_driver = name in ("driver", "mdm-container")
         chosen = self.common.get("image") if is_driver else entry.get("image")
         container["image"] = self._image(self.driver["csiDriverType"] if is_driver else name, default, chosen)
         if name in ("sdc", "mdm-container") and "customRegistry" in self.spec:
             again = self._image(None, container["image"], None)
-            container["image"] = container["image"] if "Custom registry" in self.stale_reasons else again
+            container["image"] = container["image"] if "Custom registry" in self.departures else again
         container["imagePullPolicy"] = entry.get("imagePullPolicy", container["imagePullPolicy"])
         for arg in entry.get("args", ()):
             flag, args = arg.partition("=")[0], container.setdefault("args", [])
-            exact = "Flags" in self.stale_reasons
+            exact = "Flags" in self.departures
             hits = [i for i, old in enumerate(args) if (flag == old.partition("=")[0] if exact else flag in old)]
             args[:] = [arg if i in hits else old for i, old in enumerate(args)] + ([arg] if whole and not hits else [])
         if whole:
@@ -277,7 +277,7 @@ class Operator:
         )
         prefixes = {"X_CSI_REPLICATION_CONTEXT_PREFIX": self.family}
         prefixes |= {"X_CSI_REPLICATION_PREFIX": "replication.storage.dell.com"} | envs(sidecar)
-        has_default = self.tag == "v1.2.0" or "Manager image" in self.stale_reasons
+        has_default = self.tag == "v1.2.0" or "Manager image" in self.departures
         manager_image = f"dellemc/dell-replication-controller:{version}" if has_default else ""
         init = components.get("dell-replication-controller-init", {})
         volume = "vxflexos" if self.family == "powerflex" else "csi-isilon"
@@ -305,10 +305,10 @@ class Operator:
             ):
                 if component:
                     each["image"] = self._image(component["name"], each["image"], component.get("image"))
-        if self.new or "Replication CRDs" in self.stale_reasons:
+        if self.new or "Replication CRDs" in self.departures:
             crds = filled(folder / "replicationcrds.all.yaml", {})
             made += [{key: part for key, part in crd.items() if key != "status"} for crd in crds]
-        if self.tag == "v1.2.0" and "Replication namespace" not in self.stale_reasons:
+        if self.tag == "v1.2.0" and "Replication namespace" not in self.departures:
             made = [each for each in made if each["kind"] != "Namespace"]
 
         controller = {each["kind"]: each for each in objects if each["metadata"]["name"] == f"{self.name}-controller"}
@@ -335,7 +335,7 @@ class Operator:
             contents = credentials["secretContents"]
             values |= {key: credentials["name"], "VELERO_ACCESS": credentials["name"]}
             values |= {"KEY_ID": contents["aws_access_key_id"], "KEY": contents["aws_secret_access_key"]}
-        elif not credentials and "Store Secret" not in self.stale_reasons:
+        elif not credentials and "Store Secret" not in self.departures:
             values[key] = f"<{key}>"
         files = {
             "app-mobility-webhook-service": manager["enabled"],

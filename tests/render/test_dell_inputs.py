@@ -52,17 +52,17 @@ def replicated(targets="east", kind="isilon", **driver):
 
 # The resource, a part of the message, and a part of the line that it must point at.
 REFUSED = [
-    (csm("powermax"), "the driver powermax is not supported", "powermax"),
+    (csm("cosi"), "the driver cosi is not supported", "cosi"),
     (csm("vxflexos"), "the driver vxflexos is not supported", "vxflexos"),
-    (csm(modules=[{"enabled": True, "name": "resiliency"}]), "the module resiliency is not supported", "resiliency"),
+    (csm(modules=[{"enabled": True, "name": "vgsnapshotter"}]), "the module vgsnapshotter is not", "vgsnapshotter"),
     (csm("", None, modules=[{"enabled": True, "name": "authorization-proxy-server"}]), "proxy-server is not", "proxy"),
-    (csm("", None), "neither a driver nor application mobility", "driver"),
+    (csm("", None), "names no driver", "csiDriverType"),
     (csm("isilon", "v2.16.1"), "no PowerScale v2.16.1", "v2.16.1"),
-    (csm("powerflex", None, spec={"version": "v1.15.0"}), "no PowerFlex v1.15.0", "v1.15.0"),
+    (csm("powerflex", None, spec={"version": "v1.14.0"}), "no PowerFlex v1.14.0", "v1.14.0"),
     (csm(spec=LATEST), "both set", "configVersion"),
     (csm("isilon", None, spec=LATEST, common={"image": "a"}), "cannot be set together", "image"),
     (csm(spec={"customRegistry": "a.example"}), "needs spec.version", "customRegistry"),
-    (csm(metrics={"enabled": True}), "only PowerFlex", "metrics"),
+    (csm(metrics={"enabled": True}), "unknown key 'metrics'", "metrics"),
     (csm(common={"envs": envs(CERT_SECRET_COUNT="128")}), "0 to 127", "CERT_SECRET_COUNT"),
     (csm(common={"envs": envs(X_CSI_ISI_SKIP_CERTIFICATE_VALIDATION="yes")}), "neither true nor false", "X_CSI_ISI"),
     (csm(common={"env": []}), "env", "env"),
@@ -71,7 +71,7 @@ REFUSED = [
     (csm(modules=[replication(REPLICATION_CTRL_REPLICAS="two")]), "not a whole number", "REPLICAS"),
     (replicated(""), "needs the env TARGET_CLUSTERS_IDS", MANAGER),
     (replicated("a/b"), "cannot be the name of a Secret", MANAGER),
-    (csm(modules=mobility()["spec"]["modules"]), "beside the driver v2.17.1", "name: application-mobility"),
+    (csm(modules=mobility()["spec"]["modules"]), "beside v2.17.1", "configVersion: v1.0.3"),
     (mobility("v1.1.0"), "no application mobility v1.1.0", "v1.1.0"),
     (mobility(image=""), "velero has no image", "name: velero"),
     (mobility(credentials=credentials(["hidden"])), "needs aws_secret_access_key", "secretContents"),
@@ -198,14 +198,14 @@ def test_every_mounted_secret_is_a_prerequisite():
         node={"envs": envs(X_CSI_SDC_SFTP_REPO_ENABLED="true")},
         metrics={"enabled": True, "tlsCertSecret": "tls"},
     )
-    assert [needed.address.name for needed in rendered(resource).prerequisites] == [
+    assert {needed.address.name for needed in rendered(resource).prerequisites} == {
         "store-config",
         "store-certs-0",
         "store-certs-1",
         "sdcsftprepo-private-secret",
         "sdcsftprepo-public-secret",
         "tls",
-    ]
+    }
 
 
 def mdm_of(release):
@@ -229,14 +229,14 @@ def test_each_cluster_gets_its_own_mdm_and_it_is_masked():
 
 ZONE = {"name": "hidden", "labelKey": "hidden"}
 BAD_ARRAYS = {
-    "must be a YAML or JSON list": {"hidden": "hidden"},
-    "lacks systemID in entry 1": ["hidden"],
-    "lacks password in entry 1": [ARRAY | {"password": None}],
-    "repeats an earlier systemID in entry 2": [ARRAY, ARRAY],
-    "needs IPv4 addresses": [ARRAY | {"MDM": "192.0.2.1,hidden"}],
+    "write a YAML or JSON list": {"hidden": "hidden"},
+    "at [0]: give each entry systemID": ["hidden"],
+    "at [1]: give each entry": [ARRAYS[1], ARRAY | {"password": None}],
+    "the same systemID in two entries": [ARRAY, ARRAY],
+    "at [0].mdm: write IPv4 addresses": [ARRAY | {"MDM": "192.0.2.1,hidden"}],
     "isDefault on more than one": [array | {"isDefault": True} for array in ARRAYS],
     "on every entry or on none": [ARRAY | {"zone": ZONE}, ARRAYS[1]],
-    "needs a name and a labelKey": [ARRAY | {"zone": "hidden"}],
+    "at [0].zone: give the zone a name": [ARRAY | {"zone": "hidden"}],
     "the same labelKey": [ARRAY | {"zone": ZONE}, ARRAYS[1] | {"zone": ZONE | {"labelKey": "other"}}],
 }
 
@@ -256,7 +256,7 @@ def test_bad_arrays_block_without_showing_them(fault):
         ("isilon", "v2.17.1", "v2.17.0", None),
         ("powerflex", "v2.16.1", "v2.17.0", None),
         ("powerflex", "v2.17.0", "v2.16.1", None),
-        ("powerflex", "v2.8.0", "v2.17.0", "needs 2.15 or later"),
+        ("powerflex", "v2.8.0", "v2.17.0", "v2.8.0 -> v2.10.1 -> v2.12.0 -> v2.14.1 -> v2.16.1 -> v2.17.0"),
         ("isilon", "v2.17.0", "v2.8.0", "cannot be downgraded"),
     ],
 )

@@ -143,8 +143,8 @@ SHOWN_BY = {
 def test_each_departure_is_real_and_documented(departure, upstream):
     case, version = SHOWN_BY.get(departure, ("powerflex v2.7.0 tuned", "v2.7.0"))
     with_it, without = (
-        by_ref(Operator(upstream, CASES[case], version, arrays=ARRAYS, stale_reasons=stale_reasons).objects())
-        for stale_reasons in (DEPARTURES, DEPARTURES - {departure})
+        by_ref(Operator(upstream, CASES[case], version, arrays=ARRAYS, departures=departures).objects())
+        for departures in (DEPARTURES, DEPARTURES - {departure})
     )
     assert with_it != without
     assert f"\n| {departure} |" in (EXAMPLES.parents[2] / "docs/bundles/dell-csm.md").read_text()
@@ -160,7 +160,7 @@ def test_taking_over_a_sample_keeps_its_pods(operator, upstream):
         release = rendered_on(
             request_for(resource), arrays_secret(ARRAYS[1:], "vxflexos-config", resource["metadata"]["namespace"])
         )
-        theirs = Operator(upstream, resource, release.version, arrays=ARRAYS[1:], stale_reasons=()).objects()
+        theirs = Operator(upstream, resource, release.version, arrays=ARRAYS[1:], departures=()).objects()
         mine, theirs = (
             {each["kind"]: stored(each["spec"]) for each in objects if each["kind"] in ("Deployment", "DaemonSet")}
             for objects in (release.objects, theirs)

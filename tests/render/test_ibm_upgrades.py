@@ -136,7 +136,7 @@ def test_a_step_to_the_next_line_is_free():
 def test_skipping_lines_names_the_steps():
     release = moved("2.9.0", "2.12.1")
     assert not release.blockers
-    assert release.warnings[0].endswith("2.9.0 -> 2.10.0 -> 2.11.1 -> 2.12.1")
+    assert release.warnings[0].endswith("2.9.0 -> 2.10.10 -> 2.11.1 -> 2.12.1")
     assert "spec.imagePullSecrets" in moved("2.12.1", "2.13.2").warnings[0]
 
 

@@ -64,7 +64,7 @@ def test_init_overwrites_nothing(tmp_path):
 def test_the_list_of_bundles(planner):
     listed = {bundle["name"]: bundle for bundle in planner("bundles", "-o", "json").json()["bundles"]}
     keys = {key["name"]: key for key in listed["ibm-spectrum-scale"]["overrides"][0]["keys"]}
-    assert keys["VAR_DRIVER_PRIMARY_FILESYSTEM"]["versions"] == ["2.14.3"]
+    assert keys["VAR_DRIVER_PRIMARY_FILESYSTEM"]["versions"] == ["2.14.1", "2.14.2", "2.14.3"]
     text = planner("bundles").out
     assert "v4.14.0, v4.15.0, v4.16.0" in text
     assert "imageRegistry" in text

@@ -18,14 +18,19 @@ def bundles_document(bundles: Sequence[Bundle]) -> Manifest:
 
 
 def _bundle(bundle: Bundle) -> Manifest:
-    versions = [version.name for version in bundle.versions]
+    components = bundle.components()
+    versions = [version.name for version in bundle.release_versions()]
+    overrides = [_overrides(each.name, bundle.read_schema(each.schema), versions) for each in bundle.overrides]
+    if bundle.override_keys:
+        overrides.append(_overrides(overrides_name("<release>"), {"properties": bundle.override_keys}, versions))
     return {
         "name": bundle.name,
         "description": bundle.description,
         "apiVersion": bundle.api_version,
         "kind": bundle.kind,
         "versions": versions,
-        "overrides": [_overrides(each.name, bundle.read_schema(each.schema), versions) for each in bundle.overrides],
+        "components": [{"name": each.name, "versions": [it.name for it in each.versions]} for each in components],
+        "overrides": overrides,
     }
 
 
@@ -48,6 +53,9 @@ def bundles_text(document: Manifest) -> Iterator[str]:
         yield f"{paint(bundle['name'], bold=True)}  {printable(bundle['description'])}".rstrip()
         yield printable(f"  resource   {bundle['kind']} ({bundle['apiVersion']})")
         yield printable(f"  versions   {', '.join(bundle['versions'])}")
+        for component in bundle["components"]:
+            if component["versions"]:
+                yield printable(f"  component  {component['name']}: {', '.join(component['versions'])}")
         for overrides in bundle["overrides"]:
             yield from _overrides_text(overrides, bundle["versions"])
         yield ""

@@ -1,6 +1,6 @@
 """A bundle in memory, and the functions that load one. Rendering never reads the bundle's folder again."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -12,10 +12,12 @@ from planner.documents.parse import parse
 from planner.documents.validate import Schema, load_schema
 from planner.errors import InputError, Location
 from planner.kube.objects import Manifest
+from planner.render.bundles.components import COMPONENT_FILE, Component, Slot, component_folders, component_from
 from planner.render.bundles.description import BUNDLE_FILE, parse_description, validate_description
 from planner.render.bundles.folder import read_files
-from planner.render.bundles.versions import Version
-from planner.render.merge import MergeError, merge
+from planner.render.bundles.rows import independent_rows, layered_rows
+from planner.render.bundles.versions import Version, rank
+from planner.render.merge import MergeError
 from planner.render.release import Supervisor, Takeover
 
 T = TypeVar("T")
@@ -44,18 +46,42 @@ class Bundle:
     schema: str
     namespace: str
     version_fields: tuple[str, ...]
-    versions: tuple[Version, ...]
+    versions: tuple[Version, ...]  # Empty if the components have them.
+    slots: tuple[Slot, ...]
+    pins: tuple[str, ...]  # Fields of the resource that suit one version only, such as an image.
+    override_keys: Schema  # The keys that it adds to planner's override ConfigMap, each with its schema.
     may_skip: bool  # Whether an upgrade may start below a version's upgradeFrom.
     overrides: tuple[OverrideMap, ...]
     templates: tuple[str, ...]
     driver_containers: tuple[str, ...]
     takeover: Takeover | None
-    files: Mapping[str, str]  # Templates and schemas, by their path in the folder.
+    files: Mapping[str, str]  # Templates, schemas and scripts, by their path in the folder.
+    content: Manifest  # All of bundle.yaml.
 
     def handles(self, manifest: Manifest) -> bool:
         """Returns whether the object has the group and kind of this bundle's custom resource."""
         group = self.api_version.partition("/")[0]
         return manifest["kind"] == self.kind and str(manifest["apiVersion"]).startswith(f"{group}/")
+
+    def names_in(self, slot: Slot) -> list[str]:
+        """Returns the names of the components that the slot can hold."""
+        return [name for name, folder in component_folders(self.files).items() if slot.holds(folder)]
+
+    def component(self, name: str) -> Component:
+        """Reads one component. A run reads only those that it renders, so more of them make it no slower."""
+        folder = component_folders(self.files)[name]
+        content = parse_description(self.folder, self.files, f"{folder}/{COMPONENT_FILE}").content
+        return component_from(folder, content, self.content)
+
+    def components(self) -> list[Component]:
+        return [self.component(name) for slot in self.slots for name in self.names_in(slot)]
+
+    def release_versions(self) -> list[Version]:
+        """Returns the versions that a release can have: the bundle's own, or those of its first kind of component."""
+        if self.versions:
+            return list(self.versions)
+        rows = (version for name in self.names_in(self.slots[0]) for version in self.component(name).versions)
+        return sorted({version.name: version for version in rows}.values(), key=lambda version: rank(version.name))
 
     def read_schema(self, name: str) -> Schema:
         return parse(self.files[name], self.path(name))[0].content if name in self.files else load_schema(name)
@@ -114,7 +140,7 @@ def _checked_bundle(folder: Path, files: Mapping[str, str]) -> Bundle:
 
 def _bundle(folder: Path, files: Mapping[str, str], *, built_in: bool) -> Bundle:
     content = parse_description(folder, files).content
-    resource = content["resource"]
+    resource, rows = content["resource"], content.get("versions", ())
     return Bundle(
         name=content["name"],
         description=content.get("description", ""),
@@ -125,31 +151,21 @@ def _bundle(folder: Path, files: Mapping[str, str], *, built_in: bool) -> Bundle
         schema=resource["schema"],
         namespace=resource.get("namespace", ""),
         version_fields=tuple(resource.get("versionFields", ())),
-        versions=tuple(_versions(content["versions"])),
+        versions=tuple(independent_rows(rows, content, {}) if "components" in content else layered_rows(rows)),
+        slots=tuple(Slot(**entry) for entry in content.get("components", ())),
+        pins=tuple(content.get("pins", ())),
+        override_keys=content.get("overrideKeys", {}),
         may_skip=content.get("skippedVersions") == "allow",
         overrides=tuple(
             replace(OverrideMap(**entry), namespaces=tuple(entry.get("namespaces", ())))
             for entry in content.get("overrides", ())
         ),
-        templates=tuple(content["templates"]),
+        templates=tuple(content.get("templates", ())),
         driver_containers=tuple(content.get("driverContainers", ())),
         takeover=_takeover(content["takeover"]) if "takeover" in content else None,
         files=files,
+        content=content,
     )
-
-
-def _versions(entries: list[Manifest]) -> Iterator[Version]:
-    data: Manifest = {}
-    for entry in entries:
-        data = merge(data, entry.get("data", {}))
-        yield Version(
-            name=entry["version"],
-            data=data,
-            upgrade_from=entry.get("upgradeFrom"),
-            downgrade_to=entry.get("downgradeTo"),
-            one_way=entry.get("oneWay", False),
-            track=entry.get("track", ""),
-        )
 
 
 def _takeover(entry: Manifest) -> Takeover:

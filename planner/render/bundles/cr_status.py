@@ -29,7 +29,7 @@ def vendor_status(
     if request.bundle_input is None:
         return None
     ours = {Ref.of(manifest) for manifest in release.objects}
-    status: Manifest | None = request.bundle_input.render_step(
+    status: Manifest | None = request.bundle_input.steps.render(
         "status",
         **template_context(request, request.bundle_input, facts),
         state=state.value,

@@ -1,23 +1,22 @@
-"""Validates a custom resource against its bundle, chooses its version, and gives templates their variables."""
+"""Validates a custom resource against its bundle, and gives templates their variables."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from functools import reduce
+from typing import Any
 
-from planner.documents.document import Document, KeyPath
-from planner.documents.limits import input_error
-from planner.documents.validate import load_schema, validate
-from planner.errors import InputError, Location, Problem
+from planner.documents.document import Document, KeyPath, dotted_path
+from planner.documents.validate import validate
+from planner.errors import InputError, Problem
 from planner.kube.objects import Address, Manifest, annotations_of, labels_of, name_of
+from planner.render.bundles import selection
 from planner.render.bundles.bundle import Bundle, OverrideMap
+from planner.render.bundles.selection import Chosen
+from planner.render.bundles.steps import Steps
 from planner.render.bundles.versions import Version
+from planner.render.merge import merge
 from planner.render.override_values import OverrideValues, read_override_values
 from planner.render.schema import for_version, picklable, with_defaults
-
-if TYPE_CHECKING:
-    from planner.render.bundles.templates import Documents
-
-VERSION_ANNOTATION = "planner.dev/version"
 
 # Templates never see these tools' labels and annotations. Copied onto a pod template, they would restart the pods, or
 # make the tool treat the pods as its own.
@@ -25,76 +24,92 @@ _TOOL_DOMAINS = ("planner.dev", "kubectl.kubernetes.io", "applyset.kubernetes.io
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Given:
+    """What the user has given a bundle to render."""
+
+    document: Document  # The custom resource, with its namespace filled in.
+    maps: Mapping[str, Sequence[Document]]  # The layers of the vendor's override ConfigMaps, by name.
+    keys: Mapping[str, Any]  # The bundle's own keys in planner's override ConfigMap.
+    release: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class BundleInput:
     """A valid custom resource, with its bundle and the version to render."""
 
     bundle: Bundle
-    document: Document
+    given: Given
     address: Address
     version: Version
-    variables: Mapping[str, Any]
+    versions: tuple[Version, ...]  # All that this resource could have: those of its driver, if the bundle has several.
+    templates: tuple[str, ...]  # Those that give objects.
+    steps: Steps
     lookups: Mapping[str, Address]
     warnings: tuple[str, ...]
 
-    def evaluate(self, templates: Sequence[str], **variables: object) -> "Documents":
-        return _evaluate(self.bundle, self.document, templates, {**self.variables, **variables})
+    def at_hop(self, version: str) -> "BundleInput":
+        """Returns the input for a version on the way to its own, without what the resource pins for the last one."""
+        document = self.given.document
+        content = reduce(_without, map(dotted_path, self.bundle.pins), document.content)
+        return read_bundle_input(self.bundle, replace(self.given, document=replace(document, content=content)), version)
 
-    def render_step(self, step: str, **variables: object) -> Any:
-        """Returns the validated output of `<step>.yaml.j2`, or None if it is absent or gives nothing."""
-        return _render_step(self.bundle, self.document, step, {**self.variables, **variables})
 
-
-def read_bundle_input(
-    bundle: Bundle, document: Document, maps: Mapping[str, Sequence[Document]], *, release: str, version: str | None
-) -> BundleInput:
-    """Validates a custom resource and its overrides. Raises one InputError with every problem.
-
-    `document` has its namespace filled in, and `maps` has the layers of the vendor's override ConfigMaps by name.
-    """
-    problems: list[Problem] = []
+def read_bundle_input(bundle: Bundle, given: Given, version: str | None) -> BundleInput:
+    """Validates a custom resource and its overrides. Raises one InputError with every problem."""
+    document, problems = given.document, []
     address = Address.of(document.content)
     if address.api_version != bundle.api_version:
         message = f"the bundle {bundle.name} reads {bundle.kind} as {bundle.api_version} only"
         problems.append(Problem(document.locate(("apiVersion",)), message, "change apiVersion"))
-    chosen: Version | None = None
+    chosen: list[Chosen] = []
+    lead, row = None, None
     try:
-        chosen = _choose_version(bundle, document, release, version)
+        # A component may be on by a default of the schema.
+        filled = bundle.run(_with_defaults, bundle, document.content) if bundle.slots else document.content
+        chosen = selection.choose_components(bundle, replace(document, content=filled))
+        lead = selection.leading(bundle, document, chosen)
+        row = _release_version(bundle, given, version, lead)
+        chosen = selection.with_versions(document, chosen, lead, row)
     except InputError as error:
         problems += error.problems
 
-    name = chosen.name if chosen else None
-    content, found = bundle.run(_checked_resource, bundle, _for_worker(bundle, document), name)
+    name, schemas = row and row.name, [each.component.schema for each in chosen if each.component.schema]
+    content, found = bundle.run(_checked_resource, bundle, schemas, _for_worker(bundle, document), name)
     overrides = {
         entry.name: bundle.run(
-            _checked_overrides, bundle, entry, [_for_worker(bundle, layer) for layer in maps.get(entry.name, ())], name
+            _checked_overrides, bundle, entry, [_for_worker(bundle, it) for it in given.maps.get(entry.name, ())], name
         )
         for entry in bundle.overrides
     }
     # A resource that breaks its schema may also make version.yaml.j2 fail. Only the schema's errors are reported then.
     version_template = bundle.path("version.yaml.j2")
-    problems = [problem for problem in problems if not found or problem.location.file != version_template] + found
+    problems = [problem for problem in problems if not found or problem.location.file != version_template]
+    # Without its components, the schema lacks their keys, and would call those unknown.
+    problems += found if chosen or not (bundle.slots and problems) else []
     problems += (problem for each in overrides.values() for problem in each.problems)
-    if problems or chosen is None:
+    if problems or row is None:
         raise InputError(problems)
 
     variables = {
-        **_resource_variables(content, release),
-        "version": chosen.name,
-        "data": chosen.data,
-        "overrides": {name: each.values for name, each in overrides.items()},
+        **_resource_variables(content, given.release),
+        **_version_variables(row),
+        "components": {each.component.name: _component_variables(each, content) for each in chosen},
+        "overrides": {name: each.values for name, each in overrides.items()} | dict(given.keys),
     }
-    warnings = [warning for each in overrides.values() for warning in each.warnings]
-    warnings += _run_checks(bundle, document, variables, overrides)
+    steps = Steps(bundle, document, tuple(each.component.folder for each in chosen), variables)
+    warnings = [warning for each in overrides.values() for warning in each.warnings] + _run_checks(steps, overrides)
     lookups = {
         key: Address(entry["apiVersion"], entry["kind"], entry.get("namespace", ""), entry["name"])
-        for key, entry in (_render_step(bundle, document, "lookups", variables) or {}).items()
+        for key, entry in (steps.render("lookups") or {}).items()
     }
     return BundleInput(
         bundle=bundle,
-        document=document,
+        given=given,
         address=address,
-        version=chosen,
-        variables=variables,
+        version=row,
+        versions=lead.component.versions if lead else bundle.versions,
+        templates=(*bundle.templates, *(template for each in chosen for template in each.component.templates)),
+        steps=steps,
         # Only built-in bundles may look up Secrets: one from a pull request could copy a value into a public diff.
         lookups={key: lookup for key, lookup in lookups.items() if bundle.built_in or not is_secret_lookup(lookup)},
         warnings=tuple(warnings),
@@ -105,19 +120,20 @@ def is_secret_lookup(address: Address) -> bool:
     return not address.ref.group and address.kind.lower().startswith("secret")
 
 
-def check_output(value: Any, step: str, origin: Location) -> None:
-    """Raises if what a template gave does not have the shape that `bundle-output.json` asks of the step."""
-    schema = load_schema("bundle-output.json")["$defs"][step]
-    if problems := validate(Document(value, origin.file), schema):
-        raise InputError(Problem(origin, f"in what this gives, {each.message}", each.remedy) for each in problems)
-
-
 def _for_worker(bundle: Bundle, document: Document) -> Document:
     return document if bundle.built_in else picklable(document)
 
 
-def _checked_resource(bundle: Bundle, document: Document, version: str | None) -> tuple[Manifest, list[Problem]]:
-    schema = for_version(bundle.read_schema(bundle.schema), version)
+def _with_defaults(bundle: Bundle, content: Manifest) -> Manifest:
+    schema = bundle.read_schema(bundle.schema)
+    return dict(with_defaults(content, schema, schema))
+
+
+def _checked_resource(
+    bundle: Bundle, additions: Sequence[str], document: Document, version: str | None
+) -> tuple[Manifest, list[Problem]]:
+    """Returns the resource with its defaults, and its problems. `additions` are the components' schemas."""
+    schema = for_version(reduce(merge, map(bundle.read_schema, (bundle.schema, *additions))), version)
     content = with_defaults(document.content, schema, schema)
     problems = validate(replace(document, content=content), schema)
     if problems:
@@ -147,6 +163,21 @@ def _resource_variables(content: Manifest, release: str) -> dict[str, Any]:
     }
 
 
+def _version_variables(version: Version) -> dict[str, Any]:
+    return {"version": version.name, "data": version.data, "features": version.features, "aliases": version.aliases}
+
+
+def _component_variables(chosen: Chosen, content: Manifest) -> dict[str, Any]:
+    component = chosen.component
+    return {
+        **(_version_variables(chosen.version) if chosen.version else {"data": component.data}),
+        "title": component.title,
+        "folder": component.folder,
+        "at": ".".join(map(str, chosen.at or ())),
+        "entry": Document(content, "").at(chosen.at) if chosen.at else {},
+    }
+
+
 def _without_tool_keys(entries: Mapping[str, str]) -> dict[str, str]:
     def is_tool_key(key: str) -> bool:
         domain, slash, _ = key.partition("/")
@@ -155,32 +186,30 @@ def _without_tool_keys(entries: Mapping[str, str]) -> dict[str, str]:
     return {key: value for key, value in entries.items() if not is_tool_key(key)}
 
 
-def _choose_version(bundle: Bundle, document: Document, release: str, option: str | None) -> Version:
-    paths: list[KeyPath] = [*map(_key_path, bundle.version_fields), ("metadata", "annotations", VERSION_ANNOTATION)]
-    path = next((path for path in paths if document.at(path) not in (None, "")), None)
-    requested = option or (document.written(path) if path else None)
-    where = Location("--version") if option else document.locate(path or ("metadata",))
-    variables = _resource_variables(with_defaults(document.content, {}, {}), release)
-    requested = _render_step(bundle, document, "version", {**variables, "requested": requested}) or requested
-    names = ", ".join(version.name for version in bundle.versions)
-    if not requested:
-        field = bundle.version_fields[0] if bundle.version_fields else f"the annotation {VERSION_ANNOTATION}"
-        raise input_error(where, f"{bundle.kind} names no version", f"set {field}, or pass --version: one of {names}")
-    for version in bundle.versions:
-        if version.name.removeprefix("v") == requested.removeprefix("v"):
-            return version
-    raise input_error(where, f"the bundle {bundle.name} has no version {requested}", f"choose one of {names}")
+def _without(value: Any, path: KeyPath) -> Any:
+    """Returns the value without the key at the path, in which `*` stands for every item of a list."""
+    step, *rest = path
+    if isinstance(value, list) and step == "*" and rest:
+        return [_without(item, rest) for item in value]
+    if not isinstance(value, dict) or step not in value:
+        return value
+    return value | {step: _without(value[step], rest)} if rest else {key: value[key] for key in value if key != step}
 
 
-def _run_checks(
-    bundle: Bundle, document: Document, variables: Mapping[str, Any], overrides: Mapping[str, OverrideValues]
-) -> list[str]:
+def _release_version(bundle: Bundle, given: Given, option: str | None, lead: Chosen | None) -> Version:
+    requested = selection.requested_version(bundle, given.document, option, lead)
+    variables = _resource_variables(with_defaults(given.document.content, {}, {}), given.release)
+    mapped = Steps(bundle, given.document, (), variables).render("version", requested=requested.name)
+    return selection.release_version(bundle, lead, replace(requested, name=mapped or requested.name))
+
+
+def _run_checks(steps: Steps, overrides: Mapping[str, OverrideValues]) -> list[str]:
     """Raises the errors of checks.yaml.j2, and returns its warnings."""
     problems, warnings = [], []
-    for finding in _render_step(bundle, document, "checks", variables) or ():
+    for finding in steps.render("checks") or ():
         at = finding.get("at", "")
         lines = overrides[finding["in"]].locations if finding.get("in") in overrides else {}
-        where = lines.get(at) or document.locate(_key_path(at))
+        where = lines.get(at) or steps.resource.locate(dotted_path(at))
         if "error" in finding:
             problems.append(Problem(where, finding["error"], finding["fix"]))
         else:
@@ -188,30 +217,3 @@ def _run_checks(
     if problems:
         raise InputError(problems)
     return warnings
-
-
-def _key_path(dotted: str) -> KeyPath:
-    return tuple(int(step) if step.isdecimal() else step for step in dotted.split(".") if step)
-
-
-def _render_step(bundle: Bundle, document: Document, step: str, variables: Mapping[str, Any]) -> Any:
-    template = f"{step}.yaml.j2"
-    documents = _evaluate(bundle, document, [template], variables) if template in bundle.files else []
-    if len(documents) > 1:
-        raise input_error(documents[1][1], f"{template} gives a second document", "remove the '---'")
-    if not documents:
-        return None
-    value, origin = documents[0]
-    check_output(value, step, origin)
-    return value
-
-
-def _evaluate(
-    bundle: Bundle, document: Document, templates: Sequence[str], variables: Mapping[str, Any]
-) -> "Documents":
-    from planner.render.bundles.templates import TemplateRefusal, evaluate
-
-    result = bundle.run(evaluate, bundle, templates, variables)
-    if isinstance(result, TemplateRefusal):
-        raise input_error(document.locate(_key_path(result.at)), result.message, result.fix)
-    return result

@@ -15,7 +15,7 @@ def is_inside(folder: Path, path: Path) -> bool:
 
 
 def read_files(folder: Path) -> dict[str, str]:
-    """Returns the text of each template and schema, by its path in the folder."""
+    """Returns the text of each template, schema and script, by its path in the folder."""
     files: dict[str, str] = {}
     room = MAX_BUNDLE_BYTES
     for path in _candidates(folder):
@@ -37,7 +37,7 @@ def _candidates(folder: Path) -> Iterator[Path]:
     for path in sorted(folder.iterdir()):
         if path.name.startswith(".") or path.name == "examples":
             continue
-        if path.suffix in (".j2", ".json", ".yaml", ".yml"):
+        if path.suffix in (".j2", ".json", ".py", ".sh", ".yaml", ".yml"):
             yield path
         elif path.is_dir() and not path.is_symlink():
             yield from _candidates(path)

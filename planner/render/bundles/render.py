@@ -1,6 +1,6 @@
 """The part of a release that its bundle gives: objects, rules, prerequisites and notices."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from planner.documents.document import Document
@@ -11,10 +11,12 @@ from planner.health.rules import HealthRule
 from planner.kube.objects import Address, Manifest, Ref
 from planner.kube.scope import declared_scopes, place
 from planner.reasons import Reason
-from planner.render.bundles.custom_resource import BundleInput, check_output
+from planner.render.bundles.custom_resource import BundleInput
+from planner.render.bundles.steps import check_output
 from planner.render.bundles.template_context import installed_for, template_context, upgrade_path_for
 from planner.render.bundles.versions import why_refused
 from planner.render.facts import Facts
+from planner.render.patches import Patch, apply_patches
 from planner.render.release import BundleRules, Prerequisite, RenderedRelease, TargetCluster
 from planner.render.request import RenderRequest, scoped_ref
 
@@ -27,7 +29,7 @@ def render_bundle(
     """Returns the release before overrides and the user's other objects. `cluster` is the id of a target cluster."""
     variables = template_context(request, bundle_input, facts, cluster)
     objects, marks = _objects(bundle_input, variables)
-    rules = bundle_input.render_step("rules", **variables) or {}
+    rules = bundle_input.steps.render("rules", **variables) or {}
     targets = tuple(
         TargetCluster(
             id=entry["id"], secret=Address("v1", "Secret", entry["namespace"], entry["secret"]), key=entry["key"]
@@ -37,7 +39,7 @@ def render_bundle(
     return RenderedRelease(
         name=request.name,
         namespace=request.namespace,
-        objects=objects,
+        objects=_patched(bundle_input, objects, variables),
         bundle=bundle_input.bundle.name,
         version=bundle_input.version.name,
         resource=bundle_input.address,
@@ -58,7 +60,7 @@ def _objects(bundle_input: BundleInput, variables: dict[str, Any]) -> tuple[tupl
     """Returns the templates' objects, and apart from them what each had under the key `planner`."""
     given = [
         (item, origin)
-        for value, origin in bundle_input.evaluate(bundle_input.bundle.templates, **variables)
+        for value, origin in bundle_input.steps.evaluate(bundle_input.templates, **variables)
         for item in (value if isinstance(value, list) else [value])
     ]
     problems = [
@@ -92,6 +94,17 @@ def _objects(bundle_input: BundleInput, variables: dict[str, Any]) -> tuple[tupl
     if problems:
         raise InputError(problems)
     return tuple(objects), marks
+
+
+def _patched(bundle_input: BundleInput, objects: Sequence[Manifest], variables: dict[str, Any]) -> tuple[Manifest, ...]:
+    """Returns the objects after each component's `patches.yaml.j2`, which sees them as the earlier ones left them."""
+    for template in bundle_input.steps.templates_of("patches"):
+        by_id = {Ref.of(manifest).id: manifest for manifest in objects}
+        for entries, origin in bundle_input.steps.evaluate([template], **variables, objects=by_id):
+            check_output(entries, "patches", origin)
+            patches = [Patch(entry["target"], entry["patch"], origin) for entry in entries]
+            objects = apply_patches(objects, patches, must_match=True)
+    return tuple(objects)
 
 
 def _rules(rules: Manifest, marks: dict[Ref, Manifest]) -> BundleRules:

@@ -6,7 +6,7 @@ from planner.kube.objects import Ref
 from planner.kube.sops import is_encrypted
 from planner.render.bundles.custom_resource import BundleInput, is_secret_lookup
 from planner.render.bundles.unreadable_fact import UnreadableFact
-from planner.render.bundles.versions import UpgradePath, upgrade_path
+from planner.render.bundles.versions import UpgradePath, features_of, upgrade_path
 from planner.render.cluster_settings import API_SERVER, PROXY
 from planner.render.facts import Facts, Installed, lack_in, require_whole, secret_data
 from planner.render.request import RenderRequest
@@ -20,9 +20,9 @@ def installed_for(bundle_input: BundleInput, facts: Facts) -> Installed | None:
 def upgrade_path_for(bundle_input: BundleInput, facts: Facts) -> UpgradePath:
     installed = installed_for(bundle_input, facts)
     recorded = facts.recorded_version if installed is facts.installed else None
-    return upgrade_path(
-        bundle_input.bundle.versions, bundle_input.version, installed.versions if installed else (), recorded
-    )
+    if not bundle_input.bundle.versions and recorded not in (version.name for version in bundle_input.versions):
+        recorded = None  # It is the version of another component, which the resource had before.
+    return upgrade_path(bundle_input.versions, bundle_input.version, installed.versions if installed else (), recorded)
 
 
 def template_context(
@@ -39,6 +39,7 @@ def template_context(
         "move": {
             "firstInstall": bool(seen and not seen.versions and not facts.recorded_version),
             "from": None if path.down else path.start,
+            "features": features_of(bundle_input.versions, None if path.down else path.start),
             "hops": [] if path.down else list(path.hops),
         },
         "secrets": _secrets(request, bundle_input, facts),

@@ -110,6 +110,12 @@ def _refuse(message: str, fix: str, at: str = "") -> NoReturn:
     raise _RefusedError(message, fix, at)
 
 
+def _text_of(bundle: Bundle, name: str) -> str:
+    if name not in bundle.files:
+        raise ValueError(f"the bundle has no file {name}")
+    return bundle.files[name]
+
+
 class _Environment(ImmutableSandboxedEnvironment):
     """Jinja's sandbox for one rendering step, in which `{{ }}`, macros and `set` blocks give values, not text."""
 
@@ -128,7 +134,8 @@ class _Environment(ImmutableSandboxedEnvironment):
             optimized=False,
             auto_reload=False,
         )
-        self.globals = {"box": Namespace, "dict": dict, "range": safe_range, "refuse": _refuse, **variables}
+        self.globals = {"box": Namespace, "dict": dict, "range": safe_range, "refuse": _refuse}
+        self.globals |= {"file": lambda name: _text_of(bundle, name), **variables}
         del self.filters["random"]
         as_data: Callable[..., Any] = pass_context(lambda context, text: self._as_data(text, context))
         self.filters |= {**FILTERS, AS_DATA: as_data}

@@ -1,7 +1,7 @@
 """A bundle's versions, and which upgrades and downgrades between them are allowed."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from planner.kube.objects import Manifest
@@ -29,10 +29,14 @@ def rank(version: str) -> tuple[int, int, int, int, bool, tuple[str, ...]]:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Version:
-    """One entry of `versions` in `bundle.yaml`, with its data merged over that of the entries before it."""
+    """One entry of `versions`, with all of its data."""
 
     name: str
     data: Manifest = field(default_factory=dict)
+    features: Mapping[str, bool] = field(default_factory=dict)  # Each that is declared, and whether this has it.
+    aliases: tuple[str, ...] = ()
+    release: str | None = None  # Its row in the table `releases`.
+    default_from: str | None = None  # For a module: the driver's version from which this one is the default.
     upgrade_from: str | None = None
     downgrade_to: str | None = None
     one_way: bool = False
@@ -75,6 +79,11 @@ def upgrade_path(
     if goal == rank(min(known, key=rank)):
         return UpgradePath()  # This gives up an upgrade that never finished, or was never recorded.
     return UpgradePath(start=newest, hops=_hops_down(track, newest, target), down=True)
+
+
+def features_of(versions: Sequence[Version], name: str | None) -> Mapping[str, bool] | None:
+    """Returns the features of an installed version. One that is older than all rows has those of the first."""
+    return (_nearest(versions, name) or versions[0]).features if name else None
 
 
 def _nearest(versions: Sequence[Version], name: str) -> Version | None:
@@ -125,7 +134,8 @@ def why_refused(path: UpgradePath, target: Version, *, may_skip: bool) -> str | 
         return None
     problem = f"{path.start} is installed, and cannot be {'downgraded' if path.down else 'upgraded'}"
     if path.hops:
-        return f"{problem} straight to {target.name}: go {' -> '.join((path.start, *path.hops))}"
+        how = "" if path.down else ", as `planner apply --step-through` does"
+        return f"{problem} straight to {target.name}: go {' -> '.join((path.start, *path.hops))}{how}"
     if path.down:
         return f"{problem} to {target.name}: keep {path.start}, or choose a later version"
     return (
