@@ -6,8 +6,8 @@ import click
 
 from planner.cli.connection import cluster_options, targets_option
 from planner.cli.inputs import gated_option, input_options, lookup_option
-from planner.cli.planning import Chosen, settings_options
-from planner.cli.running import RunOptions, metrics_option, run_options, show_and_run, terminal_runtime
+from planner.cli.planning import Chosen, settings_options, step_through_option
+from planner.cli.running import RunOptions, metrics_option, run_options, show_and_run, show_and_step, terminal_runtime
 from planner.engine.connection import Connection
 from planner.engine.inputs import Inputs
 from planner.plan.settings import Settings
@@ -23,6 +23,7 @@ from planner.render.sources.files import Purpose
     "--from-cluster", metavar="KIND/NAME", help="Read the custom resource and its overrides from the cluster."
 )
 @click.option("--watch", is_flag=True, help="Keep running, and apply again on every change. Needs --yes.")
+@step_through_option
 @metrics_option
 @cluster_options
 @targets_option
@@ -34,6 +35,7 @@ def command(
     plan: Path | None,
     from_cluster: str | None,
     watch: bool,
+    step_through: bool,
     metrics_addr: tuple[str, int] | None,
     connection: Connection,
     chosen: Chosen,
@@ -47,6 +49,7 @@ def command(
     Example:
       planner apply -f driver.yaml -f overrides.yaml
       planner apply --chart ./chart --values prod.yaml --release app
+      planner apply -f driver.yaml --step-through
       planner apply --plan plans/upgrade.yaml --yes
       planner apply --from-cluster cso/ibm-spectrum-scale-csi --watch --yes
     """
@@ -54,24 +57,31 @@ def command(
         raise click.UsageError("--plan applies one saved plan once; leave out --from-cluster and --watch")
     if watch and (not options.yes or chosen.get("pause_after_canary") or chosen.get("nodes")):
         raise click.UsageError("--watch runs unattended: pass --yes, and leave out --pause-after-canary and --nodes")
+    if step_through and (plan or watch):
+        raise click.UsageError("--step-through plans each hop when its turn comes; leave out --plan and --watch")
     if metrics_addr and not watch:
         raise click.UsageError("--metrics-addr is for a run that lasts; pass --watch, or leave it out")
     if watch:
         return _watch(from_cluster, inputs, connection, Settings(**chosen), options, metrics_addr)
-    if from_cluster:
-        from planner.engine.live_inputs import plan_from_cluster
-
-        with plan_from_cluster(from_cluster, inputs, connection, Settings(**chosen)) as plans:
-            return show_and_run(plans, options)
+    settings, approval = Settings(**chosen), None
     if plan:
         from planner.engine.plan_file import open_plan
 
         inputs, connection, settings, approval = open_plan(plan, inputs, connection, chosen)
-    else:
-        settings, approval = Settings(**chosen), None
-    from planner.engine.multicluster import plan_input
+    if from_cluster:
+        from planner.engine.live_inputs import read_from_cluster
 
-    with plan_input(inputs.read(Purpose.APPLY), inputs.options, connection, settings) as plans:
+        sources, render_options = read_from_cluster(from_cluster, inputs, connection)
+    else:
+        sources, render_options = inputs.read(Purpose.APPLY), inputs.options
+    from planner.engine.multicluster import open_input, plan_input
+
+    if step_through:
+        from planner.engine.route import Route
+
+        with open_input(sources, render_options, connection) as (cluster, request):
+            return show_and_step(Route(cluster, request, settings, connection), options)
+    with plan_input(sources, render_options, connection, settings) as plans:
         return show_and_run(plans, options, approval)
 
 

@@ -43,7 +43,7 @@ def init(folder: Path) -> None:
     Example:
       planner bundles init my-driver
     """
-    from planner.render.bundles.authoring import start_bundle
+    from planner.render.bundles.starter import start_bundle
 
     for path in start_bundle(folder):
         say(printable(str(path)))
@@ -54,16 +54,17 @@ def init(folder: Path) -> None:
 @command.command()
 @click.argument("folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path))
 def check(folder: Path) -> None:
-    """Check a bundle's files, and render its examples at every version.
+    """Render a bundle's examples as every install and upgrade, validate the objects, and run its tests.
 
     \b
     Example:
       planner bundles check my-driver
     """
-    from planner.render.bundles.authoring import check_bundle
+    from planner.engine.bundle_check.check import check_bundle
 
     checked = check_bundle(folder)
     for version, reason in checked.untried.items():
         print_warning(f"no example suits {version}: {reason}")
     for version, objects in checked.objects.items():
         print_result(printable(f"{checked.bundle} {version}: {counted(objects, 'object')}"))
+    say(f"{counted(checked.upgrades, 'upgrade')} and {counted(checked.tests, 'test')} passed.", err=True)

@@ -7,7 +7,7 @@ import click
 from planner.cli.connection import cluster_options, targets_option
 from planner.cli.inputs import gated_option, input_options, lookup_option
 from planner.cli.output.terminal import printable, say
-from planner.cli.planning import Chosen, settings_options
+from planner.cli.planning import Chosen, settings_options, step_through_option
 from planner.cli.reviewing import Layout, layout_options, show
 from planner.engine.connection import Connection
 from planner.engine.inputs import Inputs
@@ -22,6 +22,7 @@ from planner.render.sources.files import Purpose
 @cluster_options
 @targets_option
 @settings_options
+@step_through_option
 @layout_options
 @click.option("--save", metavar="FILE", type=click.Path(path_type=Path), help="Also write it for `apply --plan`.")
 def command(
@@ -29,6 +30,7 @@ def command(
     inputs: Inputs,
     connection: Connection,
     chosen: Chosen,
+    step_through: bool,
     layout: Layout,
     save: Path | None,
 ) -> int:
@@ -43,13 +45,24 @@ def command(
       planner plan -f driver/ -o markdown > comment.md
       planner plan -f driver/ --save plans/upgrade.yaml
     """
-    from planner.engine.multicluster import plan_input
+    from planner.engine.multicluster import open_input, plan_input
     from planner.engine.plan_file import check_destination, save_plan
     from planner.plan.pins import SECRETS_NOTE, secret_pins
 
+    if save and step_through:
+        raise click.UsageError("--step-through plans each hop when its turn comes, so its plan cannot be saved")
     if save:
         check_destination(save, inputs.paths)
     sources = inputs.read(Purpose.REVIEW)
+    if step_through:
+        from planner.engine.route import Route
+
+        with open_input(sources, inputs.options, connection) as (cluster, request):
+            route = Route(cluster, request, Settings(**chosen), connection)
+            with route.plan(0) as first:
+                foreseen, later = route.foresee(first)
+        show([(each.target, each.plan) for each in foreseen], layout, with_phases=True, later=later)
+        return 0
     if save:
         sources.require_values("a saved plan needs them: pass --lookup, and give sops a key")
     with plan_input(sources, inputs.options, connection, Settings(**chosen), reviews_gated=not save) as planned:

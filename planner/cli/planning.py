@@ -88,3 +88,8 @@ def settings_options(command: Callable[..., T]) -> Callable[..., T]:
         return command(*arguments, chosen=chosen, **given)
 
     return functools.reduce(lambda decorated, option: option(decorated), reversed(_OPTIONS), with_settings)
+
+
+step_through_option = click.option(
+    "--step-through", is_flag=True, help="Go through each version that the bundle's upgrade path names, as a revision."
+)

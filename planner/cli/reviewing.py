@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -15,6 +15,7 @@ from planner.errors import PlannerError
 from planner.private_files import write_private
 
 if TYPE_CHECKING:
+    from planner.plan.hops import Hop
     from planner.plan.summary import Plans
 
 T = TypeVar("T")
@@ -52,25 +53,27 @@ def layout_options(command: Callable[..., T]) -> Callable[..., T]:
     return with_layout
 
 
-def show(plans: "Plans", layout: Layout, *, with_phases: bool) -> None:
+def show(plans: "Plans", layout: Layout, *, with_phases: bool, later: Sequence["Hop"] = ()) -> None:
     from planner.cli.output import plan_markdown, plan_text
     from planner.plan.document import diff_document, plan_document
 
     if layout.output == "json" or layout.json_file:
-        document = inert(to_json(plan_document(plans) if with_phases else diff_document(plans))).encode()
+        document = inert(to_json(plan_document(plans, later) if with_phases else diff_document(plans))).encode()
         if layout.json_file:
             _write(layout.json_file, document)
     if layout.output == "json":
         print_result(document)
     elif layout.output == "markdown":
         limit = layout.max_bytes or plan_markdown.LIMIT
-        comment = plan_markdown.to_markdown(plans, with_phases=with_phases, full=layout.full, limit=limit)
+        every = [*plans, *((None, hop.plan) for hop in later)]
+        comment = plan_markdown.to_markdown(every, with_phases=with_phases, full=layout.full, limit=limit)
         print_result(inert(comment).encode())
     else:
         for index, (_, plan) in enumerate(plans):
             if index:
                 print_result("")
             (plan_text.print_plan if with_phases else plan_text.print_diff)(plan, full=layout.full)
+        plan_text.print_hops(plans[0][1], later, full=layout.full)
 
 
 def _write(path: Path, content: bytes) -> None:

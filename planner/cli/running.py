@@ -21,7 +21,9 @@ from planner.wording import counted
 if TYPE_CHECKING:
     from planner.engine.approval import Approval
     from planner.engine.command import ClusterPlan
+    from planner.engine.route import Route
     from planner.engine.run import Runtime
+    from planner.plan.hops import Hop
 
 T = TypeVar("T")
 
@@ -78,28 +80,46 @@ def run_operation(
 
 
 def show_and_run(plans: Sequence["ClusterPlan"], options: RunOptions, approval: "Approval | None" = None) -> int:
-    from planner.cli.output.plan_text import print_plan
-    from planner.engine.approval import Approval, BlockedError
     from planner.engine.run_plans import run_plans
 
     if approval:  # A stale plan is refused before it is shown as if it were the approved one.
         for planned in plans:
             approval.verify(planned)
+    _show(plans, options)
+    asked = _ask(plans, options)
+    with terminal_runtime(options) as runtime:
+        return 0 if run_plans(plans, runtime, approval or asked).is_success else 3
+
+
+def show_and_step(route: "Route", options: RunOptions) -> int:
+    from planner.engine.step_through import run_route
+
+    with route.plan(0) as first:
+        if len(route.versions) == 1:
+            return show_and_run(first, options)
+        foreseen, later = route.foresee(first)
+        _show(foreseen, options, later)
+        approval = _ask(first, options, has_more=True)
+        with terminal_runtime(options) as runtime:
+            return 0 if run_route(route, first, runtime, approval).is_success else 3
+
+
+def _show(plans: Sequence["ClusterPlan"], options: RunOptions, later: Sequence["Hop"] = ()) -> None:
+    """Prints the plans, and raises if any is blocked."""
+    from planner.cli.output.plan_text import print_hops, print_plan
+    from planner.engine.approval import BlockedError
+
+    is_read = options.output == "text" or not options.yes
     for planned in plans:
-        if planned.plan.blockers or (not planned.plan.is_idle and (options.output == "text" or not options.yes)):
+        if planned.plan.blockers or (not planned.plan.is_idle and is_read):
             print_plan(planned.plan, err=True)
         else:
             for warning in planned.warnings_beside(plans[0]):
                 print_warning(warning.message)
     if blockers := [blocker for planned in plans for blocker in planned.plan.blockers]:  # They have just been listed.
         raise BlockedError(f"{counted(len(blockers), 'blocker')}; nothing was written", blockers)
-    if not options.yes and not all(planned.plan.is_idle for planned in plans):
-        _ask()
-        approval = approval or Approval.of(
-            plans, "the plan that was shown", "run the command again to see the new plan"
-        )
-    with terminal_runtime(options) as runtime:
-        return 0 if run_plans(plans, runtime, approval).is_success else 3
+    if is_read:
+        print_hops(plans[0].plan, later, err=True)
 
 
 @contextmanager
@@ -113,8 +133,14 @@ def terminal_runtime(options: RunOptions) -> Iterator["Runtime"]:
         yield Runtime(emit=emit, checkpoint=checkpoint, show_logs=options.show_logs)
 
 
-def _ask() -> None:
+def _ask(plans: Sequence["ClusterPlan"], options: RunOptions, *, has_more: bool = False) -> "Approval | None":
+    """Returns what the user has approved, or None if there was no need to ask."""
+    from planner.engine.approval import Approval
+
+    if options.yes or (all(planned.plan.is_idle for planned in plans) and not has_more):
+        return None
     if not sys.stdin.isatty():
         raise PlannerError("there is no terminal to ask on; nothing was written", remedy="pass --yes")
     if not confirm("Go ahead?"):
         raise PlannerError("not confirmed; nothing was written")
+    return Approval.of(plans, "the plan that was shown", "run the command again to see the new plan")

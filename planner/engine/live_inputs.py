@@ -1,6 +1,6 @@
 """Inputs that are read anew for each plan: files, and a custom resource that is kept in the cluster."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import cache, partial
@@ -10,22 +10,20 @@ from planner.engine.command import ClusterPlan
 from planner.engine.connection import Connection
 from planner.engine.inputs import Inputs, Sources
 from planner.engine.multicluster import plan_input
-from planner.engine.reconcile_loop import Planning, ReconcileLoop
+from planner.engine.reconcile_loop import ReconcileLoop
 from planner.engine.result import Result
 from planner.engine.run import Runtime
 from planner.engine.stored_inputs import locate_resource, read_stored
 from planner.engine.triggers import Triggers, by_name
 from planner.plan.settings import Settings
+from planner.render.request import RenderOptions
 from planner.render.sources.files import Input, Purpose
 
 
-@contextmanager
-def plan_from_cluster(
-    reference: str, inputs: Inputs, connection: Connection, settings: Settings
-) -> Iterator[list[ClusterPlan]]:
+def read_from_cluster(reference: str, inputs: Inputs, connection: Connection) -> tuple[Sources, RenderOptions]:
     """`reference` names a custom resource in the cluster. Files that are given beside it join the release."""
-    with connection.open() as cluster, _planning(cluster, reference, inputs, connection, settings, None)() as plans:
-        yield plans
+    with connection.open() as cluster:
+        return _reading(cluster, reference, inputs, None)()
 
 
 def watch(
@@ -33,18 +31,19 @@ def watch(
 ) -> Result:
     """Applies the input whenever anything changes. It returns only if it is interrupted in the middle of a change."""
     with connection.open() as cluster, closing(Triggers(cluster, inputs.paths, runtime.checkpoint)) as triggers:
-        plan = _planning(cluster, reference, inputs, connection, settings, triggers)
+        read = _reading(cluster, reference, inputs, triggers)
+
+        @contextmanager
+        def plan() -> Iterator[list[ClusterPlan]]:
+            with plan_input(*read(), connection, settings) as plans:
+                yield plans
+
         return ReconcileLoop(cluster, plan, triggers, runtime).run()
 
 
-def _planning(
-    cluster: Cluster,
-    reference: str | None,
-    inputs: Inputs,
-    connection: Connection,
-    settings: Settings,
-    triggers: Triggers | None,
-) -> Planning:
+def _reading(
+    cluster: Cluster, reference: str | None, inputs: Inputs, triggers: Triggers | None
+) -> Callable[[], tuple[Sources, RenderOptions]]:
     read = partial(inputs.read, Purpose.APPLY)
     read_files = cache(read) if "-" in inputs.paths else read
     address = locate_resource(cluster, reference, inputs.options.namespace) if reference else None
@@ -52,8 +51,7 @@ def _planning(
     if address is None:
         read_files()  # With no input at all there is nothing to wait for.
 
-    @contextmanager
-    def plan() -> Iterator[list[ClusterPlan]]:
+    def read_all() -> tuple[Sources, RenderOptions]:
         given = read_files() if inputs.files or inputs.chart else Sources(Input())
         if triggers:
             triggers.follow_folders(given.files.folders)
@@ -64,7 +62,6 @@ def _planning(
             if triggers:
                 triggers.follow(map(by_name, places))
             given = replace(given, files=replace(given.files, documents=[*stored, *given.files.documents]))
-        with plan_input(given, options, connection, settings) as plans:
-            yield plans
+        return given, options
 
-    return plan
+    return read_all

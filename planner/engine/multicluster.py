@@ -25,7 +25,7 @@ from planner.redact import Redactor
 from planner.release.operations import Operation
 from planner.render.facts import secret_data
 from planner.render.release import TargetCluster
-from planner.render.request import RenderOptions
+from planner.render.request import RenderOptions, RenderRequest
 
 _HOSTS_FILE = Path("/etc/hosts")
 
@@ -44,6 +44,20 @@ def plan_input(
 
     With `reviews_gated`, the plan for a gated release that Argo CD or Flux applies is a review: nobody will apply it.
     """
+    with (
+        open_input(given, options, connection) as (cluster, request),
+        plan_clusters(
+            cluster, Command.applying(request), settings, connection, is_review=is_review, reviews_gated=reviews_gated
+        ) as plans,
+    ):
+        yield plans
+
+
+@contextmanager
+def open_input(
+    given: Sources, options: RenderOptions, connection: Connection
+) -> Iterator[tuple[Cluster, RenderRequest]]:
+    """Yields the source cluster, and the input as it is read for that cluster."""
     options = replace(options, resolve=tuple(connection.resolve.items()))
     try:
         cluster = connection.open()
@@ -53,11 +67,7 @@ def plan_input(
         raise
     with cluster, Redactor(document.content for document in given.files.documents).errors():
         options = replace(options, default_namespace=cluster.default_namespace)
-        command = Command.applying(request_on(cluster, given, options, connection))
-        with plan_clusters(
-            cluster, command, settings, connection, is_review=is_review, reviews_gated=reviews_gated
-        ) as plans:
-            yield plans
+        yield cluster, request_on(cluster, given, options, connection)
 
 
 @contextmanager
@@ -90,9 +100,7 @@ def plan_clusters(
         plans = [plan(source, command)]
         stack.enter_context(plans[0].plan.redactor.errors())
         targets = plans[0].release.targets
-        if strangers := connection.target_contexts.keys() - {target.id for target in targets}:
-            known = ", ".join(target.id for target in targets) or "none"
-            raise PlannerError(f"--cluster {min(strangers)} names no target of this release", remedy=f"it has: {known}")
+        refuse_strangers(connection, targets)
         for target in targets:
             try:
                 cluster = stack.enter_context(_reach(target, plans[0], connection))
@@ -103,6 +111,13 @@ def plan_clusters(
         if targets:
             plans[0] = replace(plans[0], plan=plans[0].plan.with_findings(_local_names(plans, connection)))
         yield plans
+
+
+def refuse_strangers(connection: Connection, targets: Sequence[TargetCluster]) -> None:
+    known = dict.fromkeys(target.id for target in targets)
+    if strangers := connection.target_contexts.keys() - known.keys():
+        remedy = f"it has: {', '.join(known) or 'none'}"
+        raise PlannerError(f"--cluster {min(strangers)} names no target of this release", remedy=remedy)
 
 
 def _is_gated_under_tool(planned: ClusterPlan) -> bool:

@@ -1,6 +1,6 @@
 """A diff or a plan as JSON, for programs."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from planner.diff.change import Action, Change, FieldChange
 from planner.diff.crd_schemas import schema_changes
@@ -9,6 +9,7 @@ from planner.findings import Blocker, Notice
 from planner.kube.objects import Address, Manifest
 from planner.kube.scope import is_crd
 from planner.plan import summary
+from planner.plan.hops import Hop
 from planner.plan.plan import Plan
 from planner.plan.risks.risk import Risk
 from planner.plan.steps import CheckVolume, Rollout, Step
@@ -33,9 +34,11 @@ def diff_document(plans: summary.Plans) -> Manifest:
     }
 
 
-def plan_document(plans: summary.Plans) -> Manifest:
+def plan_document(plans: summary.Plans, later: Sequence[Hop] = ()) -> Manifest:
     doubts = [why for _, plan in plans for why in plan.storage_doubts]
-    return diff_document(plans) | {"phases": _gathered(plans, _phases), "storageNotProved": doubts}
+    hops = [plan_document([(None, hop.plan)]) | {"pausesFor": list(map(_blocker, hop.pauses))} for hop in later]
+    steps = {"phases": _gathered(plans, _phases), "storageNotProved": doubts}
+    return diff_document(plans) | steps | _given(laterHops=hops or None)
 
 
 def _gathered(plans: summary.Plans, items_of: Callable[[Plan], Iterable[Manifest]]) -> list[Manifest]:

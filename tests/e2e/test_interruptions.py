@@ -11,18 +11,13 @@ from tests.support.app import checked, ending, restored, succeeded
 from tests.support.manifests import V1, V2, config_map, daemonset, deployment, thing
 from tests.support.observer import Observer
 from tests.support.proxy import DropConnection, FaultProxy, is_write
+from tests.support.stories import age_the_lock
 from tests.support.waiting import eventually
 
 
 def release(image, *extra):
     account = thing("v1", "ServiceAccount", "worker", labels={"tag": image.rpartition(":")[2]})
     return [account, config_map(image=image), daemonset(image, "25%"), deployment(image), *extra]
-
-
-def age_the_lock(app):
-    """Stands in for the clock: the dead holder's lease is as it would be a quarter of a minute later."""
-    if app.cluster.get(lock_address(app.name, app.namespace)):
-        app.cluster.patch(lock_address(app.name, app.namespace), {"spec": {"renewTime": "2020-01-01T00:00:00.000000Z"}})
 
 
 def killed_at(app, objects, *points, flags=()):

@@ -112,3 +112,8 @@ def write_bundle(folder, template, files=None, schema=None, **description):
 
 def thing(**spec):
     return manifest("example.com/v1", "Thing", "one", "things", spec={"version": "1.0.0", **spec})
+
+
+def giving(data):
+    """A template for one ConfigMap, with the data on line 4."""
+    return f"apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: out}}\ndata: {data}\n"

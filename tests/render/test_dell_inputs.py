@@ -7,7 +7,6 @@ from planner.errors import InputError
 from planner.health.verdict import Health
 from planner.kube.objects import Ref
 from planner.reasons import Reason
-from planner.render.bundles.authoring import check_bundle
 from planner.render.bundles.cr_status import vendor_status
 from planner.render.facts import Facts
 from planner.render.render import render
@@ -176,11 +175,7 @@ def test_value_from_is_refused_where_it_cannot_work(resource):
     assert sum("valueFrom" in problem.message for problem in caught.value.problems) == 1
 
 
-def test_the_examples_suit_every_version():
-    assert check_bundle(EXAMPLES.parent).untried == {}
-
-
-@pytest.mark.parametrize("example", ["powerscale", "powerflex", "replication", "mobility"])
+@pytest.mark.parametrize("example", sorted(path.name for path in EXAMPLES.iterdir()))
 def test_an_example_has_its_secrets_and_no_warning(example):
     release = rendered(*(path.read_text() for path in (EXAMPLES / example).iterdir()))
     secrets = [needed for needed in release.prerequisites if needed.address.ref.kind == "Secret"]

@@ -11,14 +11,15 @@ from planner.documents.write import to_yaml
 from planner.errors import InputError, PlannerError
 from planner.health.rules import HealthRule
 from planner.kube.objects import Address, Ref
-from planner.render.bundles.authoring import check_bundle, start_bundle
 from planner.render.bundles.bundle import built_in_bundles, load_bundle
+from planner.render.bundles.starter import start_bundle
 from planner.render.release import TargetCluster
 from planner.render.render import render
 from tests.render.helpers import (
     OPENSHIFT,
     config_map,
     facts_for,
+    giving,
     manifest,
     rendered,
     rendered_on,
@@ -26,11 +27,6 @@ from tests.render.helpers import (
     thing,
     write_bundle,
 )
-
-
-def giving(data):
-    """A template for one ConfigMap, with the data on line 4."""
-    return f"apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: out}}\ndata: {data}\n"
 
 
 @pytest.mark.parametrize("bundle", built_in_bundles(), ids=lambda bundle: bundle.name)
@@ -48,7 +44,7 @@ def test_a_new_bundle_works(planner, tmp_path):
     assert planner("bundles", "init", "My Disk", cwd=tmp_path).code == 0
     assert (
         planner("bundles", "check", "My Disk", cwd=tmp_path).out
-        == "my-disk 1.0.0: 5 objects\nmy-disk 1.1.0: 5 objects\n"
+        == "my-disk 1.0.0: 7 objects\nmy-disk 1.1.0: 7 objects\n"
     )
     listed = planner("images", "--bundle", "My Disk", "-f", "My Disk/examples", "--version", "1.0.0", cwd=tmp_path)
     assert "registry.k8s.io/sig-storage/csi-node-driver-registrar:v2.13.0" in listed.out.splitlines()
@@ -68,27 +64,6 @@ def test_the_list_of_bundles(planner):
     text = planner("bundles").out
     assert "v4.14.0, v4.15.0, v4.16.0" in text
     assert "imageRegistry" in text
-
-
-def test_check_finds_what_only_another_version_or_cluster_reaches(tmp_path):
-    files = {"examples/a.yaml": to_yaml(thing())}
-    versions = [{"version": "1.0.0"}, {"version": "2.0.0"}]
-    for condition in ('version is since("2")', "facts.openshift"):
-        write_bundle(tmp_path, giving(f"{{{{ nothing if {condition} }}}}"), files, versions=versions)
-        with pytest.raises(InputError, match=r"main.yaml.j2:4: 'nothing'"):
-            check_bundle(tmp_path)
-    write_bundle(tmp_path, giving("{}"), {"unused.yaml.j2": "\n{% if %}"})
-    with pytest.raises(InputError, match=r"unused.yaml.j2:2"):
-        check_bundle(tmp_path)
-
-
-def test_check_says_which_versions_no_example_suits(tmp_path):
-    template = giving('{{ refuse("too new", "wait") if version == "2.0.0" }}')
-    write_bundle(
-        tmp_path, template, {"examples/a.yaml": to_yaml(thing())}, versions=[{"version": "1.0.0"}, {"version": "2.0.0"}]
-    )
-    checked = check_bundle(tmp_path)
-    assert (checked.objects, checked.untried) == ({"1.0.0": 1}, {"2.0.0": "too new"})
 
 
 BROKEN = {

@@ -7,7 +7,7 @@ from planner.kube.objects import Address
 from tests.support.admin import put, wait_for_crds
 from tests.support.manifests import open_crd, thing
 
-_NAMESPACES = ("ibm-spectrum-scale-csi-driver", "isilon", "mobility", "vxflexos")
+_NAMESPACES = ("ibm-spectrum-scale-csi-driver", "isilon", "mobility", "powermax", "powerstore", "unity", "vxflexos")
 
 
 @contextmanager

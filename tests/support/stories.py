@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from planner.documents.write import to_yaml_stream
 from planner.kube.objects import Address, uid_of
+from planner.release.names import lock_address
 from tests.support.app import QUICK, checked
 from tests.support.observer import is_up
 from tests.support.waiting import eventually
@@ -90,3 +91,9 @@ def tainted(cluster, node):
         yield
     finally:
         cluster.patch(address, {"spec": {"taints": None}})
+
+
+def age_the_lock(app):
+    """Stands in for the clock: the dead holder's lease is as it would be a quarter of a minute later."""
+    if app.cluster.get(lock_address(app.name, app.namespace)):
+        app.cluster.patch(lock_address(app.name, app.namespace), {"spec": {"renewTime": "2020-01-01T00:00:00.000000Z"}})

@@ -1,7 +1,7 @@
 """A diff or a plan for a terminal."""
 
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from planner.cli.output import phase_rows, review
 from planner.cli.output.rows import Row
@@ -10,6 +10,7 @@ from planner.cli.output.terminal import paint, print_result, print_warning, say
 from planner.cli.output.text_rows import shared_length
 from planner.diff.change import Action
 from planner.plan import summary
+from planner.plan.hops import Hop
 from planner.plan.plan import Plan
 from planner.wording import counted
 
@@ -31,6 +32,20 @@ def print_plan(plan: Plan, *, err: bool = False, full: bool = False) -> None:
     _print(
         plan, [_header(plan), _risks(plan, full), changes, _phases(plan, full), _blockers(plan), _verdict(plan)], err
     )
+
+
+def print_hops(first: Plan, later: Sequence[Hop], *, err: bool = False, full: bool = False) -> None:
+    """Prints the hops that follow the first one's plan, and then the whole way in a few lines."""
+    for number, hop in enumerate(later, 2):
+        title = ["", paint(f"Hop {number}: ", bold=True) + _inline(str(review.version_move(hop.plan)), bold=True)]
+        changes = _changes(hop.plan, full, opens_new=full)
+        _print(hop.plan, [title, _risks(hop.plan, full), changes, _phases(hop.plan, full), _verdict(hop.plan)], err)
+    if later:
+        lines = ["", paint(f"{len(later) + 1} hops, each a revision with its own gates", bold=True)]
+        for number, hop in enumerate([Hop(first, ()), *later], 1):
+            lines += [paint(f"     the run pauses here, for {each.id}", "yellow") for each in hop.pauses]
+            lines.append(_inline(f"  {number:<2} {review.version_move(hop.plan)}: {tally(hop.plan)}"))
+        _print(later[-1].plan, [lines], err)
 
 
 def print_diff(plan: Plan, *, full: bool = False) -> None:

@@ -1,6 +1,7 @@
 """The part of a release that its bundle gives: objects, rules, prerequisites and notices."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from planner.documents.document import Document
@@ -23,12 +24,24 @@ from planner.render.request import RenderRequest, scoped_ref
 _MARKS = "planner"  # The key under which a template gives an object's wave, drain and createOnly.
 
 
+@dataclass(frozen=True, slots=True)
+class Source:
+    """Where an object starts in its template, and what it has under the key `planner` there."""
+
+    origin: Location
+    marks: Manifest
+
+
+def sources_of(request: RenderRequest, bundle_input: BundleInput, facts: Facts) -> dict[Ref, Source]:
+    return _objects(bundle_input, template_context(request, bundle_input, facts))[1]
+
+
 def render_bundle(
     request: RenderRequest, bundle_input: BundleInput, facts: Facts, cluster: str | None
 ) -> RenderedRelease:
     """Returns the release before overrides and the user's other objects. `cluster` is the id of a target cluster."""
     variables = template_context(request, bundle_input, facts, cluster)
-    objects, marks = _objects(bundle_input, variables)
+    objects, sources = _objects(bundle_input, variables)
     rules = bundle_input.steps.render("rules", **variables) or {}
     targets = tuple(
         TargetCluster(
@@ -43,7 +56,7 @@ def render_bundle(
         bundle=bundle_input.bundle.name,
         version=bundle_input.version.name,
         resource=bundle_input.address,
-        rules=_rules(rules, marks),
+        rules=_rules(rules, {ref: source.marks for ref, source in sources.items()}),
         prerequisites=tuple(dict.fromkeys(map(_prerequisite, rules.get("prerequisites", ())))),
         blockers=(
             *_upgrade_blockers(bundle_input, facts),
@@ -56,8 +69,7 @@ def render_bundle(
     )
 
 
-def _objects(bundle_input: BundleInput, variables: dict[str, Any]) -> tuple[tuple[Manifest, ...], dict[Ref, Manifest]]:
-    """Returns the templates' objects, and apart from them what each had under the key `planner`."""
+def _objects(bundle_input: BundleInput, variables: dict[str, Any]) -> tuple[tuple[Manifest, ...], dict[Ref, Source]]:
     given = [
         (item, origin)
         for value, origin in bundle_input.steps.evaluate(bundle_input.templates, **variables)
@@ -77,23 +89,22 @@ def _objects(bundle_input: BundleInput, variables: dict[str, Any]) -> tuple[tupl
         )
 
     declared = declared_scopes(item for item, _ in given)
-    objects, marks = [], {}
-    origins: dict[Ref, Location] = {}
+    objects = []
+    sources: dict[Ref, Source] = {}
     for item, origin in given:
         manifest = place(
             {key: part for key, part in item.items() if key != _MARKS}, bundle_input.address.namespace, declared
         )
         ref = scoped_ref(manifest, declared)
-        if ref in origins:
-            problems.append(Problem(origin, f"{ref} is also rendered at {origins[ref]}", "give one another name"))
-        origins[ref] = origin
+        if earlier := sources.get(ref):
+            problems.append(Problem(origin, f"{ref} is also rendered at {earlier.origin}", "give one another name"))
         if _MARKS in item:
             check_output(item[_MARKS], "marks", origin)
-            marks[ref] = item[_MARKS]
+        sources[ref] = Source(origin, item.get(_MARKS, {}))
         objects.append(manifest)
     if problems:
         raise InputError(problems)
-    return tuple(objects), marks
+    return tuple(objects), sources
 
 
 def _patched(bundle_input: BundleInput, objects: Sequence[Manifest], variables: dict[str, Any]) -> tuple[Manifest, ...]:

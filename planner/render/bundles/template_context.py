@@ -20,7 +20,7 @@ def installed_for(bundle_input: BundleInput, facts: Facts) -> Installed | None:
 def upgrade_path_for(bundle_input: BundleInput, facts: Facts) -> UpgradePath:
     installed = installed_for(bundle_input, facts)
     recorded = facts.recorded_version if installed is facts.installed else None
-    if not bundle_input.bundle.versions and recorded not in (version.name for version in bundle_input.versions):
+    if not bundle_input.bundle.versions and recorded not in {version.name for version in bundle_input.versions}:
         recorded = None  # It is the version of another component, which the resource had before.
     return upgrade_path(bundle_input.versions, bundle_input.version, installed.versions if installed else (), recorded)
 

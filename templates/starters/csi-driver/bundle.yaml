@@ -2,7 +2,7 @@
 apiVersion: planner.dev/v1
 kind: Bundle
 name: my-driver
-description: A CSI node plugin to start from
+description: A small CSI driver to start from
 
 resource:
   apiVersion: storage.example.com/v1
@@ -10,19 +10,34 @@ resource:
   schema: resource.schema.yaml
   versionFields: [spec.version]
 
-templates:
-  - driver.yaml.j2
+# Each is a folder with a component.yaml. To add a module, add a folder and a line here.
+components:
+  - {folder: driver}
+  - {folder: storage-class, when: spec.storageClass.enabled}
+
+# Users set these in the ConfigMap <release>-planner, and templates read them as overrides.NAME.
+overrideKeys:
+  logLevel:
+    description: How much the driver logs.
+    enum: [quiet, normal, debug]
+    default: normal
 
 driverContainers: [driver]
 
-# Oldest first. Each version's data is laid over that of the one before.
+# A template asks for a feature, never for a version. So a new version is one more row below.
+features:
+  livenessProbe: A sidecar tells the kubelet when the driver has stopped answering.
+
+# What all versions share. A row's own data wins.
+data:
+  registry: registry.k8s.io/sig-storage
+
+# Oldest first. A row takes nothing from the one before.
 versions:
   - version: 1.0.0
-    data:
-      driverImage: registry.k8s.io/sig-storage/hostpathplugin:v1.15.0
-      registrarImage: registry.k8s.io/sig-storage/csi-node-driver-registrar:v2.13.0
+    data: {driverTag: v1.15.0, registrarTag: v2.13.0, provisionerTag: v5.2.0}
   - version: 1.1.0
     upgradeFrom: "1.0"
     downgradeTo: "1.0"
-    data:
-      registrarImage: registry.k8s.io/sig-storage/csi-node-driver-registrar:v2.14.0
+    features: [livenessProbe]
+    data: {driverTag: v1.17.0, registrarTag: v2.14.0, provisionerTag: v5.3.0, probeTag: v2.16.0}

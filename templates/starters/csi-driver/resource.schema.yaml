@@ -5,11 +5,22 @@ properties:
   spec:
     type: object
     additionalProperties: false
+    required: [credentials]
     properties:
       version: {type: string}
       driverName: {type: string, default: my-driver.storage.example.com}
-      logLevel: {type: integer, minimum: 0, maximum: 10, default: 2}
+      credentials:
+        description: The Secret whose key token lets the driver into the storage.
+        type: string
+        minLength: 1
       nodeSelector:
         type: object
         additionalProperties: {type: string}
         default: {}
+      storageClass:
+        type: object
+        additionalProperties: false
+        default: {}
+        properties:
+          enabled: {type: boolean, default: true}
+          reclaimPolicy: {enum: [Delete, Retain], default: Delete}

@@ -5,4 +5,4 @@ metadata:
   namespace: my-driver
 spec:
   version: 1.1.0
-  logLevel: 4
+  credentials: my-driver-token

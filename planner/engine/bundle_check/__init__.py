@@ -1,0 +1,1 @@
+"""`planner bundles check`: everything that can be found out about a bundle with no cluster."""

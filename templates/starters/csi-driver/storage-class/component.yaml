@@ -1,0 +1,2 @@
+title: the StorageClass
+templates: [class.yaml.j2]
