@@ -6,7 +6,7 @@ INSTALLED := .venv/installed
 # With this set, each of pytest's workers would rewrite and compile every test module at every run.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: test test-real test-gitops quick lint chaos bench demo compiled
+.PHONY: test test-real test-gitops test-operators quick lint chaos bench demo compiled
 
 test: lint compiled
 	$(BIN)/pytest --numprocesses=$(WORKERS) --dist=worksteal $(PYTEST_ARGS)
@@ -14,6 +14,11 @@ test: lint compiled
 # The workers share one cluster. docs/real-nodes.md describes it.
 test-real: compiled
 	$(BIN)/pytest tests/real_nodes --cluster=real-nodes --numprocesses=$(WORKERS) --dist=worksteal -rfEs $(PYTEST_ARGS)
+
+# With Dell's and IBM's real operators. docs/operators.md says what the folder holds.
+test-operators: compiled
+	@test -d "$(OPERATORS)" || { echo "set OPERATORS to a folder"; exit 2; }
+	$(BIN)/pytest tests/operators --operators="$(OPERATORS)" --numprocesses=$(WORKERS) --dist=worksteal -rfEsP $(PYTEST_ARGS)
 
 # With the real Argo CD and Flux. docs/sandbox.md says what the two folders hold.
 test-gitops: compiled

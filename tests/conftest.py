@@ -46,7 +46,9 @@ def pytest_addoption(parser):
     parser.addoption("--cluster", metavar="KUBECONFIG|kind|real-nodes", help="run only the tests that suit it, on it")
     parser.addoption("--host-path-driver", metavar="DIR", type=Path, help="as docs/real-nodes.md describes")
     parser.addoption("--kubernetes", default=DEFAULT_KUBERNETES, help="the sandboxes' Kubernetes version")
-    parser.addoption("--operators", metavar="DIR", type=Path, help="Dell's and IBM's, as docs/sandbox.md lays them out")
+    parser.addoption(
+        "--operators", metavar="DIR", type=Path, help="Dell's and IBM's, laid out as docs/operators.md says"
+    )
     gitops_tools.add_options(parser)
 
 

@@ -36,6 +36,7 @@ features:
   # Those that follow the operator's release.
   defaults: Health monitors are off unless asked for, and an empty or zero setting stands for its default.
   ephemeralProfile: The CSIDriver has OpenShift's label for inline volumes.
+  logEnvs: NAME-config-params has a line for each of the common envs about logging, and no default.
   namespaceLabel: Pods have the label csmNamespace.
   targets: Replication installs the driver on the clusters that TARGET_CLUSTERS_IDS lists.
   # Those that several drivers have.
@@ -71,7 +72,7 @@ releases:
         {attacher: v4.4.2, provisioner: v3.6.2, snapshotter: v6.3.2, registrar: v2.9.1, resizer: v1.9.2, monitor: v0.10.0, sdc: "4.5"}
       tagsByKubernetes: *oldKubernetes
   v1.6.1:
-    features: [targets]
+    features: [targets, logEnvs]
     data:
       registry: dellemc
       volumePrefix: k8s
@@ -80,7 +81,7 @@ releases:
         {attacher: v4.6.1, provisioner: v5.0.1, snapshotter: v8.0.1, registrar: v2.10.1, resizer: v1.11.1, monitor: v0.12.1, sdc: 4.5.2.1}
       tagsByKubernetes: {}
   v1.7.0:
-    features: [targets, defaults, ephemeralProfile]
+    features: [targets, defaults, ephemeralProfile, logEnvs]
     data:
       registry: dellemc
       volumePrefix: k8s
@@ -89,7 +90,7 @@ releases:
         {attacher: v4.7.0, provisioner: v5.1.0, snapshotter: v8.1.0, registrar: v2.12.0, resizer: v1.12.0, monitor: v0.13.0, sdc: 4.5.2.1}
       tagsByKubernetes: {}
   v1.9.1:
-    features: [defaults, ephemeralProfile, namespaceLabel]
+    features: [defaults, ephemeralProfile, logEnvs, namespaceLabel]
     data:
       registry: quay.io/dell/container-storage-modules
       volumePrefix: csivol
@@ -98,7 +99,7 @@ releases:
         {attacher: v4.8.0, provisioner: v5.1.0, snapshotter: v8.2.0, registrar: v2.13.0, resizer: v1.13.1, monitor: v0.14.0, sdc: 4.5.4}
       tagsByKubernetes: {"1.28": {sdc: 4.5.2.1}, "1.29": {sdc: 4.5.2.1}}
   v1.12.1:
-    features: [defaults, ephemeralProfile, namespaceLabel]
+    features: [defaults, ephemeralProfile, logEnvs, namespaceLabel]
     data:
       registry: quay.io/dell/container-storage-modules
       volumePrefix: csivol

@@ -7,19 +7,13 @@ from planner.kube.objects import Address, Ref, uid_of
 from planner.render.release import CONFIG_HASH
 from tests.render.helpers import NAME, NAMESPACE, ibm, rendered
 from tests.support.app import App, messages
-from tests.support.manifests import deployment, secret, thing
+from tests.support.manifests import deployment, owned_by, secret, thing
 from tests.support.stories import fields, firm, no_writes, refusal, run_tool, running_pods, templates, waivable
 from tests.support.waiting import eventually
 
 OPERATOR = "ibm-spectrum-scale-csi-operator"
 FINALIZER = "finalizer.csiscaleoperators.csi.ibm.com"
 PODS = 8  # The plugin on three nodes, two attachers and three other sidecars.
-
-
-def owned_by(owner, manifest):
-    reference = {key: owner[key] for key in ("apiVersion", "kind")} | {"name": owner["metadata"]["name"]}
-    reference |= {"uid": uid_of(owner), "controller": True, "blockOwnerDeletion": True}
-    return {**manifest, "metadata": {**manifest["metadata"], "ownerReferences": [reference]}}
 
 
 def install_as_the_operator(sandbox, kubectl, crd):

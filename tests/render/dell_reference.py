@@ -15,7 +15,7 @@ from ruamel.yaml.constructor import DuplicateKeyError
 # Each is the first cell of a row in docs/bundles/dell-csm.md.
 DEPARTURES = frozenset({
     "Kubelet folder", "Replicas", "fSGroupPolicy", "Quota", "Flags", "Sidecar settings", "SDC image", "MDM list",
-    "SFTP keys", "Custom registry", "Manager image", "Replication CRDs", "Replication namespace", "Store Secret",
+    "SFTP keys", "Custom registry", "Manager image", "CRDs", "Replication namespace", "Store Secret",
 })  # fmt: skip
 OPERATORS = {"v2.7.0": "v1.2.0", "v2.8.0": "v1.4.4"}
 KUBERNETES_RANGES = {"v1.2.0": (21, 27), "v1.4.4": (21, 28), "v1.12.1": (34, 36)}
@@ -305,7 +305,7 @@ class Operator:
             ):
                 if component:
                     each["image"] = self._image(component["name"], each["image"], component.get("image"))
-        if self.new or "Replication CRDs" in self.departures:
+        if self.new or "CRDs" in self.departures:
             crds = filled(folder / "replicationcrds.all.yaml", {})
             made += [{key: part for key, part in crd.items() if key != "status"} for crd in crds]
         if self.tag == "v1.2.0" and "Replication namespace" not in self.departures:

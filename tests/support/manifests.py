@@ -1,5 +1,7 @@
 """Small manifests for tests. The pause image runs on real kubelets too."""
 
+from planner.kube.objects import uid_of
+
 PAUSE = "registry.k8s.io/pause"
 V1, V2, V3 = f"{PAUSE}:3.9", f"{PAUSE}:3.10", f"{PAUSE}:3.8"
 
@@ -117,3 +119,9 @@ def widget_webhook(group, client_config):
         "clientConfig": client_config,
     }
     return thing("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", group, webhooks=[webhook])
+
+
+def owned_by(owner, manifest):
+    reference = {key: owner[key] for key in ("apiVersion", "kind")} | {"name": owner["metadata"]["name"]}
+    reference |= {"uid": uid_of(owner), "controller": True, "blockOwnerDeletion": True}
+    return {**manifest, "metadata": {**manifest["metadata"], "ownerReferences": [reference]}}

@@ -26,6 +26,7 @@ features:
   externalAccess: The controller has X_CSI_POWERFLEX_EXTERNAL_ACCESS.
   hostRoot: The node plugin mounts the node's root folder.
   kubeNodeName: The node plugin is told its node's name.
+  monitorUnset: X_CSI_HEALTH_MONITOR_ENABLED is empty by default, and not false.
   mdmContainer: An init container finds the MDMs' addresses, and arrays may have zones.
   metrics: The controller can serve metrics, and both pods know their namespace.
   nvme: The node plugin can use NVMe, and log in by OIDC.
@@ -50,25 +51,25 @@ versions:
     release: v1.4.4
     upgradeFrom: "2.8"
     downgradeTo: "2.8"
-    features: [ownElection, capacity, externalAccess, hostRoot]
+    features: [ownElection, capacity, externalAccess, hostRoot, monitorUnset]
     data: {monitorTag: v0.10.0}
   - version: v2.9.1
     release: v1.4.4
     upgradeFrom: "2.8"
     downgradeTo: "2.8"
-    features: [capacity, externalAccess, hostRoot]
+    features: [capacity, externalAccess, hostRoot, monitorUnset]
     data: {monitorTag: v0.10.0}
   - version: v2.9.2
     release: v1.4.4
     upgradeFrom: "2.8"
     downgradeTo: "2.8"
-    features: [capacity, externalAccess, hostRoot, kubeNodeName]
+    features: [capacity, externalAccess, hostRoot, kubeNodeName, monitorUnset]
     data: {monitorTag: v0.10.0}
   - version: v2.10.0
     release: v1.6.1
     upgradeFrom: "2.8"
     downgradeTo: "2.8"
-    features: [defaultContainer, capacity, externalAccess, hostRoot, kubeNodeName]
+    features: [defaultContainer, capacity, externalAccess, hostRoot, kubeNodeName, monitorUnset]
     data: {monitorTag: v0.11.0}
   - version: v2.10.1
     release: v1.7.0
@@ -127,6 +128,13 @@ versions:
     data: {monitorTag: v0.15.0}
   - version: v2.15.1
     aliases: [v1.15.1]
+    release: v1.12.1
+    upgradeFrom: "2.13"
+    downgradeTo: "2.13"
+    features: [roles, defaultContainer, createsNamespaces, capacity, externalAccess, kubeNodeName, optionalSdc,
+      clientDebug, mdmContainer, sdcFolder, binMount, sftp, probeTimeout]
+    data: {monitorTag: v0.15.0}
+  - version: v2.15.2  # Only operator v1.10.2 ships it. There it differs from v2.15.1 in its image alone.
     release: v1.12.1
     upgradeFrom: "2.13"
     downgradeTo: "2.13"
