@@ -1,6 +1,7 @@
 """Resources for Dell's operator: its own samples, and random ones."""
 
 import random
+from functools import cache
 
 from planner.documents.parse import parse
 from planner.render.bundles.bundle import built_in_bundles
@@ -62,6 +63,18 @@ def random_cases(tag):
     return [_Dice(f"{tag}/{seed}", *pairs[seed % len(pairs)]).case() for seed in range(COUNTS.get(tag, 0))]
 
 
+@cache
+def _default_envs(kind, version):
+    plain = rendered(csm(kind, version))
+    pods = {"controller": pod_of(plain, "Deployment", "store-controller"), "node": pod_of(plain)}
+    return {
+        role: {each["name"]: each.get("value") for each in container["env"] if "valueFrom" not in each}
+        for role, pod in pods.items()
+        for container in pod["containers"]
+        if container["name"] == "driver"
+    }
+
+
 class _Dice(random.Random):
     def __new__(cls, seed, *_):
         return super().__new__(cls, seed)
@@ -71,14 +84,7 @@ class _Dice(random.Random):
         self.name, self.kind, self.version = f"{seed} {kind} {version.name}", kind, version
         self.by_release = bool(version.aliases) and not version.name.startswith("v2.15") and self.random() < 0.5
         self.is_old = not version.features["defaults"]  # Its operator fills in little.
-        plain = rendered(csm(kind, version.name))
-        pods = {"controller": pod_of(plain, "Deployment", "store-controller"), "node": pod_of(plain)}
-        self.envs = {
-            role: {each["name"]: each.get("value") for each in container["env"] if "valueFrom" not in each}
-            for role, pod in pods.items()
-            for container in pod["containers"]
-            if container["name"] == "driver"
-        }
+        self.envs = _default_envs(kind, version.name)
 
     def some(self, chance=0.5, **fields):
         return {key: value for key, value in fields.items() if self.random() < chance}
