@@ -150,18 +150,21 @@ def apply(
     approved: Plan | None = None,
     on_event: Emit = lambda _event: None,
     show_logs: bool = False,
+    message: str = "",
 ) -> Result:
     """Installs or upgrades the release, and returns when the run has ended.
 
     It raises PlannerError only if it has written nothing of the release. A failure after that is in the result. With
     `approved`, it does that plan under that plan's settings, or refuses. `on_event` may be called from any thread.
     With `show_logs`, the result has a failed pod's last log lines, and not only the command that prints them.
+    `message` is stored with the revision.
     """
     inputs, settings = _inputs(release), settings or (approved.settings if approved else _DEFAULTS)
     with plan_input(inputs.read(Purpose.APPLY), inputs.options, connection, settings) as plans:
         for warning in (warning for each in plans for warning in each.warnings_beside(plans[0])):
             on_event(Event(EventType.WARNING, warning.reason, warning.message))
-        return run_plans(plans, Runtime(emit=on_event, show_logs=show_logs), approved.approval if approved else None)
+        runtime = Runtime(emit=on_event, show_logs=show_logs, note=message, paths=inputs.paths)
+        return run_plans(plans, runtime, approved.approval if approved else None)
 
 
 def status(name: str, namespace: str | None = None, connection: Connection = _CURRENT_CONTEXT) -> Status:

@@ -1,5 +1,6 @@
 """planner apply"""
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -61,13 +62,14 @@ def command(
         raise click.UsageError("--step-through plans each hop when its turn comes; leave out --plan and --watch")
     if metrics_addr and not watch:
         raise click.UsageError("--metrics-addr is for a run that lasts; pass --watch, or leave it out")
-    if watch:
-        return _watch(from_cluster, inputs, connection, Settings(**chosen), options, metrics_addr)
     settings, approval = Settings(**chosen), None
     if plan:
         from planner.engine.plan_file import open_plan
 
         inputs, connection, settings, approval = open_plan(plan, inputs, connection, chosen)
+    options = replace(options, paths=inputs.paths)
+    if watch:
+        return _watch(from_cluster, inputs, connection, settings, options, metrics_addr)
     if from_cluster:
         from planner.engine.live_inputs import read_from_cluster
 

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
+from planner.cli.output.terminal import clock_time, paint, say
 from planner.engine.connection import Connection
 
 T = TypeVar("T")
@@ -38,12 +39,29 @@ resolve_option = click.option(
 )
 
 
+def _log_requests(_context: click.Context, _option: click.Parameter, is_verbose: bool) -> None:
+    if not is_verbose:
+        return
+    import logging
+
+    class Printer(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            say(paint(f"{clock_time()} {record.getMessage()}", dim=True), err=True)
+
+    logger = logging.getLogger("planner.requests")
+    logger.handlers, logger.propagate = [Printer()], False
+    logger.setLevel(logging.DEBUG)
+
+
 def cluster_options(command: Callable[..., T]) -> Callable[..., T]:
     """Adds the options, and passes them to the command as `connection`, with those of `targets_option`."""
 
     @click.option("--kubeconfig", metavar="FILE", type=click.Path(), help="Default: KUBECONFIG, as kubectl.")
     @click.option("--context", metavar="NAME", help="The kubeconfig's context. Default: its current one.")
     @resolve_option
+    @click.option(
+        "-v", "--verbose", is_flag=True, expose_value=False, callback=_log_requests, help="Print each API request."
+    )
     @functools.wraps(command)
     def with_connection(
         *arguments: Any, kubeconfig: str | None, context: str | None, resolve: dict[str, str], **given: Any

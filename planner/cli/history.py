@@ -16,15 +16,17 @@ from planner.engine.connection import Connection
 @cluster_options
 @output_option
 def command(*, release: str, namespace: str | None, connection: Connection, output: str) -> None:
-    """List a release's revisions, failed attempts included.
+    """List a release's revisions, with who made each and why. Failed attempts are included.
 
     \b
     Example:
       planner history ibm-spectrum-scale-csi
     """
     from planner.cli.output.status import history_json, history_lines
-    from planner.engine.status import read_history
+    from planner.engine.releases import record_of
+    from planner.engine.status import redacted_history
+    from planner.redact import Redactor
 
     with connection.open() as cluster:
-        record = read_history(cluster, release, namespace)
+        record = redacted_history(record_of(cluster, release, namespace), Redactor())
     print_result(json.dumps(history_json(record), indent=2) if output == "json" else "\n".join(history_lines(record)))

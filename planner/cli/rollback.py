@@ -4,7 +4,7 @@ import click
 
 from planner.cli.connection import cluster_options
 from planner.cli.planning import Chosen, settings_options
-from planner.cli.running import RunOptions, namespace_option, run_operation, run_options
+from planner.cli.running import RunOptions, dry_run_option, namespace_option, run_operation, run_options
 from planner.engine.connection import Connection
 from planner.plan.settings import Settings
 from planner.release.operations import RollBack
@@ -17,6 +17,7 @@ from planner.release.operations import RollBack
 @click.option("--keep-secrets", is_flag=True, help="Leave the values of Secrets as they are now.")
 @cluster_options
 @settings_options
+@dry_run_option
 @run_options
 def command(
     *,
@@ -26,6 +27,7 @@ def command(
     keep_secrets: bool,
     connection: Connection,
     chosen: Chosen,
+    dry_run: bool,
     options: RunOptions,
 ) -> int:
     """Return to an earlier revision, with the same gates as an apply.
@@ -34,4 +36,6 @@ def command(
     Example:
       planner rollback ibm-spectrum-scale-csi -n ibm-spectrum-scale-csi-driver --to 3
     """
-    return run_operation(release, namespace, RollBack(to, keep_secrets), connection, Settings(**chosen), options)
+    return run_operation(
+        release, namespace, RollBack(to, keep_secrets), connection, Settings(**chosen), options, dry_run=dry_run
+    )

@@ -12,6 +12,7 @@ import click
 from planner.cli import garbage
 from planner.cli.interrupts import checkpoint, deferring_interrupts
 from planner.cli.output.terminal import confirm, is_read_live, print_warning
+from planner.cli.reviewing import Layout, show
 from planner.engine.connection import Connection
 from planner.errors import PlannerError
 from planner.plan.settings import Settings
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from planner.plan.hops import Hop
 
 T = TypeVar("T")
+_LONGEST_NOTE = 500
 
 namespace_option = click.option("-n", "--namespace", metavar="NAMESPACE", help="The namespace of the release's record.")
 output_option = click.option("-o", "--output", type=click.Choice(["text", "json"]), default="text", show_default=True)
@@ -50,17 +52,30 @@ class RunOptions:
     yes: bool
     output: str
     show_logs: bool
+    note: str = ""
+    paths: Sequence[str] = ()  # The input's files, if the command has any.
+
+
+def _short(_context: click.Context, _option: click.Parameter, text: str) -> str:
+    if len(text) > _LONGEST_NOTE:
+        raise click.BadParameter(f"it may have {_LONGEST_NOTE} characters, since the release's record holds it")
+    return text
+
+
+yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask. Needed where there is no terminal.")
+dry_run_option = click.option("--dry-run", is_flag=True, help="Print the plan, and write nothing.")
 
 
 def run_options(command: Callable[..., T]) -> Callable[..., T]:
-    """Adds --yes, --show-logs and -o, and passes them to the command as `options`."""
+    """Adds --yes, --message, --show-logs and -o, and passes them to the command as `options`."""
 
-    @click.option("-y", "--yes", is_flag=True, help="Do not ask. Needed where there is no terminal.")
+    @yes_option
+    @click.option("-m", "--message", metavar="TEXT", default="", callback=_short, help="Why, for `planner history`.")
     @click.option("--show-logs", is_flag=True, help="Print a failed pod's log even where there is no terminal.")
     @output_option
     @functools.wraps(command)
-    def with_options(*arguments: Any, yes: bool, output: str, show_logs: bool, **given: Any) -> T:
-        return command(*arguments, options=RunOptions(yes, output, show_logs or is_read_live(output)), **given)
+    def with_options(*arguments: Any, yes: bool, message: str, output: str, show_logs: bool, **given: Any) -> T:
+        return command(*arguments, options=RunOptions(yes, output, show_logs or is_read_live(output), message), **given)
 
     return with_options
 
@@ -72,10 +87,15 @@ def run_operation(
     connection: Connection,
     settings: Settings,
     options: RunOptions,
+    *,
+    dry_run: bool,
 ) -> int:
     from planner.engine.multicluster import plan_operation
 
     with plan_operation(name, namespace, operation, connection, settings) as plans:
+        if dry_run:
+            show([(each.target, each.plan) for each in plans], Layout(options.output, full=False), with_phases=True)
+            return 0
         return show_and_run(plans, options)
 
 
@@ -86,7 +106,7 @@ def show_and_run(plans: Sequence["ClusterPlan"], options: RunOptions, approval: 
         for planned in plans:
             approval.verify(planned)
     _show(plans, options)
-    asked = _ask(plans, options)
+    asked = _approval(plans, options)
     with terminal_runtime(options) as runtime:
         return 0 if run_plans(plans, runtime, approval or asked).is_success else 3
 
@@ -99,7 +119,7 @@ def show_and_step(route: "Route", options: RunOptions) -> int:
             return show_and_run(first, options)
         foreseen, later = route.foresee(first)
         _show(foreseen, options, later)
-        approval = _ask(first, options, has_more=True)
+        approval = _approval(first, options, has_more=True)
         with terminal_runtime(options) as runtime:
             return 0 if run_route(route, first, runtime, approval).is_success else 3
 
@@ -130,17 +150,23 @@ def terminal_runtime(options: RunOptions) -> Iterator["Runtime"]:
 
     garbage.expect_a_long_run()
     with deferring_interrupts(), progress_printer(options.output) as emit:
-        yield Runtime(emit=emit, checkpoint=checkpoint, show_logs=options.show_logs)
+        yield Runtime(
+            emit=emit, checkpoint=checkpoint, show_logs=options.show_logs, note=options.note, paths=options.paths
+        )
 
 
-def _ask(plans: Sequence["ClusterPlan"], options: RunOptions, *, has_more: bool = False) -> "Approval | None":
+def _approval(plans: Sequence["ClusterPlan"], options: RunOptions, *, has_more: bool = False) -> "Approval | None":
     """Returns what the user has approved, or None if there was no need to ask."""
     from planner.engine.approval import Approval
 
     if options.yes or (all(planned.plan.is_idle for planned in plans) and not has_more):
         return None
+    ask()
+    return Approval.of(plans, "the plan that was shown", "run the command again to see the new plan")
+
+
+def ask() -> None:
     if not sys.stdin.isatty():
         raise PlannerError("there is no terminal to ask on; nothing was written", remedy="pass --yes")
     if not confirm("Go ahead?"):
         raise PlannerError("not confirmed; nothing was written")
-    return Approval.of(plans, "the plan that was shown", "run the command again to see the new plan")

@@ -56,6 +56,11 @@ class Cluster:
         return self._sender.transport.context.name
 
     @property
+    def flags(self) -> tuple[str, ...]:
+        """The options that a suggested command needs to reach this cluster too."""
+        return self._sender.transport.context.flags
+
+    @property
     def server(self) -> str:
         return self._sender.transport.context.server
 

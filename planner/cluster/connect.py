@@ -1,6 +1,7 @@
 """Makes a Cluster from a kubeconfig. Nothing is sent, and no credential plugin is run, until the first request."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from types import MappingProxyType
 
 from planner.cluster.client import Cluster
@@ -25,7 +26,7 @@ def connect(
 
 def connect_untrusted(kubeconfig_text: bytes, name: str, *, resolve: Mapping[str, str] = _NO_NAMES) -> Cluster:
     """Returns the cluster of a kubeconfig from a Secret, unless that could run a command or read a local file."""
-    return _cluster(untrusted_context(kubeconfig_text, name), resolve)
+    return _cluster(replace(untrusted_context(kubeconfig_text, name), flags=(f"--context={name}",)), resolve)
 
 
 def context_names(kubeconfig: str | None = None) -> list[str]:

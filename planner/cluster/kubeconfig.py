@@ -7,7 +7,7 @@ The `kubernetes` package's loader is not used, because it merges files different
 import base64
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -45,6 +45,7 @@ class KubeContext:
     namespace: str
     cluster: Entry = field(repr=False)
     user: Entry = field(repr=False)
+    flags: tuple[str, ...] = ()  # The options by which another command reaches it.
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,7 +99,8 @@ def find_context(kubeconfig: str | None, context: str | None) -> KubeContext:
     config = load(kubeconfig)
     if not (kubeconfig or context or config.current) and (in_cluster := _in_cluster()):
         return in_cluster
-    return config.select(context)
+    given = {"--kubeconfig": kubeconfig, "--context": context}
+    return replace(config.select(context), flags=tuple(f"{flag}={value}" for flag, value in given.items() if value))
 
 
 def load(kubeconfig: str | None) -> Kubeconfig:

@@ -3,6 +3,7 @@
 import email.utils
 import functools
 import json
+import logging
 import re
 import threading
 import time
@@ -22,6 +23,7 @@ from planner.cluster.request import APPLY_PATCH, ApiRequest, ClientClosedError, 
 
 CONNECT_TIMEOUT = 5.0
 FIRST_ANSWER_TIMEOUT = 10.0
+_REQUESTS = logging.getLogger("planner.requests")
 _CLOCK_TOLERANCE = 2.0
 _UNSAFE_IN_YAML = re.compile(r"[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
 
@@ -77,10 +79,12 @@ class Transport:
         except (urllib3.exceptions.HTTPError, ApiException) as error:
             connection.close()
             self.note_restart_sign()
+            _log(request, "no answer", started)
             raise self._dialer.diagnose(error) from error
         except ValueError:  # Its text is not shown, because it quotes the header.
             detail = "a name in the context holds a line break or cannot be encoded"
             raise credentials_error(self.context, detail) from None
+        _log(request, response.status, started)
         self.has_answered = True
         if response.status == 401:
             self._credentials.invalidate(credential)
@@ -174,6 +178,14 @@ class Transport:
         if parsed := email.utils.parsedate_tz(date):
             offset = email.utils.mktime_tz(parsed) + 0.5 - (started + now) / 2  # The header has whole seconds only.
             self.clock_offset = offset if abs(offset) > _CLOCK_TOLERANCE else 0.0
+
+
+def _log(request: ApiRequest, outcome: object, started: float) -> None:
+    """Neither a body nor a header is logged, since both may hold credentials."""
+    query = _query_string(*request.query.items())
+    _REQUESTS.debug(
+        "%s %s%s: %s in %d ms", request.method, request.path, query, outcome, (time.time() - started) * 1000
+    )
 
 
 @functools.lru_cache  # Every apply of a run has one of two queries.

@@ -1,17 +1,16 @@
 """Writes the custom resource's status, so that the vendor's `kubectl get` keeps telling the truth."""
 
-import time
-
 from planner.cluster.reads import find_live, look_up
 from planner.engine.command import ClusterPlan
 from planner.engine.facts import facts_from
+from planner.engine.kubernetes_events import event_on
 from planner.engine.load import load
 from planner.engine.result import Result
 from planner.engine.stored_inputs import stored_request
 from planner.errors import PlannerError
 from planner.events import Emit, Event, EventType
 from planner.health.verdict import Health
-from planner.kube.objects import FIELD_MANAGER, Address, Manifest, Ref, timestamp, uid_of
+from planner.kube.objects import Address, Manifest, Ref, timestamp
 from planner.kube.pods import is_workload
 from planner.reasons import Reason
 from planner.release.names import set_id
@@ -87,32 +86,12 @@ class StatusWriter:
         cluster = self._source.cluster
         try:
             if resource := self._resource():
-                cluster.create(_failure_event(resource, self._redactor.text(message), timestamp(cluster.now())))
+                cluster.create(
+                    event_on(resource, "Warning", "UpdateFailed", self._redactor.text(message), cluster.now())
+                )
         except PlannerError as error:
             self._warn(f"the failure could not be noted on it: {error.problem}")
 
     def _warn(self, message: str) -> None:
         resource, message = self._request and self._request.resource, self._redactor.text(message)
         self._emit(Event(EventType.WARNING, Reason.STATUS_NOT_WRITTEN, message, resource.ref if resource else None))
-
-
-def _failure_event(resource: Manifest, message: str, now: str) -> Manifest:
-    address = Address.of(resource)
-    return {
-        "apiVersion": "v1",
-        "kind": "Event",
-        "metadata": {"name": f"{address.name[:230]}.{time.time_ns():x}", "namespace": address.namespace or "default"},
-        "involvedObject": {
-            "apiVersion": address.api_version,
-            "kind": address.kind,
-            "namespace": address.namespace,
-            "name": address.name,
-            "uid": uid_of(resource),
-        },
-        "type": "Warning",
-        "reason": "UpdateFailed",
-        "message": message,
-        "source": {"component": FIELD_MANAGER},
-        "firstTimestamp": now,
-        "lastTimestamp": now,
-    }

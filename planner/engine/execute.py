@@ -9,7 +9,9 @@ from planner.cluster.client import Cluster
 from planner.cluster.lock import LockLostError
 from planner.diff.change import Action
 from planner.diff.release_diff import LiveObjects
+from planner.engine.authors import author_on
 from planner.engine.command import ClusterPlan
+from planner.engine.kubernetes_events import note_result
 from planner.engine.planning import plan_to_run
 from planner.engine.remediation import finish_restore, remediate
 from planner.engine.result import Result
@@ -86,8 +88,10 @@ def _execute(planned: ClusterPlan, runtime: Runtime, verify: Callable[[ClusterPl
             attempt = planned.plan.basis.attempt
             journal = Journal(writer, planned.stored, attempt.earlier if planned.plan.is_idle else attempt.state)
             run = Run(context, journal, clean_up, redactor, runtime.show_logs)
-            result = _guarded(lambda: _run(run, planned, is_new_namespace))
+            result = _guarded(lambda: _run(run, planned, runtime, is_new_namespace))
             result = run.redactor.message(result)
+            if not planned.plan.is_idle:
+                note_result(cluster.with_policy(retry_timeout=0), journal.state.record, result)
     finally:
         lock.release()
     last = _step_on_own_namespace(planned.plan)
@@ -134,7 +138,7 @@ def _guarded(run: Callable[[], Result]) -> Result:
         raise BugWhileWritingError from bug
 
 
-def _run(run: Run, planned: ClusterPlan, is_new_namespace: bool) -> Result:
+def _run(run: Run, planned: ClusterPlan, runtime: Runtime, is_new_namespace: bool) -> Result:
     plan, cluster, journal = planned.plan, run.context.cluster, run.journal
     if plan.is_idle:
         if not _is_stored(planned):
@@ -143,7 +147,10 @@ def _run(run: Run, planned: ClusterPlan, is_new_namespace: bool) -> Result:
     if plan.basis.intent.is_restore:
         return finish_restore(run, plan)
 
-    event, entries = started(plan, timestamp(cluster.now())), undo_entries(plan)
+    author = author_on(
+        cluster, runtime.paths if plan.basis.intent.applies_input else (), run.redactor.text(runtime.note)
+    )
+    event, entries = replace(started(plan, timestamp(cluster.now())), author=author), undo_entries(plan)
     adopted = {**event.undo.adopted, **adopted_in(plan.basis.attempt.state)}
     journal.start(event, entries, planned.revision and replace(planned.revision, adopted=adopted))
     last = _step_on_own_namespace(plan)

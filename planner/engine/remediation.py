@@ -1,6 +1,5 @@
 """What follows a step that fails: a halt, or a restore of the earlier state."""
 
-import shlex
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,6 +9,7 @@ from planner.engine.planning import plan_restore
 from planner.engine.result import Result
 from planner.engine.run import Run
 from planner.engine.status import status_of
+from planner.engine.ways_out import after_a_halt
 from planner.events import Event, EventType
 from planner.health.verdict import Health
 from planner.plan.hooks import failure_phase
@@ -18,7 +18,7 @@ from planner.plan.steps import RunHook
 from planner.reasons import Reason
 from planner.release.contents import UndoEntries
 from planner.release.milestones import RestoreFinished, RestoreStarted
-from planner.release.model import Absent, Open, Restoring
+from planner.release.model import Absent, Halted, Open, Restoring
 from planner.release.state import transition, why_no_restore
 from planner.rollout.failure import StepError
 from planner.wording import counted, listed
@@ -42,7 +42,7 @@ def remediate(run: Run, failed: Plan, undo: UndoEntries, error: StepError) -> Re
     result = _halt_or_restore(run, failed, undo, error)
     # A volume that the bad plugin could not unmount goes only once the earlier one is back.
     checks.await_clean_up(is_patient=result.reason is Reason.RESTORED)
-    return replace(result, details=details, cause=error.reason, culprit=error.ref)
+    return replace(result, details=(*details, *result.details), cause=error.reason, culprit=error.ref)
 
 
 def _run_failure_hooks(run: Run, failed: Plan) -> None:
@@ -63,10 +63,9 @@ def _run_failure_hooks(run: Run, failed: Plan) -> None:
 def _halt_or_restore(run: Run, failed: Plan, undo: UndoEntries, error: StepError) -> Result:
     def halt(reason: Reason, why: str) -> Result:
         run.halt(str(error), error.reason)
-        advice = "Fix the cause and run the same command again"
-        if any(isinstance(step, RunHook) and step.ref == error.ref for step in failed.steps()):
-            advice += f", or go on without the hook: --accept {shlex.quote(f'skip-hook:{error.ref.id}')}"
-        return Result(Health.FAILED, reason, f"{error}. Halted, {why}. {advice}")
+        is_hook = any(isinstance(step, RunHook) and step.ref == error.ref for step in failed.steps())
+        ways = _ways_out(run, error.ref.id if is_hook else None)
+        return Result(Health.FAILED, reason, f"{error}. Halted, {why}", ways)
 
     state = run.journal.state
     assert isinstance(state, Open)
@@ -83,6 +82,12 @@ def _halt_or_restore(run: Run, failed: Plan, undo: UndoEntries, error: StepError
     return finish_restore(run, plan)
 
 
+def _ways_out(run: Run, hook: str | None) -> tuple[str, ...]:
+    state = run.journal.state
+    assert isinstance(state, Open)
+    return tuple(after_a_halt(run.context.cluster, state, hook))
+
+
 def finish_restore(run: Run, plan: Plan) -> Result:
     """Runs a restore's plan, whether the failure was this run's or an interrupted one's."""
     state = plan.basis.attempt.state
@@ -93,7 +98,8 @@ def finish_restore(run: Run, plan: Plan) -> Result:
     run.context.emit(Event(EventType.NOTE, Reason.RESTORING, f"{failure}; restoring the earlier state"))
 
     def result(reason: Reason, outcome: str, health: Health | None = None) -> Result:
-        return Result(Health.FAILED, reason, f"{failure}. {outcome}", culprit=state.culprit, health=health)
+        ways = _ways_out(run, None) if isinstance(run.journal.state, Halted) else ()
+        return Result(Health.FAILED, reason, f"{failure}. {outcome}", ways, culprit=state.culprit, health=health)
 
     error = run.carry_out(plan, plan.phases)
     unmet = [*map(str, run.runner.refusals), *(blocker.message for blocker in plan.unmet)]

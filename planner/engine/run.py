@@ -32,6 +32,8 @@ class Runtime:
     emit: Emit = lambda _event: None
     checkpoint: Callable[[], None] = lambda: None  # Called between steps. It raises KeyboardInterrupt to end the run.
     show_logs: bool = False  # Whether a failed pod's log is in the result, or only the command that prints it.
+    note: str = ""  # Why the user makes the change.
+    paths: Sequence[str] = ()  # The input's files, whose Git commit is stored with the revision.
     cache: Callable[[Cluster], Cache] = InformerCache
     lock: Callable[..., Lock] = Lock
 

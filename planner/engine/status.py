@@ -11,6 +11,7 @@ from planner.diff.reconciler_inventory import find_release, usual_reconciler
 from planner.diff.release_diff import LiveObjects
 from planner.engine.health import ObjectStatus, Thresholds, judge_objects, judge_release, read_members
 from planner.engine.load import locate, no_such_release
+from planner.engine.ways_out import way_back
 from planner.health.verdict import Health, worst_of
 from planner.kube.objects import Address, Ref, annotations_of
 from planner.reasons import Reason
@@ -33,6 +34,7 @@ class Status:
     version: str | None
     revision: int | None  # The last one that was committed: 0 before the first, and None if another tool applies it.
     objects: tuple[ObjectStatus, ...]
+    next_version: str | None = None  # That of an unfinished change, if it differs.
     last_attempt: HistoryEntry | None = None  # The last change that was tried, if it is not what runs.
     targets: tuple[str, ...] = ()  # The release's other clusters, which this says nothing about.
 
@@ -68,12 +70,9 @@ def read_status(cluster: Cluster, name: str, namespace: str | None, thresholds: 
     )
 
 
-def read_history(cluster: Cluster, name: str, namespace: str | None) -> Record:
-    """Returns the record. An earlier planner may have stored a credential in a message, so these are redacted."""
-    if loaded := locate(cluster, name, namespace):
-        record = loaded.state.record
-        return replace(record, history=tuple(map(Redactor().message, record.history)))
-    raise no_such_release(cluster, name, namespace)
+def redacted_history(record: Record, redactor: Redactor) -> Record:
+    """An earlier planner may have stored a credential in a message."""
+    return replace(record, history=tuple(map(redactor.message, record.history)))
 
 
 def status_of(
@@ -111,6 +110,7 @@ def status_of(
         reason=verdict.reason,
         message=verdict.message + note,
         version=(record.current or info).version,
+        next_version=info.version if record.current and info.version != record.version else None,
         revision=record.revision,
         objects=tuple(objects),
         last_attempt=attempt and Redactor(live.values(), info.rules.secret_env).message(attempt),
@@ -141,7 +141,7 @@ def _with_unfinished(cluster: Cluster, state: Open, objects: _Verdict) -> _Verdi
         note = f"{what} halted, and someone has since changed {state.edited}; `planner apply` what should run"
         reason = Reason.EDITED_AFTER_HALT
     elif isinstance(state, Halted):
-        reason, note = Reason.HALTED, f"{what} halted; {again}"
+        reason, note = Reason.HALTED, f"{what} halted; {again}, or give it up with `{way_back(cluster, state)}`"
     elif holder := _holder(cluster, record):
         reason, note = Reason.RUN_UNDER_WAY, f"{what} is under way, by {holder}; if that has stopped, {again}"
     else:

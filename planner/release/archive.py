@@ -15,7 +15,7 @@ from planner.release.formats import DamagedError
 from planner.release.model import Open, ReleaseState, transactions_of
 from planner.release.names import REVISION_NUMBER, REVISION_OF, revision_name, set_id, undo_log_prefix
 from planner.release.operations import OperationKind
-from planner.release.record import HistoryEntry, Outcome
+from planner.release.record import Author, HistoryEntry, Outcome
 
 _PART_SIZE = 900_000  # A Secret holds at most 1 MiB.
 _PREFIX = "planner.dev/"
@@ -131,6 +131,7 @@ def history_in(index: Sequence[Manifest]) -> list[HistoryEntry]:
             version=values[f"{_PREFIX}version"] or None,
             started=values[f"{_PREFIX}started"],
             message=values[f"{_PREFIX}message"],
+            author=Author(*(values.get(_PREFIX + key, "") for key in Author._fields)),
         )
         for secret in index
         if _OUTCOME in (values := annotations_of(secret))
@@ -145,6 +146,7 @@ def _annotations(entry: HistoryEntry) -> dict[str, str]:
         "version": entry.version or "",
         "started": entry.started,
         "message": entry.message,
+        **{key: value for key, value in entry.author._asdict().items() if value},
     }
     return {_PREFIX + key: value for key, value in values.items()}
 

@@ -27,6 +27,7 @@ from planner.release.model import (
 )
 from planner.release.operations import OperationKind
 from planner.release.record import (
+    Author,
     HistoryEntry,
     Inventory,
     InventoryEntry,
@@ -76,7 +77,9 @@ def dump_state(state: ReleaseState) -> Manifest:
         "current": record.current and _dump_info(record.current),
         "lastRevision": record.last_revision,
         "inventory": [[*entry.address, entry.uid] for _, entry in sorted(record.inventory.items())],
-        "history": [[e.revision, e.operation, e.outcome, e.version, e.started, e.message] for e in record.history],
+        "history": [
+            [e.revision, e.operation, e.outcome, e.version, e.started, e.message, *e.author] for e in record.history
+        ],
         "failedAttempt": record.failed_attempt,
     }
     if isinstance(state, Open):
@@ -104,8 +107,9 @@ def load_state(content: Manifest, name: str, namespace: str) -> ReleaseState:
                 version=version,
                 started=started,
                 message=message,
+                author=Author(*author),
             )
-            for revision, operation, outcome, version, started, message in content["history"]
+            for revision, operation, outcome, version, started, message, *author in content["history"]
         ),
         failed_attempt=content["failedAttempt"],
     )

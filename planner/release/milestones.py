@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from planner.health.canary import Canary
 from planner.kube.objects import Ref
-from planner.release.record import Inventory, Progress, UndoLog
+from planner.release.record import Author, Inventory, Progress, UndoLog
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -18,6 +18,7 @@ class Started:
     pending_prune: frozenset[Ref]
     undo: UndoLog
     progress: Progress
+    author: Author = Author()  # noqa: RUF009 - a tuple cannot change.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -33,6 +33,14 @@ class Outcome(StrEnum):
         return self in (Outcome.APPLIED, Outcome.RESTORED)
 
 
+class Author(NamedTuple):
+    """Who began a change, and why. What is not known is empty."""
+
+    user: str = ""  # The API server's name for the credentials.
+    commit: str = ""
+    note: str = ""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class HistoryEntry:
     revision: int
@@ -41,6 +49,7 @@ class HistoryEntry:
     version: str | None
     started: str
     message: str = ""
+    author: Author = Author()  # noqa: RUF009 - a tuple cannot change.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -319,12 +319,14 @@ def _start(state: Applying | Uninstalling, event: on.Started) -> Applying | Unin
         unhealthy_before={**before.unhealthy_before, **event.progress.unhealthy_before},
     )
     if isinstance(state, Applying):
+        begun = record.history_entry(target.number)  # A run that only finishes a change does not make it its own.
         entry = HistoryEntry(
             revision=target.number,
             operation=transaction.operation,
             outcome=Outcome.UNFINISHED,
             version=target.version,
             started=event.at,
+            author=begun.author if begun and any(begun.author) else event.author,
         )
         history = (*(other for other in record.history if other.revision != target.number), entry)
         history = tuple(sorted(history, key=lambda each: each.revision))

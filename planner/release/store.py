@@ -108,9 +108,13 @@ def delete(cluster: Cluster, stored: StoredRelease) -> None:
 def list_releases(cluster: Cluster) -> list[tuple[str, str]]:
     """Returns the name and namespace of every release that these credentials can see across the cluster."""
     try:
-        parents = cluster.list("v1", "ConfigMap", labels=SET_ID, metadata_only=True)
+        return releases_in(cluster, "")
     except Forbidden:
         return []
+
+
+def releases_in(cluster: Cluster, namespace: str) -> list[tuple[str, str]]:
+    parents = cluster.list("v1", "ConfigMap", namespace, labels=SET_ID, metadata_only=True)
     records = (parent for parent in parents if name_of(parent).startswith(RECORD_PREFIX))
     return sorted((name_of(each).removeprefix(RECORD_PREFIX), each["metadata"]["namespace"]) for each in records)
 

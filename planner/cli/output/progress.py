@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
-from planner.cli.output.terminal import inert, paint, printable, say
+from planner.cli.output.terminal import clock_time, inert, paint, printable, say
 from planner.events import Emit, Event, EventType
 from planner.health.verdict import Health
 from planner.kube.objects import Ref
@@ -69,7 +69,10 @@ def _print_json(event: Event) -> None:
 
 
 def _print_line(event: Event) -> None:
-    say(_line(event), err=event.type is not EventType.RESULT)
+    if event.type is EventType.RESULT:
+        say(_line(event))
+    else:
+        say(f"{paint(clock_time(), dim=True)} {_line(event)}", err=True)
 
 
 def _line(event: Event) -> str:

@@ -9,6 +9,7 @@ import os
 import re
 import select
 import sys
+import time
 from contextlib import redirect_stdout, suppress
 from typing import Any, TextIO
 
@@ -62,6 +63,10 @@ def say(painted: str, *, err: bool = False) -> None:
     """Prints a line of progress or a message, made by `paint` or `printable`. It never fails."""
     with suppress(OutputError):
         click.echo(inert(painted), err=err, color=_wants_colour(sys.stderr if err else sys.stdout))
+
+
+def clock_time() -> str:
+    return time.strftime("%H:%M:%SZ", time.gmtime())
 
 
 def print_warning(message: str) -> None:
