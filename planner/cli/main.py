@@ -10,6 +10,7 @@ import click
 
 from planner import __version__
 from planner.cli import garbage
+from planner.cli.interrupts import obey_sigterm
 from planner.cli.output.terminal import OutputError, guard_streams, print_error, redacted, say
 from planner.errors import BugWhileWritingError, PlannerError
 
@@ -65,6 +66,7 @@ def planner() -> None:
 
 def main() -> NoReturn:
     guard_streams()
+    obey_sigterm()
     garbage.expect_a_short_run()
     code = run(sys.argv[1:])
     garbage.skip_last_collection()

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from planner.cli import garbage
-from planner.cli.interrupts import checkpoint, deferring_interrupts
+from planner.cli.interrupts import checkpoint, code_after_failure, deferring_interrupts
 from planner.cli.output.terminal import confirm, is_read_live, print_warning
 from planner.cli.reviewing import Layout, show
 from planner.engine.connection import Connection
@@ -108,7 +108,7 @@ def show_and_run(plans: Sequence["ClusterPlan"], options: RunOptions, approval: 
     _show(plans, options)
     asked = _approval(plans, options)
     with terminal_runtime(options) as runtime:
-        return 0 if run_plans(plans, runtime, approval or asked).is_success else 3
+        return 0 if run_plans(plans, runtime, approval or asked).is_success else code_after_failure()
 
 
 def show_and_step(route: "Route", options: RunOptions) -> int:
@@ -121,7 +121,7 @@ def show_and_step(route: "Route", options: RunOptions) -> int:
         _show(foreseen, options, later)
         approval = _approval(first, options, has_more=True)
         with terminal_runtime(options) as runtime:
-            return 0 if run_route(route, first, runtime, approval).is_success else 3
+            return 0 if run_route(route, first, runtime, approval).is_success else code_after_failure()
 
 
 def _show(plans: Sequence["ClusterPlan"], options: RunOptions, later: Sequence["Hop"] = ()) -> None:

@@ -15,16 +15,17 @@ import json
 import math
 import os
 import subprocess
-import sys
 import threading
 import time
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from planner.cluster.errors import credentials_error
 from planner.cluster.kubeconfig import Entry, KubeContext, embedded_or_file
+from planner.cluster.kuberc import check_plugin_allowed
 from planner.kube.objects import dig
 
 _TOKEN_FILE_TTL = 60.0  # The kubelet rotates a pod's token well before it expires.
@@ -83,8 +84,10 @@ def _fetch(context: KubeContext) -> Credential:
     user = context.user
     if not context.server.startswith("https:"):  # As in kubectl, credentials are never sent without TLS.
         return Credential()
-    pair = _pair(embedded_or_file(user, "client-certificate"), embedded_or_file(user, "client-key"))
-    if "tokenFile" in user:
+    certificate = embedded_or_file(user, "client-certificate")
+    # As in kubectl, a key with no certificate is passed over, and so is a missing tokenFile where there is a token.
+    pair = _pair(certificate, embedded_or_file(user, "client-key") if certificate else None)
+    if "tokenFile" in user and ("token" not in user or Path(user["tokenFile"]).exists()):
         token = embedded_or_file(user, "tokenFile") or b""
         return Credential(_bearer(token.decode(errors="replace")), pair, time.time() + _TOKEN_FILE_TTL)
     if "token" in user:
@@ -122,12 +125,13 @@ def _from_plugin(context: KubeContext) -> Credential:
     if not (plugin.get("command") and plugin.get("apiVersion")):
         raise ValueError("the user's 'exec' needs a command and an apiVersion")
     who = f"the credential plugin {plugin['command']}"
+    check_plugin_allowed(str(plugin["command"]))
     output = _run_plugin(context, who)
     try:
         answer = json.loads(output)
         version, status = answer["apiVersion"], answer["status"]
-        token, expiry = status.get("token", "").strip(), status.get("expirationTimestamp")
-        certificate, key = (status.get(name, "").encode() for name in ("clientCertificateData", "clientKeyData"))
+        token, expiry = (status.get("token") or "").strip(), status.get("expirationTimestamp")
+        certificate, key = ((status.get(name) or "").encode() for name in ("clientCertificateData", "clientKeyData"))
         expires = datetime.fromisoformat(expiry.upper()).timestamp() if expiry else math.inf
     except (AttributeError, KeyError, TypeError, ValueError):
         raise ValueError(f"{who} did not print an ExecCredential") from None
@@ -156,8 +160,7 @@ def _run_plugin(context: KubeContext, who: str) -> bytes:
             [str(word) for word in (plugin["command"], *(plugin.get("args") or []))],
             env={**os.environ, **variables, "KUBERNETES_EXEC_INFO": info},
             stdin=None if interactive else subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=None if sys.stderr.isatty() else subprocess.PIPE,  # It may ask the user to open a browser.
+            stdout=subprocess.PIPE,  # Its standard error is ours, since it may print a code for the user to enter.
             timeout=None if interactive else _UNATTENDED_PLUGIN_TIMEOUT,
         )
     except (KeyError, TypeError):
@@ -167,8 +170,7 @@ def _run_plugin(context: KubeContext, who: str) -> bytes:
     except OSError as error:
         raise ValueError(f"cannot run {who}: {error.strerror}. {plugin.get('installHint') or ''}".strip()) from None
     if done.returncode:
-        said = " ".join((done.stderr or b"").decode(errors="replace").split())[-500:]
-        raise ValueError(f"{who} exited with {done.returncode}" + (f": {said}" if said else ""))
+        raise ValueError(f"{who} exited with {done.returncode}")
     return done.stdout
 
 

@@ -6,7 +6,8 @@ import os
 import socket
 import ssl
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import urllib3
@@ -47,7 +48,7 @@ class Dialer:
         configuration = Configuration(host=self.url, retries=False, connection_pool_maxsize=1, proxy="", no_proxy="")
         configuration.keep_alive = True
         if self.proxy:
-            _set_proxy(configuration, self.proxy)
+            _set_proxy(configuration, self.proxy, self._certificate_authority)
         if not self._is_tls:
             return ApiClient(configuration)
         configuration.tls_server_name = cluster.get("tls-server-name", self._host)
@@ -111,11 +112,11 @@ class Dialer:
         if configuration.verify_ssl and not configuration.ca_cert_data:
             context.load_default_certs()
         if certificate_and_key:
-            with tempfile.NamedTemporaryFile() as file:  # The ssl module reads keys only from files.
-                file.write(certificate_and_key)
-                file.flush()
+            # The ssl module reads keys only from files, and Windows lets none be opened twice.
+            with tempfile.TemporaryDirectory() as folder:
+                (file := Path(folder, "client.pem")).write_bytes(certificate_and_key)
                 try:
-                    context.load_cert_chain(file.name, password="")
+                    context.load_cert_chain(file, password="")
                 except ssl.SSLError:
                     detail = "the client certificate and key are not a matching, unencrypted pair"
                     raise credentials_error(self.context, detail) from None
@@ -152,7 +153,7 @@ def _choose_proxy(context: KubeContext, *, is_loopback: bool) -> str | None:
     return proxy
 
 
-def _set_proxy(configuration: Configuration, proxy: str) -> None:
+def _set_proxy(configuration: Configuration, proxy: str, authority: Callable[[], str | None]) -> None:
     parts = urlsplit(proxy)
     if parts.scheme.startswith("socks"):
         if not importlib.util.find_spec("socks"):
@@ -163,8 +164,10 @@ def _set_proxy(configuration: Configuration, proxy: str) -> None:
     login = f"{unquote(parts.username)}:{unquote(parts.password or '')}" if parts.username else None
     configuration.proxy = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
     configuration.proxy_headers = urllib3.make_headers(proxy_basic_auth=login)
-    if parts.scheme == "https":  # Otherwise only the cluster's CA would be trusted for the proxy's certificate.
+    if parts.scheme == "https":  # Its certificate may come from a public CA or, as kubectl expects, the cluster's.
         configuration.proxy_ssl_context = ssl.create_default_context()
+        if pem := authority():
+            configuration.proxy_ssl_context.load_verify_locations(cadata=pem)
 
 
 def _variable(name: str) -> str:

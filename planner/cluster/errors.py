@@ -45,6 +45,7 @@ class ApiError(ClusterError):
         self.status_reason = status_reason
         self.message = message
         self.causes = causes
+        self.retry_after = 0.0  # The seconds that the server has asked for, if any.
 
 
 class NotFound(ApiError):

@@ -4,6 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Callable
+from itertools import count
 from typing import NamedTuple, Self
 
 from planner.cluster.client import Cluster, Query
@@ -136,10 +137,10 @@ class Informer:
         due = time.monotonic() + self._resync
         while (left := due - time.monotonic()) > 0:
             seconds = math.ceil(min(left, STREAM_SECONDS))
-            opened = time.monotonic()
             if not (stream := self._open(seconds)):
                 self._stopped.wait(POLL_SECONDS)
                 return
+            opened = time.monotonic()
             for change, manifest in stream:
                 self._apply_event(change, manifest)
             if self._stopped.is_set() or time.monotonic() - opened < seconds * 0.9:
@@ -147,14 +148,22 @@ class Informer:
 
     def _open(self, seconds: int) -> WatchStream | None:
         """Returns a new watch stream, or None if this kind may be listed but not watched."""
-        try:
-            stream = self._cluster.with_policy(retry_timeout=0).watch(self._query, since=self._version, seconds=seconds)
-        except ApiError as error:
-            if error.status in (403, 405):
-                return None
-            raise
+        impatient = self._cluster.with_policy(retry_timeout=0)
+        for attempt in count(1):
+            try:
+                stream = impatient.watch(self._query, since=self._version, seconds=seconds)
+                break
+            except ApiError as error:
+                if error.status in (403, 405):
+                    return None
+                if error.status != 429:
+                    raise
+                # A list would only add to the load. The watch misses nothing, since it goes on from the same version.
+                self.live = False
+                if self._stopped.wait(max(error.retry_after, pause_before(attempt))):
+                    raise
         with self._lock:
-            self._stream = stream
+            self._stream, self.live = stream, not self._stopped.is_set()
             if self._stopped.is_set():
                 stream.interrupt()
         return stream

@@ -22,6 +22,9 @@ from planner.errors import InputError
 Entry = dict[str, Any]
 
 _FILE_KEYS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
+_TLS_KEYS = ("certificate-authority", "client-certificate", "insecure-skip-tls-verify")
+_TEXT_KEYS = {*_FILE_KEYS, *(f"{key}-data" for key in _FILE_KEYS), "server", "tls-server-name", "proxy-url"}
+_TEXT_KEYS |= {"cluster", "user", "namespace", "token", "username", "password", "as", "as-uid"}
 _COMMAND_KEYS = ("exec", "auth-provider")
 _GIVE_A_KUBECONFIG = "pass --kubeconfig, or set KUBECONFIG"
 _TYPE_NAMES = {str: "text", dict: "a mapping", list: "a list", bool: "true or false"}
@@ -63,22 +66,24 @@ class Kubeconfig:
             choices = f"pass --context with one of: {', '.join(sorted(self.contexts))}"
             raise ClusterError(f"{self.source} {problem}", remedy=choices if self.contexts else _GIVE_A_KUBECONFIG)
         chosen = self.contexts[name]
-        cluster = self._entry(self.clusters, "cluster", name)
-        user = self._entry(self.users, "user", name) if chosen.get("user") else {}
-        return KubeContext(name, self._server(cluster, name), chosen.get("namespace", "default"), cluster, user)
+        cluster = self._cluster_of(name)
+        user = self.users.get(chosen.get("user", ""), {})  # kubectl too goes on without one that is not defined.
+        return KubeContext(name, self._server(cluster, user, name), chosen.get("namespace", "default"), cluster, user)
 
-    def _entry(self, entries: dict[str, Entry], noun: str, context: str) -> Entry:
-        wanted = self.contexts[context].get(noun, "")
-        if wanted not in entries:
+    def _cluster_of(self, context: str) -> Entry:
+        wanted = self.contexts[context].get("cluster", "")
+        if wanted not in self.clusters:
             raise ClusterError(
-                f"{self.source}: context '{context}' names the {noun} '{wanted}', which is not defined",
-                remedy=f"add it under '{noun}s', or choose another context",
+                f"{self.source}: context '{context}' names the cluster '{wanted}', which is not defined",
+                remedy="add it under 'clusters', or choose another context",
             )
-        return entries[wanted]
+        return self.clusters[wanted]
 
-    def _server(self, cluster: Entry, context: str) -> str:
+    def _server(self, cluster: Entry, user: Entry, context: str) -> str:
         server: str = cluster.get("server", "").rstrip("/")
-        server = server if "://" in server else f"https://{server}"
+        # With no scheme, kubectl uses TLS only if something is set for it.
+        is_tls = any(key.startswith(_TLS_KEYS) and value for key, value in (cluster | user).items())
+        server = server if "://" in server else f"{'https' if is_tls else 'http'}://{server}"
         if not is_url(server, "http", "https") or "@" in server:
             raise ClusterError(
                 f"{self.source}: the server of context '{context}' is not a URL that planner can use",
@@ -193,10 +198,10 @@ def _parse(text: bytes, source: str) -> Kubeconfig:
 
 
 def _checked(entry: Entry) -> Entry:
-    """Returns the entry without its empty values. Raises ValueError for a value of the wrong type."""
+    """Returns the entry without its empty values and unknown keys. Raises ValueError for a value of the wrong type."""
     checked = {}
     for key, value in entry.items():
-        if value is None or value == "":
+        if value is None or value == "" or not (key in _TEXT_KEYS or key in _NOT_TEXT):
             continue
         wanted = _NOT_TEXT.get(key, str)
         checked[key] = str(value) if wanted is str and not isinstance(value, dict | list) else value

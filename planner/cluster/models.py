@@ -7,6 +7,7 @@ from typing import Any
 from kubernetes import client
 
 from planner.documents.validate import nearest
+from planner.kube.kinds import BUILT_IN_SCOPES
 from planner.kube.objects import Manifest, Ref
 from planner.kube.scope import is_built_in
 
@@ -26,8 +27,16 @@ def misfits(manifest: Manifest) -> Iterator[str]:
     group, version = Ref.of(manifest).group, manifest["apiVersion"].rpartition("/")[2].capitalize()
     prefix = (group.partition(".")[0] or "core").capitalize()
     names = (f"{prefix}{version}{manifest['kind']}", f"{version}{manifest['kind']}")
-    if is_built_in(group) and (name := next((name for name in names if hasattr(client, name)), None)):
+    kind = manifest["kind"]
+    groups = [its_group for its_group, its_kind in BUILT_IN_SCOPES if its_kind == kind]
+    if not is_built_in(group):
+        return
+    if groups and group not in groups:
+        yield f"{kind} belongs to {f'the group {groups[0]}' if groups[0] else 'the core group, v1'}"
+    elif name := next((name for name in names if hasattr(client, name)), None):
         yield from _misfits(manifest, name, "", "")
+    elif hasattr(client, f"V1{kind}") and version[1:].isdigit():  # The package has every stable version.
+        yield f"there is no {kind} in {manifest['apiVersion']}"
 
 
 def _misfits(value: Any, kind: str, path: str, field: str) -> Iterator[str]:

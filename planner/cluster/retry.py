@@ -6,8 +6,9 @@ import random
 import re
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
+from urllib.parse import parse_qsl, urljoin, urlsplit
 
 from planner.cluster.api_errors import error_from_response, is_budget_refusal, is_other_uid
 from planner.cluster.errors import ApiError, ClusterError, Conflict, Unreachable, credentials_error
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from planner.cluster.transport import Transport
 
 DEFAULT_RETRY_TIMEOUT = 20.0
+_MOST_REDIRECTS = 10
 _FIRST_PAUSE = 0.05
 _LONGEST_PAUSE = 2.0
 _ATTEMPTS_AT_FIRST_CONTACT = 4
@@ -104,7 +106,12 @@ class Sender:
         if request.writes and self.before_write:
             self.before_write()
         try:
-            return self.transport.send(request)
+            response = self.transport.send(request)
+            for _ in range(_MOST_REDIRECTS):
+                if not (moved := _redirected(request, response, self.transport.context.server)):
+                    break
+                response = self.transport.send(request := moved)
+            return response
         except Unreachable as error:
             raise self._no_answer(error) from None
 
@@ -141,7 +148,20 @@ class Sender:
         if not _is_transient(request, error):
             return error
         retry_after = response.headers.get("Retry-After", "")
-        return _RetryableError(error, wait=float(retry_after) if retry_after.isdecimal() else 0)
+        error.retry_after = float(retry_after) if retry_after.isdecimal() else 0
+        return _RetryableError(error, wait=error.retry_after)
+
+
+def _redirected(request: ApiRequest, response: Response, server: str) -> ApiRequest | None:
+    """Returns the request to send next. Only a redirect within the server is followed, as no other gets credentials."""
+    if response.status not in (307, 308) or "Location" not in response.headers:
+        return None
+    target = urljoin(server + request.path, response.headers["Location"])
+    if not target.startswith(f"{server}/"):
+        problem = f"{server} redirects to {urlsplit(target).scheme}://{urlsplit(target).netloc.rpartition('@')[2]}"
+        raise ClusterError(problem, remedy="if that is the API server, name it in the kubeconfig")
+    path, _, query = target.removeprefix(server).partition("?")
+    return replace(request, path=path, query=dict(parse_qsl(query)))
 
 
 def pause_before(attempt: int) -> float:

@@ -51,6 +51,7 @@ class Comparison:
     predicted: Manifest | None = None  # As the server will store it; None if that is not known.
     change: Change | None = None
     rejection: str | None = None  # The server's reason to refuse it.
+    stopped_by: str | None = None  # The webhook that has refused its dry run, or has not answered.
     immutable: tuple[str, ...] = ()  # The changed fields that are immutable, and so force a replacement.
     estimated: bool = False  # True if RBAC refused the dry run, so that planner predicted the result by itself.
 

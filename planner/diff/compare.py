@@ -1,5 +1,6 @@
 """Compares one desired object with the live one, by a server-side dry run wherever that is possible."""
 
+import copy
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -10,9 +11,11 @@ from planner.cluster.errors import AlreadyExists, ApiError, Forbidden, Invalid, 
 from planner.diff import defaults, fieldsets, services
 from planner.diff.atomic_defaults import with_atomic_defaults
 from planner.diff.change import Action, Change, Comparison
+from planner.diff.displaced import displaced_by
 from planner.diff.empty_maps import with_maps_emptied
 from planner.diff.estimate import as_stored
 from planner.diff.fields import changed_fields, content, created_fields
+from planner.diff.ignored import keep_ignored
 from planner.diff.immutable import SAYS_IMMUTABLE, immutable_changes
 from planner.diff.normalize import REPLICAS
 from planner.diff.ownership import (
@@ -34,6 +37,7 @@ from planner.redact import Redactor
 from planner.wording import shortened
 
 _MISSING = re.compile(r"not found|was found|does not exist")
+_WEBHOOK = re.compile(r'(?:failed calling|admission) webhook "([^"]+)"')
 _LONGEST_REASON = 600
 
 
@@ -101,7 +105,12 @@ def compare(
         patch = merge_patch(content(live), content(merged()))
         return _update(base, cluster.patch(Address.of(live), patch, dry_run=True), pending)
     except ApiError as error:
-        return _refused_update(cluster, estimated(), error, pending)
+        refused = _refused_update(cluster, estimated(), error, pending)
+        may_be_drift = refused.rejection and ownership.manager == FIELD_MANAGER and not ownership.displaced
+        if may_be_drift and (displaced := displaced_by(desired, live, merged(), error.causes)):
+            again = compare(cluster, desired, live, replace(ownership, displaced=displaced), pending)
+            return refused if again.rejection else again
+        return refused
 
 
 def compare_anew(cluster: Cluster, desired: Manifest, live: Manifest, pending: PendingDependencies) -> Comparison:
@@ -192,6 +201,8 @@ def _replacement(
     if REPLICAS in estimate.ownership.released and dig(live, *REPLICAS) is not None:
         # Keep the autoscaler's replica count, or the new object would start again from 1.
         desired = {**desired, "spec": {**desired["spec"], "replicas": dig(live, *REPLICAS)}}
+    if estimate.ownership.ignored:
+        keep_ignored(desired := copy.deepcopy(desired), live, estimate.ownership.ignored)
     predicted = as_stored(live, created_anew(live, desired), _schema_defaults(cluster, live))
     if services.needs_cluster_ip(desired):
         predicted["spec"] = predicted["spec"] | services.NEW_CLUSTER_IP
@@ -206,6 +217,8 @@ def _refused(comparison: Comparison, error: ApiError, pending: PendingDependenci
     """Returns the comparison after a failed dry run: estimated, unchecked or rejected, according to the cause."""
     if is_denied(error):
         return replace(comparison, estimated=True)
+    if webhook := _WEBHOOK.search(error.message):
+        comparison = replace(comparison, stopped_by=webhook[1])
     if isinstance(error, WebhookUnavailable):
         return _unchecked(comparison, f"a webhook does not answer: {error.message}")
     if comparison.ref[:2] in pending.changed_definitions:

@@ -8,6 +8,7 @@ from planner.cluster.client import Cluster
 from planner.cluster.reads import WIDTH
 from planner.diff.change import Comparison
 from planner.diff.compare import PendingDependencies, compare, compare_anew
+from planner.diff.ignored import drop_ignored
 from planner.diff.live import LiveRelease
 from planner.diff.lost_ownership import rebuild_ownership
 from planner.diff.normalize import REPLICAS, drop_controller_owned_fields, keep_baseline
@@ -55,6 +56,7 @@ def diff_release(
     reconfigured = {ref for ref, manifest in wanted.items() if _has_other_data(manifest, live.objects[ref])}
     for ref, desired in wanted.items():
         desired["metadata"].setdefault("labels", {})[PART_OF] = applyset
+        drop_ignored(desired, release.rules.ignored.get(ref, ()) if live.objects[ref] else ())
         drop_controller_owned_fields(desired, live.objects[ref], is_autoscaled=ref in live.autoscaled)
     readers, policies = stamp_readers(wanted, live.objects, attempt, undo_logs), {}
     for ref, desired in wanted.items():
@@ -72,6 +74,7 @@ def diff_release(
                 managers=release.takeover.managers if release.takeover else (),
                 resource=release.resource.ref if release.resource else None,
                 released=(REPLICAS,) if is_autoscaled else (),
+                ignored=release.rules.ignored.get(ref, ()),
                 rebuilt_fields=rebuilt.fields.get(ref),
             )
         )

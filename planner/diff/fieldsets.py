@@ -133,6 +133,19 @@ def contains(fields: FieldSet, value: Any, path: Path) -> bool:
     return True
 
 
+def at_path(fields: FieldSet, value: Any, path: Path, *, or_whole: bool = False) -> FieldSet:
+    """Returns the part of the set at `path`, with the way there. With `or_whole`, a last field that it lacks counts."""
+    if not path:
+        return fields
+    step, *rest = path
+    names = key_fields(fields)
+    key = by_item(fields, names).get(item_identity(value[step], names)) if isinstance(step, int) else f"f:{step}"
+    if key is None or not (key in fields or (or_whole and fields and not rest)):
+        return {}
+    below = at_path(fields.get(key, {}), value[step], rest, or_whole=or_whole)
+    return {key: below} if below or not rest else {}
+
+
 def is_settled(desired: Any, live: Any, fields: FieldSet) -> bool:
     """Whether an apply would change nothing: the set names exactly the desired fields, and they have the desired
     values.

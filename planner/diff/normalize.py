@@ -8,7 +8,17 @@ from planner.diff.empty_maps import fill_volume_defaults, match_live_empty_maps
 from planner.diff.fieldsets import Path
 from planner.diff.nulls import ANY_VALUE, without_nulls
 from planner.diff.ownership import editor_of
-from planner.kube.objects import FIELD_MANAGER, Manifest, Ref, annotations_of, dig, entries, is_configuration, is_secret
+from planner.kube.objects import (
+    FIELD_MANAGER,
+    Manifest,
+    Ref,
+    annotations_of,
+    dig,
+    entries,
+    is_configuration,
+    is_secret,
+    name_of,
+)
 from planner.kube.pods import is_restart_stamp, is_rolling
 from planner.kube.scope import is_built_in, is_crd
 from planner.render.release import CONFIG_HASH
@@ -61,6 +71,7 @@ def drop_controller_owned_fields(desired: Manifest, live: Manifest | None, *, is
     if is_autoscaled and isinstance(desired.get("spec"), dict):
         desired["spec"].pop("replicas", None)
     _drop_injected_ca_bundles(desired, live)
+    _keep_platforms_pull_secrets(desired, live)
     match_live_empty_maps(desired, live)
     if is_rolling(Ref.of(desired)):
         for key, stamp in annotations_of(dig(live, "spec", "template")).items():
@@ -95,6 +106,16 @@ def template_annotations(workload: Manifest) -> dict[str, str] | None:
     metadata = dig(workload, "spec", "template", "metadata")
     annotations = metadata.setdefault("annotations", {}) if isinstance(metadata, dict) else None
     return annotations if isinstance(annotations, dict) else None
+
+
+def _keep_platforms_pull_secrets(desired: Manifest, live: Manifest) -> None:
+    """OpenShift appends a Secret of its own to each ServiceAccount's list, which the server takes only as a whole."""
+    if desired["kind"] != "ServiceAccount" or not isinstance(wanted := desired.get("imagePullSecrets"), list):
+        return
+    present, prefix = entries(live, "imagePullSecrets"), f"{name_of(live)}-dockercfg-"
+    added = [each for each in present if each not in wanted and str(each.get("name")).startswith(prefix)]
+    is_settled = [each for each in present if each not in added] == wanted
+    desired["imagePullSecrets"] = present if is_settled else wanted + added
 
 
 def _drop_injected_ca_bundles(desired: Manifest, live: Manifest) -> None:

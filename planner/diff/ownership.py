@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from planner.diff import fieldsets
 from planner.diff.fieldsets import FieldSet, Path
+from planner.diff.ignored import ignored_part
 from planner.diff.merge import merge
 from planner.kube.applyset import is_applier
 from planner.kube.objects import FIELD_MANAGER, Manifest, Ref, annotations_of, dig, entries
@@ -37,6 +38,8 @@ class OwnershipPolicy:
     managers: Collection[str] = ()  # Further installers, such as the vendor's operator.
     resource: Ref | None = None  # The custom resource that must no longer own the object.
     released: tuple[tuple[str, ...], ...] = ()  # Fields to let go of without removing them.
+    ignored: tuple[str, ...] = ()  # The same, as a diff's paths.
+    displaced: FieldSet | None = None  # Others' fields that cannot stand beside ours. The apply removes them.
     # The fields that planner owned before the object lost its managedFields, as in a restore from a backup.
     rebuilt_fields: FieldSet | None = None
 
@@ -111,6 +114,12 @@ def plan_migration(live: Manifest, desired: Manifest, ownership: OwnershipPolicy
         owned = fieldsets.union([fieldsets.without(owned, "stringData"), {"f:data": owned["f:stringData"]}])
     for path in (*(_NEVER_TAKEN if previous else ()), *ownership.released):
         owned = fieldsets.without(owned, *path)
+    if previous:
+        owned = fieldsets.union([owned, _in_this_version(live, merging, staying)])
+    if taken := fieldsets.union([ownership.displaced or {}, *map(_brought_back_by_undo, staying)]):
+        owned = fieldsets.union([owned, taken])
+        staying = [{**entry, "fieldsV1": fieldsets.difference(entry["fieldsV1"], taken)} for entry in staying]
+    owned = fieldsets.difference(owned, ignored_part(owned, live, ownership.ignored))
     # The marks of the previous installer become ours alone, so that the apply removes them.
     for mark in annotations_of(live).keys() & {*[LAST_APPLIED] * bool(previous), *_HELM_MARKS * ownership.adopting}:
         owned = fieldsets.union([owned, fieldsets.from_path("metadata", "annotations", mark)])
@@ -129,6 +138,24 @@ def plan_migration(live: Manifest, desired: Manifest, ownership: OwnershipPolicy
     if not previous and owned == our_fields(live) and kept == references:
         return None
     return ManagedFieldsMigration([_our_entry(live, owned), *staying], kept)
+
+
+def _brought_back_by_undo(entry: Manifest) -> FieldSet:
+    """Returns what `kubectl rollout undo` has put into the pod template. That is an earlier input's, so it is ours."""
+    if (entry["manager"], entry["operation"]) != ("kubectl", "Update") or entry.get("subresource"):
+        return {}
+    pod = dig(entry, "fieldsV1", "f:spec", "f:template")
+    return {"f:spec": {"f:template": pod}} if pod else {}
+
+
+def _in_this_version(live: Manifest, installers: list[Manifest], others: list[Manifest]) -> FieldSet:
+    """Returns the spec's fields that nobody names, if the installer wrote a version that had other names."""
+    if all(entry.get("apiVersion") == live["apiVersion"] for entry in installers):
+        return {}
+    named = fields_of([*installers, *others]).get("f:spec", {})
+    return fieldsets.union(
+        fieldsets.from_path("spec", key) for key in dig(live, "spec", default=()) if f"f:{key}" not in named
+    )
 
 
 def with_rebuilt_ownership(live: Manifest, ownership: OwnershipPolicy) -> Manifest:

@@ -39,6 +39,8 @@ _JOB_UID_LABELS = ("batch.kubernetes.io/controller-uid", "controller-uid")
 
 def unpack_lists(document: Document) -> Iterator[Document]:
     """Yields the items of a `List` or of a typed list such as `PodList`, and any other document as it is."""
+    if isinstance(document.content, dict) and document.content.keys() == {"Pulled", "Digest"}:
+        return  # Some releases of Helm print this before the manifests of a chart from a registry.
     kind = dig(document.content, "kind")
     items = document.at(("items",), missing=False)
     if not (isinstance(kind, str) and kind.endswith("List") and (items is None or isinstance(items, list))):

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING
 
 from planner.documents.limits import input_error
 from planner.errors import Location, PlannerError
+from planner.kube.objects import Ref
 from planner.render.facts import Facts, with_stand_ins
+from planner.render.overrides import in_mirror
 from planner.render.release import RenderedRelease
-from planner.render.render import render
+from planner.render.render import images, render
 from planner.render.request import RenderOptions, RenderRequest, name_and_namespace
 from planner.render.sources.chart_source import ChartSource
 from planner.render.sources.facts_file import read_facts
@@ -30,7 +32,7 @@ class Sources:
     def situation(self, options: RenderOptions, facts: Facts) -> "Situation":
         from planner.render.sources.helm import Situation
 
-        if options.release is None:
+        if options.release is None and options.default_release is None:
             raise PlannerError("a chart needs the release's name", remedy="pass --release NAME")
         name, namespace = name_and_namespace(None, options)
         return Situation(release=name, namespace=namespace or "default", capabilities=facts)
@@ -99,11 +101,32 @@ def facts_in(file: Path | None) -> Facts:
     return read_facts(file) if file else Facts()
 
 
-def render_offline(
-    inputs: Inputs, facts_file: Path | None, for_cluster: str | None = None, *, images_only: bool = False
-) -> RenderedRelease:
-    sources, facts = inputs.read(Purpose.RENDER) if images_only else inputs.read_to_print(), facts_in(facts_file)
-    request = replace(sources.request(inputs.options, facts, finds_generated=False), images_only=images_only)
-    release = render(request, with_stand_ins(facts) if images_only else facts, for_cluster=for_cluster)
+def render_offline(inputs: Inputs, facts_file: Path | None, for_cluster: str | None = None) -> RenderedRelease:
+    sources, facts = inputs.read_to_print(), facts_in(facts_file)
+    return _with_notices(
+        render(sources.request(inputs.options, facts, finds_generated=False), facts, for_cluster=for_cluster)
+    )
+
+
+def render_for_images(inputs: Inputs, facts_file: Path | None) -> tuple[RenderedRelease, dict[str, str] | None]:
+    """Returns the release, and the source of each image that `imageRegistry` has put in a mirror, if that is set."""
+    sources, facts = inputs.read(Purpose.RENDER), with_stand_ins(facts_in(facts_file))
+    options = replace(inputs.options, default_release=_name_for_images(sources), default_namespace="default")
+    request = replace(sources.request(options, facts, finds_generated=False), images_only=True)
+    release, overrides = _with_notices(render(request, facts)), request.overrides
+    if (registry := overrides.image_registry) is None:
+        return release, None
+    plain = render(replace(request, overrides=replace(overrides, image_registry=None)), facts)
+    found = [*images(plain), *filter(None, [overrides.volume_check_image])]
+    return release, {in_mirror(image, registry): image for image in found if not image.startswith(f"{registry}/")}
+
+
+def _name_for_images(sources: Sources) -> str:
+    """No image follows the release's name, so none need be given. Only the override ConfigMap is found by it."""
+    maps = (Ref.of(each.content).name for each in sources.files.documents if each.content["kind"] == "ConfigMap")
+    return next((name.removesuffix("-planner") for name in maps if name.endswith("-planner")), "release")
+
+
+def _with_notices(release: RenderedRelease) -> RenderedRelease:
     notices = release.chart.notices if release.chart else ()
     return replace(release, warnings=(*release.warnings, *(notice.message for notice in notices)))

@@ -117,6 +117,6 @@ def _rendered(request: RenderRequest, old: RenderedRelease | None, facts: Facts,
     release = render(request, facts, for_cluster=target)
     if request.bundle_input is None or (old is None and installed_for(request.bundle_input, facts)):
         return release
-    installed = observe(request.bundle_input, by_ref(old), frozenset())
+    installed = observe(request.bundle_input, by_ref(old), frozenset(), None)
     seeing = render(request, replace(facts, installed=installed), for_cluster=target)
     return replace(release, blockers=(*release.blockers, *seeing.blockers), one_way=seeing.one_way)

@@ -10,6 +10,7 @@ from planner.diff.estimate import with_shared_defaults
 from planner.diff.fields import changed_fields, created_fields
 from planner.diff.hooks import outlasts_its_run
 from planner.diff.identity import former_refs, with_identity_of, with_implied_selector
+from planner.diff.ignored import drop_ignored
 from planner.diff.immutable import SAYS_IMMUTABLE, immutable_changes
 from planner.diff.normalize import normalised
 from planner.diff.nulls import schema_in
@@ -59,6 +60,9 @@ def plan_changes(
     former = former_refs(had, wanted, scopes, release.placed | (old.placed if old else frozenset()))
     renamed = {earlier: ref for ref, earlier in former.items()}
     had = {renamed.get(ref, ref): manifest for ref, manifest in had.items()}
+    for ref in release.rules.ignored.keys() & wanted.keys() & had.keys():
+        for manifest in (wanted[ref], had[ref]):
+            drop_ignored(manifest, release.rules.ignored[ref])
     untouched = [ref for ref in wanted if ref in had and ref in release.rules.create_only]
     # Nothing can be said of the prerequisites that neither side brings.
     known = tuple(each for each in release.prerequisites if each.address.ref in wanted or each.address.ref in had)

@@ -11,6 +11,7 @@ from planner.cluster.reads import members_query
 from planner.diff.change import Change
 from planner.engine.approval import BlockedError, refuse_blocked
 from planner.engine.command import ClusterPlan
+from planner.engine.contests import Contests
 from planner.engine.cr_status import StatusWriter
 from planner.engine.load import load
 from planner.engine.planning import plan_to_run
@@ -55,6 +56,7 @@ class ReconcileLoop:
         self._failed: _FailedInput | None = None
         self._failed_repairs: dict[str | None, tuple[Change, ...]] = {}  # By target cluster.
         self._rotations: dict[str | None, Rotations] = defaultdict(Rotations)  # By target cluster.
+        self._contests = Contests()
         self._said: set[tuple[Health, str]] = set()
         self._warned: set[Notice] = set()
 
@@ -103,6 +105,8 @@ class ReconcileLoop:
             is_ours = all(blocker.reason is not Reason.OPERATOR_RUNNING for blocker in error.blockers)
             return self._refuse_input(error, plans if is_ours else [])
 
+        if contest := self._contests.hold_off(plans, self._cluster.clock.monotonic()):
+            return self._say(Result(Health.PROGRESSING, Reason.FIELD_CONTESTED, contest))
         status, is_idle = StatusWriter(plans[0], self._runtime.emit), all(planned.plan.is_idle for planned in plans)
         emit = self._emit_warning if is_idle else status.listen
         result = run_in_order(plans, replace(self._runtime, emit=emit))

@@ -74,7 +74,7 @@ def _with_earlier_output(facts: Facts, request: RenderRequest, folder: OutputFol
     """Returns the facts with the folder's objects as what is installed. A facts file may be many renders old."""
     if request.bundle_input is None or not folder.objects:
         return facts
-    installed = observe(request.bundle_input, by_scoped_ref(folder.objects), frozenset())
+    installed = observe(request.bundle_input, by_scoped_ref(folder.objects), frozenset(), None)
     return replace(facts, installed=installed, recorded_version=marked_version(folder.objects))
 
 

@@ -17,6 +17,7 @@ from planner.engine.offline_plan import plan_changes
 from planner.errors import InputError, PlannerError
 from planner.findings import Blocker, Finding, Notice
 from planner.kube.objects import Ref
+from planner.kube.pods import containers
 from planner.kube.strategy import is_held
 from planner.plan.hops import Hop, needs_work_first
 from planner.plan.settings import Settings
@@ -63,7 +64,7 @@ class Route:
         """Returns the first hop's plans with what the later hops will object to, and an estimate of each later hop."""
         known: set[Finding] = {each for it in first for each in (*it.plan.blockers, *it.plan.accepted)}
         known |= {each for it in first for each in it.plan.warnings}
-        findings: list[Finding] = list(self._about_pins())
+        findings: list[Finding] = [*self._about_pins(), *self._stale_pins()]
         hops = []
         for index, (before, stop) in enumerate(pairwise(self._stops), start=1):
             version = self.versions[index]
@@ -146,6 +147,21 @@ class Route:
                 f"the images and versions that the resource names apply to the last hop, {self._goal}. The others use "
                 "the vendor's; the override imageRegistry takes those from a mirror",
             )
+
+    def _stale_pins(self) -> Iterator[Blocker]:
+        """Finds a driver's image that was left in the resource, and that would undo the hops at their end."""
+        if len(self._stops) < 2:
+            return
+        reached, drivers = self.versions[-2], self._input.bundle.driver_containers
+        pods = (each for manifest in self._stops[-1].release.objects for each in containers(manifest))
+        for image in sorted({str(each.get("image")) for each in pods if each.get("name") in drivers}):
+            tag = image.partition("@")[0].rpartition(":")[2]
+            if any(each.name == tag for each in self._input.versions) and rank(tag) < rank(reached):
+                yield Blocker(
+                    Reason.VERSION_NOT_ALLOWED,
+                    f"the last hop would take the driver from {reached} back to {image}, which the resource or a patch "
+                    f"names: name the image of {self._goal}, or none",
+                )
 
 
 def _is_behind(planned: ClusterPlan, version: str) -> bool:

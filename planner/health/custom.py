@@ -31,6 +31,8 @@ _BUSY_WORDS = re.compile(
 
 def custom_health(resource: Manifest, related: RelatedObjects, rules: Sequence[HealthRule]) -> Verdict:
     ref, generation = Ref.of(resource), resource["metadata"].get("generation", 0)
+    if dig(resource, "spec", "suspend") is True:  # Its controller has been told to leave it alone, status and all.
+        return ready("suspended")
     if _is_behind(resource.get("status"), generation):
         return waiting("its controller has not seen the change yet")
     for rule in (*rules, *_KNOWN_RULES):

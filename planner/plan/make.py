@@ -1,6 +1,6 @@
 """Turns an attempt and its diff into a plan. The preflight checks come afterwards, and add only findings."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
@@ -17,6 +17,7 @@ from planner.kube.strategy import is_held
 from planner.plan.basis import Basis
 from planner.plan.gates import is_unverified
 from planner.plan.hooks import failure_notices, hook_phase
+from planner.plan.in_the_way import in_the_way
 from planner.plan.phases import deleting_steps, writing_phases
 from planner.plan.plan import Plan
 from planner.plan.pruning import pending_warning, retained_warnings, sort_prune_candidates
@@ -51,6 +52,7 @@ def make_plan(basis: Basis) -> Plan:
         pending, to_delete = frozenset(map(Ref.of, to_delete)), []
         findings.append(pending_warning(pending, unreachable))
 
+    basis, first = (basis, frozenset()) if intent.is_restore or basis.diff.reconciler else in_the_way(basis, to_delete)
     doubts: list[str] = []
     if intent.is_restore:
         writes = restoring_phases(basis, rollouts)
@@ -68,7 +70,7 @@ def make_plan(basis: Basis) -> Plan:
         Phase("disown", tuple(disowning)),
         *_deleting_phases(to_delete, basis),
     ]
-    phases = [phase for phase in phases if phase.steps]
+    phases = [phase for phase in _with_first(phases, first) if phase.steps]
     # An intent that prunes nothing has not looked at what earlier ones kept.
     earlier = in_force(basis.attempt.earlier) if intent.prune is Prune.NOTHING else None
     changes = (*_changes(phases, basis), *_impossible_changes(basis))
@@ -84,6 +86,12 @@ def make_plan(basis: Basis) -> Plan:
         inventory=_inventory(basis),
     )
     return replace(plan, risks=find_risks(plan)).with_findings(findings)
+
+
+def _with_first(phases: Sequence[Phase], first: Collection[Ref]) -> Iterator[Phase]:
+    """Moves the steps on these objects ahead of all else."""
+    yield Phase("clear-the-way", tuple(step for phase in phases for step in phase.steps if step.ref in first))
+    yield from (replace(phase, steps=tuple(step for step in phase.steps if step.ref not in first)) for phase in phases)
 
 
 def _renames(changes: Sequence[Change], basis: Basis) -> tuple[Rename, ...]:

@@ -7,7 +7,7 @@ from planner.findings import Blocker, Finding
 from planner.health.budgets import daemon_budget, declared_budget, deployment_budget, stateful_budget, surges
 from planner.health.workloads import is_staged
 from planner.kube.objects import Manifest, Ref, annotations_of, dig, uid_of
-from planner.kube.pods import RESTARTED_FOR, configuration_read, is_daemonset
+from planner.kube.pods import RESTARTED_FOR, configuration_read, containers, is_daemonset
 from planner.kube.strategy import DRAIN, ROLLOUT_MARKER, ROLLOUT_MODE, is_held, with_on_delete
 from planner.plan.basis import Basis
 from planner.plan.canaries import probe_notices, with_canary_terms
@@ -147,9 +147,13 @@ def _cause(comparison: Comparison, basis: Basis) -> str:
         return "a restart was asked for"
     if not changes_template(comparison):
         return "an earlier rollout goes on" if is_held(comparison.live or {}) else "it no longer holds its pods back"
-    before, after = (annotations_of(dig(m, "spec", "template")) for m in (comparison.live, predicted(comparison)))
+    states = (comparison.live or {}, predicted(comparison))
+    old_images, new_images = ({each.get("name"): each.get("image") for each in containers(state)} for state in states)
+    has_new_image = any(old_images.get(name, image) != image for name, image in new_images.items())
+    before, after = (annotations_of(dig(state, "spec", "template")) for state in states)
     if any(before.get(key) != after.get(key) for key in (CONFIG_HASH, RESTARTED_FOR)):
         changed = basis.diff.changed
         if read := sorted(configuration_read(comparison.desired) & changed.keys(), key=changed.__getitem__):
-            return f"it reads {', '.join(ref.name for ref in read)}, which changes"
+            reads = f"it reads {', '.join(ref.name for ref in read)}, which changes"
+            return f"its image changes, and {reads}" if has_new_image else reads
     return "its pod template changes"

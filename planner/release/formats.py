@@ -200,6 +200,7 @@ def load_rules(content: Manifest) -> BundleRules:
         create_only=load_refs(content["createOnly"]),
         secret_env=frozenset(content["secretEnv"]),
         targets=tuple(content.get("targets", ())),
+        ignored={Ref(*ref): tuple(paths) for ref, paths in content.get("ignored", ())},
         rollout=RolloutKeys.from_json(content.get("rollout", {})),
     )
 
@@ -213,6 +214,7 @@ def _dump_rules(rules: BundleRules) -> Manifest:
         "createOnly": sorted(rules.create_only),
         "secretEnv": sorted(rules.secret_env),
         "targets": rules.targets,
+        "ignored": sorted(rules.ignored.items()),
         "rollout": rules.rollout.as_json(),
     }
 

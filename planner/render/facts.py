@@ -12,6 +12,7 @@ from planner.documents.parse import parse
 from planner.documents.validate import load_schema, validate
 from planner.errors import InputError, Location, PlannerError
 from planner.kube.objects import Manifest, Ref, dig
+from planner.kube.strategy import is_held
 from planner.reasons import Reason
 from planner.redact import HIDDEN, Redactor, has_hidden
 from planner.render.bundles.custom_resource import BundleInput, is_secret_lookup
@@ -90,7 +91,7 @@ def derive_facts(
         proxy=proxy_variables(found.get(PROXY.ref)),
         unreadable=frozenset(name for name, source in (("tls", API_SERVER), ("proxy", PROXY)) if source in hidden),
         recorded_version=recorded_version,
-        installed=observe(bundle_input, found, unreadable) if bundle_input else None,
+        installed=observe(bundle_input, found, unreadable, recorded_version) if bundle_input else None,
         secrets={
             name: secret_data(found[at.ref]) for name, at in lookups.items() if is_secret_lookup(at) and at.ref in found
         },
@@ -116,14 +117,18 @@ def _kubernetes_version(server: Manifest) -> str | None:
     return match[1] if match else None
 
 
-def observe(bundle_input: BundleInput, found: Mapping[Ref, Manifest], unreadable: frozenset[Ref]) -> Installed:
+def observe(
+    bundle_input: BundleInput, found: Mapping[Ref, Manifest], unreadable: frozenset[Ref], recorded: str | None
+) -> Installed:
     """Runs the bundle's `observe.yaml.j2` on the live objects that it looks up, other than Secrets."""
     resource = str(bundle_input.address.ref)
     lookups = {name: address.ref for name, address in bundle_input.lookups.items() if not is_secret_lookup(address)}
     if hidden := tuple(str(ref) for ref in lookups.values() if ref in unreadable):
         return Installed(resource=resource, unreadable=hidden)
     seen = bundle_input.steps.render("observe", live={name: found.get(ref) for name, ref in lookups.items()}) or {}
-    versions = tuple(dict.fromkeys(filter(is_version, seen.get("versions", ()))))
+    # While a rollout is held, some nodes still run the recorded version, which no template names any more.
+    behind = [recorded] if recorded and any(is_held(found.get(ref, {})) for ref in lookups.values()) else []
+    versions = tuple(dict.fromkeys(filter(is_version, (*seen.get("versions", ()), *behind))))
     return Installed(resource=resource, versions=versions, values=seen.get("values", {}))
 
 

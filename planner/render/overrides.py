@@ -3,16 +3,19 @@
 from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from planner.documents.document import Document
 from planner.documents.validate import Schema, load_schema
 from planner.errors import InputError, Problem
+from planner.kube.images import replace_images
 from planner.kube.objects import Manifest, Ref, dig, entries
-from planner.kube.pods import containers, is_daemonset, pod_template
+from planner.kube.pods import is_daemonset, pod_template
 from planner.kube.quantity import parse_duration
+from planner.kube.scope import is_crd
 from planner.render.cluster_pin import ClusterPin
 from planner.render.override_values import embedded_yaml, read_override_values
-from planner.render.patches import Patch, read_patches
+from planner.render.patches import Ignore, Patch, read_patches
 from planner.render.rollout_keys import RolloutKeys
 
 SCHEMA = "planner.overrides.json"
@@ -25,11 +28,14 @@ class Overrides:
 
     max_unavailable: int | str | None = None
     image_registry: str | None = None
+    image_pull_secrets: tuple[str, ...] = ()
     host_aliases: Sequence[Manifest] = ()
     cluster_proxy: bool = False
     cluster: ClusterPin | None = field(default=None, compare=False)
     patches: Sequence[Patch] = ()
+    ignore: Sequence[Ignore] = field(default=(), compare=False)
     rollout: RolloutKeys = field(default_factory=RolloutKeys)
+    volume_check_image: str | None = field(default=None, compare=False)  # As it was written, before any mirror.
     bundle_keys: Manifest = field(default_factory=dict, compare=False)  # The values of the keys that a bundle adds.
     warnings: Sequence[str] = field(default=(), compare=False)
 
@@ -57,6 +63,11 @@ def read_overrides(layers: Sequence[Document], bundle_keys: Schema) -> Overrides
     return Overrides(
         max_unavailable=int(budget) if budget.isdecimal() else budget or None,
         image_registry=registry,
+        image_pull_secrets=tuple(values.get("imagePullSecrets", "").replace(",", " ").split()),
+        ignore=[
+            Ignore(each["target"], tuple(each["fields"]), given.locations["ignore"])
+            for each in values.get("ignore", ())
+        ],
         host_aliases=values.get("hostAliases", ()),
         cluster_proxy=values.get("clusterProxy") == "true",
         cluster=ClusterPin(values["clusterId"].strip(), given.locations["clusterId"])
@@ -64,6 +75,7 @@ def read_overrides(layers: Sequence[Document], bundle_keys: Schema) -> Overrides
         else None,
         patches=[patch for layer in layers for patch in _patches(layer)],
         rollout=_rollout_keys(values, registry),
+        volume_check_image=dig(values, "volumeCheck", "image"),
         bundle_keys={key: values[key] for key in bundle_keys if key in values},
         warnings=given.warnings,
     )
@@ -96,7 +108,7 @@ def apply_overrides(
     """Returns the objects with every override but `patches` applied, and warnings. `drivers` has container names."""
     if overrides == Overrides(patches=overrides.patches, rollout=overrides.rollout):
         return list(objects), []
-    adjusted = [deepcopy(manifest) if dig(pod_template(manifest), "spec") else manifest for manifest in objects]
+    adjusted = [manifest if is_crd(Ref.of(manifest)) else deepcopy(manifest) for manifest in objects]
     warnings: list[str] = []
     if overrides.max_unavailable:
         warnings += _set_budget(adjusted, overrides.max_unavailable)
@@ -105,10 +117,19 @@ def apply_overrides(
     for manifest in adjusted:
         if overrides.host_aliases and isinstance(pod := dig(pod_template(manifest), "spec"), dict):
             pod["hostAliases"] = _with_aliases(entries(pod, "hostAliases"), overrides.host_aliases)
-        for container in containers(manifest):
-            if overrides.image_registry and isinstance(container.get("image"), str):
-                container["image"] = in_mirror(container["image"], overrides.image_registry)
+        if overrides.image_pull_secrets:
+            _add_pull_secrets(manifest, overrides.image_pull_secrets)
+        if overrides.image_registry:
+            replace_images(manifest, partial(in_mirror, registry=overrides.image_registry))
     return adjusted, warnings
+
+
+def _add_pull_secrets(manifest: Manifest, names: Sequence[str]) -> None:
+    """On a ServiceAccount, they also reach the pods that the release's programs make."""
+    holder = manifest if Ref.of(manifest)[:2] == ("", "ServiceAccount") else dig(pod_template(manifest), "spec")
+    if isinstance(holder, dict):
+        present = entries(holder, "imagePullSecrets")
+        holder["imagePullSecrets"] = present + [each for name in names if (each := {"name": name}) not in present]
 
 
 def in_mirror(image: str, registry: str) -> str:

@@ -26,13 +26,39 @@ class Patch:
     location: Location
 
     def matches(self, manifest: Manifest) -> bool:
-        ref = Ref.of(manifest)
-        return (
-            ref.kind == self.target["kind"]
-            and fnmatchcase(ref.name, self.target.get("name", "*"))
-            and ref.namespace in ("", self.target.get("namespace", ref.namespace))
-            and manifest["apiVersion"] == self.target.get("apiVersion", manifest["apiVersion"])
-        )
+        return _is_target(self.target, manifest)
+
+
+@dataclass(frozen=True, slots=True)
+class Ignore:
+    """An entry of the override `ignore`. Its fields are paths, as a diff writes them."""
+
+    target: Manifest
+    fields: tuple[str, ...]
+    location: Location
+
+
+def _is_target(target: Manifest, manifest: Manifest) -> bool:
+    ref = Ref.of(manifest)
+    return (
+        ref.kind == target["kind"]
+        and fnmatchcase(ref.name, target.get("name", "*"))
+        and ref.namespace in ("", target.get("namespace", ref.namespace))
+        and manifest["apiVersion"] == target.get("apiVersion", manifest["apiVersion"])
+    )
+
+
+def ignored_fields(
+    objects: Sequence[Manifest], entries: Sequence[Ignore], *, must_match: bool
+) -> dict[Ref, tuple[str, ...]]:
+    found: dict[Ref, tuple[str, ...]] = {}
+    for entry in entries:
+        refs = [Ref.of(manifest) for manifest in objects if _is_target(entry.target, manifest)]
+        if must_match and not refs:
+            subject = " ".join(filter(None, (entry.target["kind"], entry.target.get("name"))))
+            raise input_error(entry.location, f"ignore names {subject}, which the release lacks", "correct the target")
+        found |= {ref: (*found.get(ref, ()), *entry.fields) for ref in refs}
+    return found
 
 
 def read_patches(document: Document) -> list[Patch]:

@@ -26,6 +26,7 @@ class BundleRules:
     # Containers' env vars that hold a value taken from a Secret. They are masked like the Secret.
     secret_env: frozenset[str] = frozenset()
     targets: tuple[str, ...] = ()  # In the source cluster: the ids of the release's further clusters.
+    ignored: Mapping[Ref, tuple[str, ...]] = field(default_factory=dict)  # By the override `ignore`, as a diff's paths.
     rollout: RolloutKeys = field(default_factory=RolloutKeys)  # The user's own, with or without a bundle.
 
 

@@ -7,7 +7,8 @@ from dataclasses import replace
 from planner.documents.document import Document
 from planner.errors import InputError, PlannerError, Problem
 from planner.kube.hooks import hook_of
-from planner.kube.objects import Manifest, Ref
+from planner.kube.images import images_in
+from planner.kube.objects import Manifest, Ref, dig
 from planner.kube.pods import containers, declines_restarts
 from planner.kube.scope import declared_scopes
 from planner.redact import Redactor
@@ -15,12 +16,13 @@ from planner.render.cluster_settings import PROXY
 from planner.render.facts import Facts, require_whole
 from planner.render.overrides import apply_overrides
 from planner.render.own_rollouts import is_for_gates, ungated
-from planner.render.patches import apply_patches
+from planner.render.patches import apply_patches, ignored_fields
 from planner.render.release import RenderedRelease, as_secret
 from planner.render.request import RenderRequest, scoped_ref
 from planner.render.restarts import with_config_hashes
 
 _NO_CLUSTER = Facts()
+_TEST_EVENTS = {"test", "test-success", "test-failure"}
 
 
 def render(request: RenderRequest, facts: Facts = _NO_CLUSTER, *, for_cluster: str | None = None) -> RenderedRelease:
@@ -55,7 +57,8 @@ def _render(request: RenderRequest, facts: Facts, for_cluster: str | None) -> Re
     objects, warnings = apply_overrides(objects, overrides, facts.proxy, drivers)
     # A target or a hop has only some of the objects that the patches are written for, so there one may match nothing.
     early = [patch for patch in overrides.patches if not is_for_gates(patch)]
-    patched = apply_patches(objects, early, must_match=for_cluster is None and not request.is_hop)
+    must_match = for_cluster is None and not request.is_hop
+    patched = apply_patches(objects, early, must_match=must_match)
     objects = _with_images_of(objects[: len(release.objects)], patched) if request.is_hop else patched
     if not objects:
         raise PlannerError("the patches delete every object", remedy="`planner uninstall` removes a release")
@@ -69,7 +72,11 @@ def _render(request: RenderRequest, facts: Facts, for_cluster: str | None) -> Re
     release = replace(
         release,
         objects=tuple(objects),
-        rules=replace(release.rules, rollout=overrides.rollout),
+        rules=replace(
+            release.rules,
+            rollout=overrides.rollout,
+            ignored=ignored_fields(objects, overrides.ignore, must_match=must_match),
+        ),
         warnings=(*request.warnings, *release.warnings, *warnings),
         empty_files=request.empty_files,
         helm_files=request.helm_files,
@@ -90,9 +97,10 @@ def _render(request: RenderRequest, facts: Facts, for_cluster: str | None) -> Re
 
 
 def images(release: RenderedRelease) -> list[str]:
-    """Returns every image that the release's pods run, once each, sorted."""
-    found = {str(container.get("image") or "") for manifest in release.objects for container in containers(manifest)}
-    return sorted(found - {""})
+    """Returns every image that the release makes a cluster pull, once each, sorted. planner runs no test hook."""
+    running = (each for each in release.objects if not (hook := hook_of(each)) or hook.events - _TEST_EVENTS)
+    check = dig(release.rules.rollout.volume_check, "image")
+    return sorted({*(image for manifest in running for image in images_in(manifest)), *filter(None, [check])})
 
 
 def _with_images_of(originals: Sequence[Manifest], patched: Sequence[Manifest]) -> list[Manifest]:

@@ -33,6 +33,7 @@ class RenderOptions:
     namespace: str | None = None
     version: str | None = None
     bundle: Path | None = None
+    default_release: str | None = None
     default_namespace: str | None = None
     resolve: tuple[tuple[str, str], ...] = ()  # Host names and their addresses, for templates that render hostAliases.
     # Whether planner's controller is to replace the DaemonSets' pods. With None, a review goes by the cluster.
@@ -198,7 +199,13 @@ def name_and_namespace(resource: Document | None, options: RenderOptions) -> tup
     def where(field: str, option: str | None) -> Location | None:
         return resource.locate(("metadata", field)) if resource and option is None else None
 
-    name = options.release if options.release is not None else name_of(resource.content) if resource else None
+    name = (
+        options.release
+        if options.release is not None
+        else name_of(resource.content)
+        if resource
+        else options.default_release
+    )
     if name is None:
         remedy = "name the release with --release NAME; `planner bundles` lists the kinds that need no name"
         raise PlannerError("--release is needed, since no bundle handles any of these objects", remedy=remedy)

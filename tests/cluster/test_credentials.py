@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from planner.cluster.errors import Forbidden, Unreachable
+from planner.cluster.errors import ClusterError, Forbidden, Unreachable
 from planner.cluster.parallel import parallel_map
 from planner.kube.objects import Address
 from tests.support.fake_server import CONFIG_MAPS, ok, refuse
@@ -93,8 +93,28 @@ def test_a_rotated_token_file_is_read_again(secure, reach, trust, tmp_path):
     assert cluster.get(A) == {}
 
 
+def test_what_a_plugin_tells_the_user_is_not_held_back(secure, reach, trust, plugin, capfd):
+    with pytest.raises(Unreachable):
+        reach(secure.url, cluster=trust, user=plugin.user(variables={"COMPLAINT": "enter the code 42"})).version()
+    assert "enter the code 42" in capfd.readouterr().err
+
+
+def test_a_plugin_may_give_null_for_the_certificate(secure, reach, trust, plugin):
+    user = plugin.user({"token": "t", "clientCertificateData": None, "clientKeyData": None})
+    reach(secure.url, cluster=trust, user=user).version()
+    assert secure.seen[0].headers["Authorization"] == "Bearer t"
+
+
+def test_a_plugin_that_kuberc_denies_does_not_run(secure, reach, trust, plugin, tmp_path, monkeypatch):
+    (tmp_path / "kuberc").write_text("{kind: Preference, credentialPluginPolicy: DenyAll}")
+    monkeypatch.setenv("KUBERC", str(tmp_path / "kuberc"))
+    with pytest.raises(ClusterError, match="DenyAll"):
+        reach(secure.url, cluster=trust, user=plugin.user({"token": "t"})).version()
+    assert not plugin.log.exists()
+
+
 BROKEN_PLUGINS = {
-    "fails": ({"variables": {"COMPLAINT": "please log in"}}, "exited with 1: please log in"),
+    "fails": ({"variables": {"COMPLAINT": "please log in"}}, "exited with 1"),
     "absent": ({"command": "./absent", "installHint": "Install it."}, r"cannot run .*absent.*Install it\."),
     "not JSON": ({"variables": {"ANSWER": "hunter2"}}, "did not print an ExecCredential"),
     "gives nothing": ({}, "neither a token nor a client certificate"),

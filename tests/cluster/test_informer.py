@@ -8,7 +8,7 @@ from planner.cluster import informer as informer_module
 from planner.cluster.errors import Forbidden
 from planner.cluster.informer import Informer
 from planner.kube.objects import Address, dig, name_of, uid_of
-from tests.support.fake_server import CONFIG_MAPS, ok, stall
+from tests.support.fake_server import CONFIG_MAPS, ok, refuse, stall
 from tests.support.proxy import Faults
 from tests.support.waiting import eventually
 
@@ -157,3 +157,11 @@ def test_stop_wakes_a_watch_over_tls(secure, reach, trust):
     with informer_for(reach(secure.url, cluster=trust), "default"):
         eventually(lambda: len(secure.asked(CONFIG_MAPS)) == 2)
     assert ended.wait(informer_module.STREAM_SECONDS)
+
+
+def test_a_throttled_watch_waits_and_goes_on_without_another_list(fake, client):
+    listing = ok({"metadata": {"resourceVersion": "7"}, "items": []})
+    fake.script(CONFIG_MAPS, listing, refuse(429), refuse(429), stall)
+    with informer_for(client, "default"):
+        eventually(lambda: len(fake.asked(CONFIG_MAPS)) == 4)
+    assert ["resourceVersion=7" in each.query for each in fake.asked(CONFIG_MAPS)] == [False, True, True, True]

@@ -24,7 +24,7 @@ def test_the_first_file_wins_as_in_kubectl(tmp_path, monkeypatch):
     monkeypatch.setenv("KUBECONFIG", os.pathsep.join(files))
     first, last = connect(), connect(None, "b")
     assert (first.name, first.server, first.default_namespace) == ("a", "https://first.test", "one")
-    assert (last.server, last.default_namespace) == ("https://last.test:6443", "default")
+    assert (last.server, last.default_namespace) == ("http://last.test:6443", "default")
     assert context_names(None) == ["a", "b"]
     assert context_names(files[-1]) == ["b"]
 

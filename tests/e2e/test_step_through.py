@@ -112,6 +112,20 @@ def test_ibm_goes_from_2_9_to_2_14_pauses_for_the_migration_and_then_ends_on_3_0
     assert app.status()["version"] == "3.0.0"
 
 
+def test_a_plain_apply_does_not_let_the_nodes_of_a_paused_hop_skip_it(dell):
+    dell.install(powerscale("v2.14.0"))
+    wanted = powerscale("v2.17.1")
+    assert ending(dell.apply(wanted, STEP, "--pause-after-canary")) == (0, "Paused")
+    assert reasons(dell.plan(wanted), "blockers") == {"VersionNotAllowed"}
+    succeeded(dell.run("rollback"))
+
+
+def test_an_old_image_left_in_the_resource_blocks_the_first_hop(own, dell):
+    dell.install(powerscale("v2.12.0"))
+    with no_writes(own):
+        assert "isilon:v2.12.0" in refusal(dell.apply(powerscale("v2.17.1", image="example.com/isilon:v2.12.0"), STEP))
+
+
 def test_a_resource_that_does_not_suit_a_hop_is_refused_before_any_write(own, planner, tmp_path):
     app = App(planner, own.kubeconfig, own.cluster, NAMESPACE, tmp_path, NAME)
     app.install([ibm("2.13.2"), LOGIN], "--accept", "primary-fileset")
@@ -133,3 +147,11 @@ def test_a_failed_fileset_job_keeps_the_driver_back_and_runs_again_only_when_ask
         assert "kubectl delete job" in refusal(app.apply(wanted))
     remove(own.cluster, job)
     app.install(wanted)
+
+
+def test_a_downgrade_names_the_way_back_and_a_restart_its_image(own, planner, tmp_path):
+    app = App(planner, own.kubeconfig, own.cluster, NAMESPACE, tmp_path, NAME)
+    app.install([ibm("2.14.3"), LOGIN], "--accept", "primary-fileset")
+    assert "planner rollback" in refusal(app.apply([ibm("2.13.2"), LOGIN]))
+    text = planner("plan", *app.given([ibm("3.0.0"), LOGIN]), kubeconfig=own.kubeconfig).out
+    assert "its image changes" in text

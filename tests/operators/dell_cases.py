@@ -35,8 +35,6 @@ def samples(checkout):
 
 def judge_of(case):
     """Returns the tag of the operator that planner follows for this resource's version."""
-    if case.name == "samples/ocp/1.8.1/storage_csm_powermax_v2130.yaml":
-        return "v1.8.1"  # Its proxy is older than its driver, and v1.9.1 then lists a volume twice.
     return case.request().bundle_input.version.release
 
 

@@ -62,11 +62,13 @@ def _common_envs(case, tag, found):
 
 
 def _earlier_operator(case, tag, found):
-    """These two tags install versions that planner renders as the next tag does."""
-    if tag not in ("v1.8.1", "v1.11.3"):
+    """This tag installs versions that planner renders as the next tag does."""
+    if tag != "v1.11.3":
         return False
     if found.path.endswith("].image") and "[driver]" not in found.path:
         return found.theirs.rpartition(":")[0] == found.ours.rpartition(":")[0]
+    if found.path == "rules":
+        return [each for each in found.theirs if each["apiGroups"] != ["volumegroup.storage.dell.com"]] == found.ours
     if found.path == "data.karavi-metrics-powermax.yaml":
         return len({re.sub(r"FREQUENCY: \d+", "", text) for text in (found.theirs, found.ours)}) == 1
     return found.path.startswith("containers[reverseproxy].env[") and found.theirs is None
@@ -87,6 +89,13 @@ def _collector_config(case, tag, found):
         theirs["exporters"]["debug"] = theirs["exporters"]["debug"] or {}
         return theirs == ours
     return False
+
+
+def _authorizations_certificate(case, tag, found):
+    if tag == "v1.2.0":
+        return found[1:] == ("containers[karavi-authorization-proxy].env[INSECURE].value", "true", "false")
+    lacks_it = found.path.endswith("[proxy-server-root-certificate]") and found.theirs is None
+    return lacks_it and _env(_module(case, "authorization")["components"][0], "INSECURE") == "false"
 
 
 def _placeholders(case, tag, found):
@@ -119,9 +128,7 @@ DELL = {
     "Earlier operator": _earlier_operator,
     "SFTP keys": lambda case, tag, found: found.path.endswith("[sftp-keys]") and found.ours is None,
     "CRDs": _crds,
-    "Authorization's certificate": lambda case, tag, found: (
-        tag == "v1.2.0" and found[1:] == ("containers[karavi-authorization-proxy].env[INSECURE].value", "true", "false")
-    ),
+    "Authorization's certificate": _authorizations_certificate,
     "Log settings": lambda case, tag, found: (
         _module(case, "observability")
         and found.object.endswith("-config-params")

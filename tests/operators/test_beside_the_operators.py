@@ -22,6 +22,7 @@ from tests.support.stories import no_writes, templates
 from tests.support.waiting import eventually
 
 NO_SUCH_UNITY = "samples/ocp/1.11.2/storage_csm_unity_v2160.yaml"  # It asks for v2.16.2, which Unity never had.
+OLD_PROXY = "samples/ocp/1.8.1/storage_csm_powermax_v2130.yaml"  # Its proxy is older than its driver.
 
 
 @pytest.fixture
@@ -61,13 +62,13 @@ class Verdicts:
         assert not self.unexplained, "\n".join(self.unexplained)
 
 
-@pytest.mark.parametrize("tag", ["v1.12.1", "v1.9.1", "v1.8.1"])
+@pytest.mark.parametrize("tag", ["v1.12.1", "v1.9.1"])
 def test_dells_samples(checkout, bench_for, tag):
     samples = dell_cases.samples(checkout(Dell, "v1.12.1"))
     assert len(samples) == 79
     verdicts = Verdicts(bench_for(Dell, tag))
     for case in samples:
-        if case.name != NO_SUCH_UNITY and dell_cases.judge_of(case) == tag:
+        if case.name not in (NO_SUCH_UNITY, OLD_PROXY) and dell_cases.judge_of(case) == tag:
             verdicts.judge(case)
     verdicts.conclude()
 
@@ -80,6 +81,16 @@ def test_the_operator_too_refuses_the_sample_that_planner_does(checkout, bench_f
     for each in (manifest("v1", "Namespace", case.namespace), *case.given):
         bench.cluster.create(each)
     with pytest.raises(AssertionError, match=r"cannot install it.*v2\.16\.2"), bench.operator_for(case):
+        pass
+
+
+@pytest.mark.parametrize("tag", ["v1.8.1", "v1.9.1"])
+def test_no_operator_can_install_the_sample_with_an_old_proxy(checkout, bench_for, tag):
+    (case,) = (each for each in dell_cases.samples(checkout(Dell, "v1.12.1")) if each.name == OLD_PROXY)
+    bench = bench_for(Dell, tag)
+    bench.prepare(case)
+    assert bench.with_defaults(bench.rendered(case), case)
+    with pytest.raises(AssertionError, match=r"cannot install it.*duplicate entries"), bench.operator_for(case):
         pass
 
 
@@ -111,7 +122,9 @@ def test_the_filesets_job_makes_the_operators_changes(bench_for, tag, tmp_path):
             for _ in range(2):
                 done = run_job(rendered(case.resource, *case.given, with_job, version=tag), tmp_path)
                 assert done.returncode == 0, done.stderr
-                assert ours.storage.changes == theirs.storage.changes != []
+                # 2.9.0 does not look whether a fileset that it has just made is linked. The mock's is not.
+                made = [each for each in ours.storage.changes if tag != "v2.9.0" or not each[1].endswith("/link")]
+                assert made == theirs.storage.changes != []
 
 
 def take_over(bench, case, planner, tmp_path):

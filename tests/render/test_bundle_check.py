@@ -29,6 +29,14 @@ SLIPS = {
     "a test that fails": (TESTS, "probe:v2.16.0", "probe:v0", "DaemonSet/", "livenessprobe:v2.16.0"),
     "a test of an object that is there": (TESTS, "enabled: false", "enabled: true", "StorageClass/", "is rendered"),
     "a test of a blocker": (TESTS, "blockers: []", "blockers: [x]", "blockers:", "none"),
+    "a test of a misspelt object": (TESTS, "StorageClass/", "Storageclass/", "Storageclass/", "cannot fail"),
+    "a test with a misspelt kind": (TESTS, "Test\nexample: examples/driver.yaml\nfrom",
+                                    "test\nexample: examples/driver.yaml\nfrom", "Bundletest", "BundleTest"),
+    "a test from no version": (TESTS, "from: 1.0.0", "from: 0.9.0", "from:", "1.0.0"),
+    "another group": (NODE, "apiVersion: apps/v1", "apiVersion: v1", "apiVersion: v1", "the group apps"),
+    "another version": (NODE, "apiVersion: apps/v1", "apiVersion: apps/v2", "apps/v2", "no DaemonSet in apps/v2"),
+    "a tag that is a number": (BUNDLE, "driverTag: v1.17.0", "driverTag: 1.10", "1.10", "quotes"),
+    "an upgrade from the future": (BUNDLE, 'upgradeFrom: "1.0"', 'upgradeFrom: "3.0"', "3.0", "older"),
     "a test of no example": (TESTS, "driver.yaml\nfrom", "nope.yaml\nfrom", "nope.yaml", "examples/driver.yaml"),
 }  # fmt: skip
 
@@ -59,6 +67,12 @@ def test_a_slip_is_reported_at_its_line(starter, slip):
     assert problem.location.file == str(starter / file)
     assert line in (starter / file).read_text().splitlines()[problem.location.line - 1]
     assert words in f"{problem.message} {problem.remedy}"
+
+
+def test_a_row_that_lacks_data_is_named(starter):
+    edit(starter / BUNDLE, "  - version: 1.0.0\n", "  - version: 0.9.0\n  - version: 1.0.0\n")
+    with pytest.raises(InputError, match=r"at 0\.9\.0"):
+        check_bundle(starter)
 
 
 def test_a_replacement_that_is_meant_passes(starter):

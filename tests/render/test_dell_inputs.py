@@ -430,3 +430,11 @@ def test_a_setting_of_the_config_map_that_is_never_rewritten_restarts_nothing():
         return [each for each in objects if each["kind"] == "Deployment"]
 
     assert manager("info") == manager("debug")
+
+
+@pytest.mark.parametrize(("goal", "way"), [("v1.14.0", ["v1.12.0", "v1.13.0"]), ("v2.2.0", ["v1.12.0", "v2.1.0"])])
+def test_a_module_never_goes_past_its_goal_on_the_way(goal, way):
+    proxy = {"name": "karavi-authorization-proxy", "envs": envs(PROXY_HOST="a.example")}
+    module = {"name": "authorization", "enabled": True, "configVersion": goal, "components": [proxy]}
+    wanted = request_for(csm("isilon", "v2.14.0", modules=[module])).bundle_input
+    assert [wanted.at_hop(each).component_versions["authorization"] for each in ("v2.12.0", "v2.13.0")] == way

@@ -1,6 +1,6 @@
 """Runs the tests that a bundle's author has written in its folder `tests`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from planner.diff.fields import changed_fields
@@ -20,10 +20,17 @@ _REMEDY = "correct the template, or the test"
 def tests_of(bundle: Bundle) -> list[Document]:
     files = (name for name in bundle.files if name.startswith("tests/") and name.endswith((".yaml", ".yml")))
     documents = (document for name in files for document in parse(bundle.files[name], bundle.path(name)))
-    return [document for document in documents if dig(document.content, "kind") == "BundleTest"]
+    return [document for document in documents if _is_meant_as_a_test(document)]
 
 
-def failures(bundle: Bundle, examples: Sequence[Example], test: Document) -> list[Problem]:
+def _is_meant_as_a_test(document: Document) -> bool:
+    """The folder may have other YAML too. A test with a misspelt or missing kind must still be seen, and refused."""
+    content = document.content
+    return dig(content, "kind") == "BundleTest" or dig(content, "example") is not None
+
+
+def failures(bundle: Bundle, examples: Sequence[Example], test: Document, known: Collection[str]) -> list[Problem]:
+    """`known` are the objects that some example gives."""
     if problems := validate(test, load_schema("bundle-test.json")):
         return problems
     content, by_name = test.content, {name_of_example(bundle, each): each for each in examples}
@@ -33,20 +40,25 @@ def failures(bundle: Bundle, examples: Sequence[Example], test: Document) -> lis
         resource = merge(example.resource.content, {"spec": content["spec"]} if "spec" in content else {})
         example = replace(example, resource=replace(example.resource, content=resource))
         request = example.request(bundle, content.get("version"))
+        versions = [each.name for each in request.bundle_input.versions] if request.bundle_input else []
+        if "from" in content and content["from"] not in versions:
+            return [Problem(test.locate(("from",)), "there is no such version", f"name one of {', '.join(versions)}")]
         installed = rendering(request.at_hop(content["from"])).release if "from" in content else None
-        return list(_unmet(test, rendering(request, installed).release))
+        return list(_unmet(test, rendering(request, installed).release, known))
     except MergeError as error:
         return [Problem(test.location, str(error), "correct the test")]
     except InputError as error:
         return [Problem(test.location, f"this test cannot be rendered: {each}", _REMEDY) for each in error.problems]
 
 
-def _unmet(test: Document, release: RenderedRelease) -> Iterator[Problem]:
+def _unmet(test: Document, release: RenderedRelease, known: Collection[str]) -> Iterator[Problem]:
     objects = {Ref.of(each).id: each for each in release.objects}
     for name, part in test.content.get("objects", {}).items():
         where, found = test.locate(("objects", name)), objects.get(name)
         if part is None and found:
             yield Problem(where, f"{name} is rendered", _REMEDY)
+        elif part is None and name not in known and (meant := nearest(name, known)):
+            yield Problem(where, f"no example gives {name}, so this cannot fail", f"did you mean {meant}?")
         elif part is not None and not found:
             meant = nearest(name, objects)
             yield Problem(where, f"{name} is not rendered", f"did you mean {meant}?" if meant else _REMEDY)

@@ -30,21 +30,22 @@ def _problem(comparison: Comparison, nodes: int) -> str | None:
     replicas = dig(workload, "spec", "replicas", default=1)
     if replicas and not nodes:
         return "fits no node that is here now, so it will wait for one"
-    if not replicas or not _is_one_per_node(dig(workload, "spec", "template", default={})):
+    if not replicas or not (cause := _why_one_per_node(dig(workload, "spec", "template", default={}))):
         return None
     if replicas > nodes:
         return f"wants {replicas} replicas on different nodes, and fits only {nodes}; it will wait"
     if replicas == nodes and changes_template(comparison) and not deployment_budget(workload, replicas):
         return (
-            f"will stall: anti-affinity fills all {counted(nodes, 'node')}, and its strategy "
+            f"will stall: {cause} fills all {counted(nodes, 'node')}, and its strategy "
             "starts a new pod before it stops an old one. Set maxUnavailable to 1"
         )
     return None
 
 
-def _is_one_per_node(template: Manifest) -> bool:
+def _why_one_per_node(template: Manifest) -> str | None:
+    ports = [port for container in entries(template, "spec", "containers") for port in entries(container, "ports")]
+    if any(port.get("hostPort") or dig(template, "spec", "hostNetwork") for port in ports):
+        return "its host port"
     terms = entries(template, "spec", "affinity", "podAntiAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
-    return any(
-        term.get("topologyKey") == "kubernetes.io/hostname" and selects(term.get("labelSelector"), labels_of(template))
-        for term in terms
-    )
+    by_host = (term for term in terms if term.get("topologyKey") == "kubernetes.io/hostname")
+    return "anti-affinity" if any(selects(term.get("labelSelector"), labels_of(template)) for term in by_host) else None

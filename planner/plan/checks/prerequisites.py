@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from planner.cluster.client import Cluster
 from planner.findings import Blocker, Finding, Notice
-from planner.kube.objects import Manifest, Ref, dig
+from planner.kube.objects import Manifest, Ref, dig, namespace_ref
 from planner.kube.scope import is_crd
 from planner.plan.plan import Plan
 from planner.reasons import Reason
@@ -24,7 +24,10 @@ def check(plan: Plan, _cluster: Cluster | None) -> Iterator[Finding]:
         elif (manifest := given.get(ref) or found[ref]) is None and is_crd(ref):
             missing_crds[prerequisite.remedy].append(ref.name)
         elif manifest is None:
-            yield _missing(f"{ref} is missing{keys if prerequisite.keys else ''}: {prerequisite.remedy}")
+            is_homeless = ref.namespace and plan.diff.is_missing(namespace_ref(ref.namespace))
+            first = f"kubectl create namespace {ref.namespace}; " if is_homeless else ""
+            remedy = prerequisite.remedy.replace("kubectl ", f"{first}kubectl ", 1)
+            yield _missing(f"{ref} is missing{keys if prerequisite.keys else ''}: {remedy}")
         elif absent := [key for key in prerequisite.keys if not _has_key(manifest, key)]:
             yield _missing(f"{ref} lacks {', '.join(absent)}: {prerequisite.remedy}")
         elif ref in leaving:

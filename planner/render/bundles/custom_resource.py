@@ -42,6 +42,7 @@ class BundleInput:
     address: Address
     version: Version
     versions: tuple[Version, ...]  # All that this resource could have: those of its driver, if the bundle has several.
+    component_versions: Mapping[str, str]
     templates: tuple[str, ...]  # Those that give objects.
     steps: Steps
     lookups: Mapping[str, Address]
@@ -51,10 +52,13 @@ class BundleInput:
         """Returns the input for a version on the way to its own, without what the resource pins for the last one."""
         document = self.given.document
         content = reduce(_without, map(dotted_path, self.bundle.pins), document.content)
-        return read_bundle_input(self.bundle, replace(self.given, document=replace(document, content=content)), version)
+        given = replace(self.given, document=replace(document, content=content))
+        return read_bundle_input(self.bundle, given, version, self.component_versions)
 
 
-def read_bundle_input(bundle: Bundle, given: Given, version: str | None) -> BundleInput:
+def read_bundle_input(
+    bundle: Bundle, given: Given, version: str | None, goals: Mapping[str, str] | None = None
+) -> BundleInput:
     """Validates a custom resource and its overrides. Raises one InputError with every problem."""
     document, problems = given.document, []
     address = Address.of(document.content)
@@ -69,7 +73,7 @@ def read_bundle_input(bundle: Bundle, given: Given, version: str | None) -> Bund
         chosen = selection.choose_components(bundle, replace(document, content=filled))
         lead = selection.leading(bundle, document, chosen)
         row = _release_version(bundle, given, version, lead)
-        chosen = selection.with_versions(document, chosen, lead, row)
+        chosen = selection.with_versions(document, chosen, lead, row, goals or {})
     except InputError as error:
         problems += error.problems
 
@@ -88,7 +92,7 @@ def read_bundle_input(bundle: Bundle, given: Given, version: str | None) -> Bund
     problems += found if chosen or not (bundle.slots and problems) else []
     problems += (problem for each in overrides.values() for problem in each.problems)
     if problems or row is None:
-        raise InputError(problems)
+        raise InputError(_with_example(problems, bundle) if not document.content.get("spec") else problems)
 
     variables = {
         **_resource_variables(content, given.release),
@@ -108,12 +112,20 @@ def read_bundle_input(bundle: Bundle, given: Given, version: str | None) -> Bund
         address=address,
         version=row,
         versions=lead.component.versions if lead else bundle.versions,
+        component_versions={each.component.name: each.version.name for each in chosen if each.version},
         templates=(*bundle.templates, *(template for each in chosen for template in each.component.templates)),
         steps=steps,
         # Only built-in bundles may look up Secrets: one from a pull request could copy a value into a public diff.
         lookups={key: lookup for key, lookup in lookups.items() if bundle.built_in or not is_secret_lookup(lookup)},
         warnings=tuple(warnings),
     )
+
+
+def _with_example(problems: Sequence[Problem], bundle: Bundle) -> list[Problem]:
+    """Someone who has written no spec at all is better served by a whole one."""
+    if not (problems and (examples := bundle.folder / "examples").is_dir()):
+        return list(problems)
+    return [*problems[:-1], replace(problems[-1], remedy=f"{problems[-1].remedy}; there is an example in {examples}")]
 
 
 def is_secret_lookup(address: Address) -> bool:

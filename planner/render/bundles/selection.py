@@ -3,7 +3,7 @@
 This runs before the resource is validated, since its schema depends on the answer. So any value may be misshapen.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from planner.documents.document import Document, KeyPath, dotted_path
@@ -103,19 +103,27 @@ def release_version(bundle: Bundle, lead: Chosen | None, requested: Requested) -
     raise input_error(requested.location, f"the bundle {bundle.name} has no {what} {requested.name}", remedy)
 
 
-def with_versions(document: Document, chosen: Sequence[Chosen], lead: Chosen | None, version: Version) -> list[Chosen]:
-    """Returns the components, each with its own version: the one that its entry names, or the default."""
+def with_versions(
+    document: Document, chosen: Sequence[Chosen], lead: Chosen | None, version: Version, goals: Mapping[str, str]
+) -> list[Chosen]:
+    """Returns the components, each with its own version: the one that its entry names, or the default.
+
+    In a hop, `goals` has the version on which each component will end.
+    """
     return [
-        replace(each, version=version if each is lead else _own_version(document, each, version)) for each in chosen
+        replace(each, version=version if each is lead else _own_version(document, each, version, goals))
+        for each in chosen
     ]
 
 
-def _own_version(document: Document, chosen: Chosen, beside: Version) -> Version | None:
+def _own_version(document: Document, chosen: Chosen, beside: Version, goals: Mapping[str, str]) -> Version | None:
     component = chosen.component
     if not component.versions:
         return None
     suited = [each for each in component.versions if each.release == beside.release]
     defaults = [each for each in suited if each.default_from and rank(each.default_from) <= rank(beside.name)]
+    if goal := goals.get(component.name):  # A hop must not go past the goal, and so force a way back.
+        defaults = [each for each in defaults if rank(each.name) <= rank(goal)] or defaults[:1]
     written = document.written(chosen.version_at) if chosen.version_at and document.at(chosen.version_at) else None
     if found := _named(suited, written) if written else next(reversed(defaults), None):
         return found
@@ -141,7 +149,7 @@ def _entries(slot: Slot, document: Document) -> Iterator[_Entry]:
     for at in places:
         name = document.at((*at, *dotted_path(slot.name))) if slot.name else slot.folder.rpartition("/")[2]
         is_on = document.at((*at, *dotted_path(slot.when))) is True if slot.when else bool(name)
-        yield _Entry(slot, at, name if isinstance(name, str) else "", is_on)
+        yield _Entry(slot, at, str(name) if isinstance(name, str | int | float) else "", is_on)
 
 
 def _unknown(bundle: Bundle, document: Document, entry: _Entry) -> Problem | None:

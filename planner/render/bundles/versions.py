@@ -137,7 +137,7 @@ def why_refused(path: UpgradePath, target: Version, *, may_skip: bool) -> str | 
         how = "" if path.down else ", as `planner apply --step-through` does"
         return f"{problem} straight to {target.name}: go {' -> '.join((path.start, *path.hops))}{how}"
     if path.down:
-        return f"{problem} to {target.name}: keep {path.start}, or choose a later version"
+        return f"{problem} to {target.name}: `planner rollback` returns to a revision that has run before"
     return (
         f"{problem} to {target.name}, which needs {target.upgrade_from} or later: "
         "the bundle lacks the releases in between, so take those steps with the vendor's own tools"

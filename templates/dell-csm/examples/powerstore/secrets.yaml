@@ -20,3 +20,11 @@ metadata:
 stringData:
   access: dummy-access-token
   refresh: dummy-refresh-token
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  name: karavi-authorization-config
+  namespace: powerstore
+stringData:
+  config: '[{"intendedEndpoint": "https://192.0.2.10", "endpoint": "https://localhost:9400", "systemID": "PS000000000001"}]'

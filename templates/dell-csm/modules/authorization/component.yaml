@@ -14,8 +14,8 @@ versions:
   - {version: v1.10.1, release: v1.7.0, defaultFrom: v2.10.1}
   - {version: v1.11.0, release: v1.7.0, defaultFrom: v2.11.0}
   - {version: v1.12.0, release: v1.9.1, defaultFrom: v2.12.0, features: [alwaysPull]}
-  - {version: v1.13.0, release: v1.9.1}
-  - {version: v1.14.0, release: v1.9.1}
+  - {version: v1.13.0, release: v1.9.1, defaultFrom: v2.13.0}
+  - {version: v1.14.0, release: v1.9.1, defaultFrom: v2.14.0}
   - {version: v2.0.0, release: v1.9.1, features: [alwaysPull, stateless]}
   - {version: v2.1.0, release: v1.9.1, defaultFrom: v2.13.0, features: [stateless]}
   - {version: v2.2.0, release: v1.9.1, defaultFrom: v2.14.0, features: [stateless]}

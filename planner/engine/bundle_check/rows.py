@@ -1,8 +1,8 @@
-"""Finds misspelt keys in versions' data. No template fails on one, since the value that it should replace is read."""
+"""Finds the slips in versions' rows on which no template fails."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from planner.documents.document import Document, KeyPath
 from planner.documents.validate import nearest
@@ -10,15 +10,31 @@ from planner.errors import Problem
 from planner.render.bundles.bundle import Bundle
 from planner.render.bundles.components import COMPONENT_FILE
 from planner.render.bundles.description import BUNDLE_FILE, parse_description
+from planner.render.bundles.versions import rank
 from planner.render.schema import leaves
 
 
-def misspelt_keys(bundle: Bundle) -> Iterator[Problem]:
+def slips_in_rows(bundle: Bundle) -> Iterator[Problem]:
+    files = [BUNDLE_FILE, *(f"{each.folder}/{COMPONENT_FILE}" for each in bundle.components())]
+    documents = [parse_description(bundle.folder, bundle.files, name) for name in files]
+    yield from _misspelt_keys(bundle, documents)
+    for document in documents:
+        for _, block, inner in _data_keys(document):
+            value = document.at(path := (*block, *inner))
+            if isinstance(value, float) and (written := document.written(path)) != str(value):
+                yield Problem(document.locate(path), f"{written} is read as the number {value}", "put it in quotes")
+        for index, row in enumerate(document.content.get("versions", ())):
+            for key in ("upgradeFrom", "downgradeTo"):
+                if key in row and rank(row[key]) > rank(row["version"]):
+                    where = document.locate(("versions", index, key))
+                    yield Problem(where, f"{key} is newer than {row['version']} itself", "name an older version")
+
+
+def _misspelt_keys(bundle: Bundle, documents: Sequence[Document]) -> Iterator[Problem]:
     """Yields each key that no template names, where the data elsewhere has a similar one that a template does name."""
     texts = (text for name, text in bundle.files.items() if name.endswith(".j2"))
     named = {word for text in texts for pattern in (r"\w+", r"[-\w]+") for word in re.findall(pattern, text)}
-    files = [BUNDLE_FILE, *(f"{each.folder}/{COMPONENT_FILE}" for each in bundle.components())]
-    keys = [key for name in files for key in _data_keys(parse_description(bundle.folder, bundle.files, name))]
+    keys = [key for document in documents for key in _data_keys(document)]
     siblings: dict[KeyPath, set[str]] = defaultdict(set)
     for _, _, inner in keys:
         siblings[inner[:-1]].add(str(inner[-1]))
