@@ -6,7 +6,7 @@ INSTALLED := .venv/installed
 # With this set, each of pytest's workers would rewrite and compile every test module at every run.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: test test-real test-gitops test-operators quick lint chaos bench demo compiled
+.PHONY: test test-lowest test-real test-gitops test-operators quick lint chaos bench demo compiled
 
 test: lint compiled
 	$(BIN)/pytest --numprocesses=$(WORKERS) --dist=worksteal $(PYTEST_ARGS)
@@ -14,6 +14,13 @@ test: lint compiled
 # The workers share one cluster. docs/real-nodes.md describes it.
 test-real: compiled
 	$(BIN)/pytest tests/real_nodes --cluster=real-nodes --numprocesses=$(WORKERS) --dist=worksteal -rfEs $(PYTEST_ARGS)
+
+# With the oldest version of each dependency that pyproject.toml allows.
+test-lowest:
+	$(PYTHON) -m venv --clear .venv/lowest
+	sed -n '/^dependencies/,/^]/s/^ *"\([^>]*\)>=\([^,"]*\).*/\1==\2/p' pyproject.toml >.venv/lowest/pins.txt
+	.venv/lowest/bin/pip install --quiet --constraint .venv/lowest/pins.txt --editable '.[sandbox,dev]'
+	.venv/lowest/bin/pytest --numprocesses=$(WORKERS) --dist=worksteal $(PYTEST_ARGS)
 
 # With Dell's and IBM's real operators. docs/operators.md says what the folder holds.
 test-operators: compiled

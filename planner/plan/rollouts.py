@@ -148,7 +148,9 @@ def _cause(comparison: Comparison, basis: Basis) -> str:
     if not changes_template(comparison):
         return "an earlier rollout goes on" if is_held(comparison.live or {}) else "it no longer holds its pods back"
     states = (comparison.live or {}, predicted(comparison))
-    old_images, new_images = ({each.get("name"): each.get("image") for each in containers(state)} for state in states)
+    old_images, new_images = (
+        {str(each.get("name")): each.get("image") for each in containers(state)} for state in states
+    )
     has_new_image = any(old_images.get(name, image) != image for name, image in new_images.items())
     before, after = (annotations_of(dig(state, "spec", "template")) for state in states)
     if any(before.get(key) != after.get(key) for key in (CONFIG_HASH, RESTARTED_FOR)):

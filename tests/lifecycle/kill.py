@@ -43,6 +43,8 @@ def _writing(verb, address_of):
         def send():
             return getattr(self._cluster, verb)(*arguments, **options)
 
+        if verb == "create" and arguments[0]["kind"] in ("SelfSubjectReview", "Event"):  # No part of a release.
+            return send()
         if options.get("dry_run") or (address := address_of(*arguments)).kind == "Lease":
             return send()
         return self._recorder.write(verb, address, send)

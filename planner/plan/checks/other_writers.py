@@ -58,5 +58,5 @@ def _added_by_others(comparison: Comparison, ignored: tuple[str, ...]) -> Iterat
                     yield f"the env var {variable['name']} of {name} (by {manager})"
 
 
-def _by_name(parent: Manifest | None, *path: str) -> dict[object, Manifest]:
-    return {each.get("name"): each for each in entries(parent, *path)}
+def _by_name(parent: Manifest | None, *path: str) -> dict[str, Manifest]:
+    return {str(each.get("name")): each for each in entries(parent, *path)}

@@ -57,6 +57,10 @@ class MemoryCluster:
         return self.store.clock
 
     @property
+    def flags(self):
+        return ()
+
+    @property
     def closed(self):
         return self._closed.is_set()
 
@@ -129,6 +133,8 @@ class MemoryCluster:
         return self._save(self.store.admit(result, live), dry_run)
 
     def create(self, manifest, *, dry_run=False):
+        if manifest["kind"] == "SelfSubjectReview":
+            return {"status": {"userInfo": {"username": "tester"}}}
         manifest = _as_sent(manifest)
         if prefix := manifest["metadata"].get("generateName"):
             manifest["metadata"].setdefault("name", f"{prefix}{self.store.version}")
