@@ -23,8 +23,8 @@ clusters:
 - target: null
   cluster:
     name: sandbox
-    server: https://127.0.0.1:33671
-    uid: d9b5044d-6315-46b8-bbaa-8f2441d3b9cb
+    server: https://127.0.0.1:32887
+    uid: c9a927a9-f0be-476f-96b4-caa2c44ded63
   release:
     name: agent
     namespace: default
@@ -108,4 +108,4 @@ clusters:
     canaryBy: []
     volumeCheck: auto
     checkCommand: false
-checksum: dfea09ff636997aaf4869db2a268a8c3
+checksum: a46a14e60eb5b3a4df89bfa9aad378ba

@@ -24,8 +24,8 @@ clusters:
 - target: null
   cluster:
     name: sandbox
-    server: https://127.0.0.1:33671
-    uid: d9b5044d-6315-46b8-bbaa-8f2441d3b9cb
+    server: https://127.0.0.1:32887
+    uid: c9a927a9-f0be-476f-96b4-caa2c44ded63
   release:
     name: ibm-spectrum-scale-csi
     namespace: ibm-spectrum-scale-csi-driver
@@ -1546,7 +1546,7 @@ clusters:
   accepted:
   - id: primary-fileset
     reason: BundleRule
-    message: 2.10.0 needs a fileset that planner cannot create or check; without it the pods look healthy, but provisioning fails. On storage cluster 4815162342108151623, in file system fs1, create the independent fileset spectrum-scale-csi-volume-store (a new inode space) and link it at MOUNT_POINT/spectrum-scale-csi-volume-store. Then create the directory spectrum-scale-csi-volume-store/.volumes in fs1, owned by 0:0.
+    message: "2.10.0 needs a fileset on the storage; without it the pods look healthy, but provisioning fails. To have a Job create it, set createPrimaryFileset to \"true\" in the ConfigMap ibm-spectrum-scale-csi-planner. Or do it by hand: On storage cluster 4815162342108151623, in file system fs1, create the independent fileset spectrum-scale-csi-volume-store (a new inode space) with the comment \"Fileset created by IBM Container Storage Interface driver\", and link it at MOUNT_POINT/spectrum-scale-csi-volume-store. Then create the directory spectrum-scale-csi-volume-store/.volumes in fs1, owned by 0:0."
   phases:
   - name: foundation
     steps:
@@ -1769,4 +1769,4 @@ clusters:
     canaryBy: []
     volumeCheck: auto
     checkCommand: false
-checksum: c6047aeef5b258b3691c31071e85d45e
+checksum: 71261da084fa14038561411101f293fc

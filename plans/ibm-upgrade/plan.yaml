@@ -23,8 +23,8 @@ clusters:
 - target: null
   cluster:
     name: sandbox
-    server: https://127.0.0.1:33671
-    uid: d9b5044d-6315-46b8-bbaa-8f2441d3b9cb
+    server: https://127.0.0.1:32887
+    uid: c9a927a9-f0be-476f-96b4-caa2c44ded63
   release:
     name: ibm-spectrum-scale-csi
     namespace: ibm-spectrum-scale-csi-driver
@@ -320,7 +320,7 @@ clusters:
         keys:
         - password
         - username
-        liveVersion: "373"
+        liveVersion: "372"
   objects:
     ServiceAccount ibm-spectrum-scale-csi-driver/ibm-spectrum-scale-csi-node: 8b06d8fcfb29447633b7add1dc9f6254
     ClusterRole.rbac.authorization.k8s.io ibm-spectrum-scale-csi-node: 6b076ba1789e38abc207181167d78b29
@@ -350,4 +350,4 @@ clusters:
     canaryBy: []
     volumeCheck: auto
     checkCommand: false
-checksum: 461c123772270957087aaf3b22313902
+checksum: 2afbe843969c1f422b27759ad4bf9e8d

@@ -2,6 +2,7 @@
 
 import pytest
 
+from planner.cluster.connect import connect
 from planner.cluster.errors import ClusterError
 from planner.cluster.kuberc import check_plugin_allowed
 from planner.kube.objects import Address
@@ -50,3 +51,12 @@ def test_kubercs_policy_decides_whether_a_plugin_runs(tmp_path, monkeypatch, pol
     else:
         with pytest.raises(ValueError, match="forbid"):
             check_plugin_allowed("login")
+
+
+def test_a_context_may_name_a_user_who_is_not_defined(fake, tmp_path):
+    (tmp_path / "config").write_text(
+        "current-context: a\ncontexts: [{name: a, context: {cluster: c, user: gone}}]\n"
+        f"clusters: [{{name: c, cluster: {{server: '{fake.url}'}}}}]"
+    )
+    with connect(str(tmp_path / "config")) as cluster:
+        assert cluster.version()

@@ -10,8 +10,9 @@ from planner.documents.write import to_yaml_stream
 from planner.kube.applyset import is_applied_by_planner
 from planner.kube.objects import labels_of
 from planner.sandbox.behaviour import Behaviour
+from tests.render.helpers import ibm
 from tests.support.admin import load, put
-from tests.support.app import QUICK, ending, last_words, succeeded
+from tests.support.app import QUICK, ending, last_words, messages, succeeded
 from tests.support.manifests import V1, V2, config_map, daemonset, deployment, secret, thing
 from tests.support.sources import put_on_path
 from tests.support.stories import actions, no_writes, run_tool, running_pods, templates
@@ -158,3 +159,11 @@ def test_a_paused_release_shows_both_versions_and_cannot_be_forgotten(sandbox, a
     assert "version 1.0.0 -> 2.0.0" in ask(app, "status", app.name, code=1).out
     with no_writes(sandbox):
         assert "planner rollback" in ask(app, "forget", app.name, "--yes", code=2).err
+
+
+def test_the_remedy_for_a_missing_secret_creates_its_namespace_first(app, tmp_path):
+    resource = ibm("3.0.0")
+    resource["metadata"]["namespace"] = absent = f"{app.namespace}-new"
+    (tmp_path / "new.yaml").write_text(to_yaml_stream([resource]))
+    plan = app.planner("plan", "-f", tmp_path / "new.yaml", "-o", "json", kubeconfig=app.kubeconfig).json()
+    assert f"kubectl create namespace {absent}; kubectl " in messages(plan, "blockers")

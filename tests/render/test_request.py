@@ -58,12 +58,12 @@ def test_where_overrides_are_looked_for_in_a_cluster():
 
 
 def test_all_errors_come_at_once():
-    resource = ibm("2.10.1", toleration=[], kubeletRootDirPath=1)
+    resource = ibm("2.10.99", toleration=[], kubeletRootDirPath=1)
     with pytest.raises(InputError) as caught:
         request_for(resource, config_map(f"{NAME}-planner", maxUnavailable="0", patchs=""), ROLE, ROLE)
     assert len(caught.value.problems) == 6
     for words in (
-        "no version 2.10.1",
+        "no version 2.10.99",
         "rename it to 'tolerations'",
         "rename it to 'patches'",
         "given twice: here and at in.yaml:",
@@ -179,3 +179,8 @@ def test_an_unknown_kind_is_left_to_the_server(api_version, kind):
 def test_a_hook_that_argo_cd_does_not_have_is_an_error():
     given = job("a", annotations={"argocd.argoproj.io/hook": "PreSync, postsync"})
     assert only_problem(given, release="x").remedy.endswith(" PostSync")
+
+
+def test_an_empty_spec_points_to_the_bundles_example():
+    with pytest.raises(InputError, match="ibm-spectrum-scale/examples"):
+        request_for(ibm("2.10.0") | {"spec": {}})
