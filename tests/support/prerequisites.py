@@ -28,7 +28,8 @@ def prerequisites(sandbox):
         if change == "ADDED":
             address = Address.of(resource)
             if secret := resource["spec"].get("secretName"):
-                put(cluster, thing("v1", "Secret", secret, namespace=address.namespace))
+                keys = dict.fromkeys(("ca.crt", "tls.crt", "tls.key"), "dummy")
+                put(cluster, thing("v1", "Secret", secret, namespace=address.namespace, stringData=keys))
             cluster.patch(address, {"status": {"conditions": [{"type": "Ready", "status": "True", "message": "ok"}]}})
 
     with (
