@@ -24,12 +24,11 @@ def command(*, release: str, namespace: str | None, connection: Connection, yes:
       planner forget nfs -n storage
     """
     from planner.engine.forget import forget, objects_to_let_go
-    from planner.engine.load import locate, no_such_release
+    from planner.engine.releases import state_of
 
     with connection.open() as cluster:
-        if not (loaded := locate(cluster, release, namespace or cluster.default_namespace)):
-            raise no_such_release(cluster, release, namespace or cluster.default_namespace)
-        record, objects = loaded.state.record, objects_to_let_go(cluster, loaded.state)
+        state = state_of(cluster, release, namespace or cluster.default_namespace)
+        record, objects = state.record, objects_to_let_go(cluster, state)
         title = f"{record.name} in namespace {record.namespace}"
         for target in record.current.rules.targets if record.current else ():
             print_warning(f"this leaves out the target cluster {target}; forget it there too, with its --context")

@@ -23,10 +23,10 @@ def command(*, release: str, namespace: str | None, connection: Connection, outp
       planner history ibm-spectrum-scale-csi
     """
     from planner.cli.output.status import history_json, history_lines
-    from planner.engine.releases import record_of
+    from planner.engine.releases import state_of
     from planner.engine.status import redacted_history
     from planner.redact import Redactor
 
     with connection.open() as cluster:
-        record = redacted_history(record_of(cluster, release, namespace), Redactor())
+        record = redacted_history(state_of(cluster, release, namespace).record, Redactor())
     print_result(json.dumps(history_json(record), indent=2) if output == "json" else "\n".join(history_lines(record)))

@@ -33,12 +33,12 @@ def command(
       planner show ibm-spectrum-scale-csi --revision 3
       planner show ibm-spectrum-scale-csi --revision 3 --against 2
     """
-    from planner.engine.releases import record_of, revisions_diff, shown_objects, stored_release
+    from planner.engine.releases import revisions_diff, shown_objects, state_of, stored_release
 
     if not against and (layout.output == "markdown" or layout.json_file):
         raise click.UsageError("-o markdown and --json-file are for a diff; add --against M")
     with connection.open() as cluster:
-        record = record_of(cluster, release, namespace)
+        record = state_of(cluster, release, namespace).record
         if against:
             show([(None, revisions_diff(cluster, record, revision, against))], layout, with_phases=False)
             return

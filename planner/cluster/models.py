@@ -25,12 +25,11 @@ _QUANTITIES |= {"default", "defaultRequest", "max", "min", "maxLimitRequestRatio
 def misfits(manifest: Manifest) -> Iterator[str]:
     """Yields each unknown field, missing field and value of the wrong type. A kind with no model has none."""
     group, version = Ref.of(manifest).group, manifest["apiVersion"].rpartition("/")[2].capitalize()
-    prefix = (group.partition(".")[0] or "core").capitalize()
-    names = (f"{prefix}{version}{manifest['kind']}", f"{version}{manifest['kind']}")
-    kind = manifest["kind"]
-    groups = [its_group for its_group, its_kind in BUILT_IN_SCOPES if its_kind == kind]
     if not is_built_in(group):
         return
+    kind, prefix = manifest["kind"], (group.partition(".")[0] or "core").capitalize()
+    names = (f"{prefix}{version}{kind}", f"{version}{kind}")
+    groups = [its_group for its_group, its_kind in BUILT_IN_SCOPES if its_kind == kind]
     if groups and group not in groups:
         yield f"{kind} belongs to {f'the group {groups[0]}' if groups[0] else 'the core group, v1'}"
     elif name := next((name for name in names if hasattr(client, name)), None):

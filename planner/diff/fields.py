@@ -10,7 +10,7 @@ from typing import Any
 from planner.diff.change import FieldChange
 from planner.diff.fieldsets import Path
 from planner.diff.ownership import LAST_APPLIED
-from planner.diff.paths import key_step
+from planner.diff.paths import ITEM_KEYS, key_step
 from planner.kube.applyset import PART_OF
 from planner.kube.objects import Manifest, annotations_of, is_same, labels_of
 from planner.redact import masked, masked_pair
@@ -20,7 +20,6 @@ _Level = Any
 
 _SERVER_METADATA = {"creationTimestamp", "generation", "managedFields", "resourceVersion", "selfLink", "uid"}
 _SERVER_ANNOTATIONS = {LAST_APPLIED, "deprecated.daemonset.template.generation", "deployment.kubernetes.io/revision"}
-_ITEM_KEYS = ("name", "mountPath", "containerPort", "port", "ip", "path")  # In order of preference.
 
 
 def content(manifest: Manifest) -> Manifest:
@@ -142,7 +141,7 @@ def _step(parent: Manifest, name: str) -> str:
 
 def _item_key(old: list[Any], new: list[Any]) -> str | None:
     """Returns the field that every item has and no two items share, in both states of a list."""
-    return next((key for key in _ITEM_KEYS if _is_keyed_by(old, key) and _is_keyed_by(new, key)), None)
+    return next((key for key in ITEM_KEYS if _is_keyed_by(old, key) and _is_keyed_by(new, key)), None)
 
 
 def _item_names(items: list[Any], key: str) -> list[str]:

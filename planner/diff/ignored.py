@@ -6,10 +6,8 @@ from typing import Any
 
 from planner.diff import fieldsets
 from planner.diff.fieldsets import FieldSet, Path
-from planner.diff.paths import bare, is_item, steps_of
+from planner.diff.paths import ITEM_KEYS, bare, is_item, steps_of
 from planner.kube.objects import Manifest
-
-_ITEM_KEYS = ("name", "mountPath", "containerPort", "port", "ip", "path")  # Those by which a diff names an item.
 
 
 def path_in(manifest: Manifest, text: str) -> Path | None:
@@ -30,7 +28,7 @@ def _index_in(items: Any, selector: str) -> int | None:
     key, equals, wanted = selector.partition("=")
     for index, item in enumerate(items if isinstance(items, list) else ()):
         if isinstance(item, dict):
-            name = key if equals else next((each for each in _ITEM_KEYS if each in item), "")
+            name = key if equals else next((each for each in ITEM_KEYS if each in item), "")
             if name in item and str(item[name]) == (wanted if equals else selector):
                 return index
     return None
@@ -61,7 +59,10 @@ def keep_ignored(manifest: Manifest, live: Manifest, ignored: Collection[str]) -
             there = path_in(manifest, "".join(steps[: depth + 1]))
             if there is None:
                 value = _only(value_at(live, path[: depth + 1]), path[depth + 1 :], is_item=isinstance(step, int))
-                target.append(value) if isinstance(target, list) else target.update({str(step): value})
+                if isinstance(target, list):
+                    target.append(value)
+                else:
+                    target[str(step)] = value
                 break
             target = value_at(manifest, there)
 

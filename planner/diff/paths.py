@@ -5,6 +5,8 @@ import re
 
 _PLAIN_KEY = re.compile(r"[\w-]+")
 _STEP = re.compile(r'\["(?:[^"\\]|\\.)*"\]|\[[^\]]*\]|\.?[^.\[]+|.')
+# The keys by which a path names a list's item, in order of preference.
+ITEM_KEYS = ("name", "mountPath", "containerPort", "port", "ip", "path")
 
 
 def key_step(key: str) -> str:

@@ -17,6 +17,7 @@ from planner.reasons import Reason
 from planner.redact import Redactor, masked
 from planner.release import store
 from planner.release.archive import Archive
+from planner.release.model import ReleaseState
 from planner.release.names import revision_name
 from planner.release.record import Record
 from planner.render.gitops.phases import in_apply_order
@@ -52,15 +53,15 @@ def list_installed(cluster: Cluster, namespace: str) -> list[Listed]:
     return cluster.map(lambda each: read(*each), found, width=4)
 
 
-def record_of(cluster: Cluster, name: str, namespace: str | None) -> Record:
+def state_of(cluster: Cluster, name: str, namespace: str | None) -> ReleaseState:
     if loaded := locate(cluster, name, namespace):
-        return loaded.state.record
+        return loaded.state
     raise no_such_release(cluster, name, namespace)
 
 
 def workloads_named(cluster: Cluster, name: str, namespace: str, given: Sequence[str]) -> frozenset[Ref]:
     """Returns the release's workloads that have these names, each of the form Kind/name."""
-    workloads = [ref for ref in record_of(cluster, name, namespace).inventory if is_rolling(ref)]
+    workloads = [ref for ref in state_of(cluster, name, namespace).record.inventory if is_rolling(ref)]
     if unknown := [each for each in given if each.lower() not in (ref.id.lower() for ref in workloads)]:
         remedy = f"it has {listed(sorted(ref.id for ref in workloads), 20) or 'none'}"
         raise PlannerError(f"{name} has no workload {unknown[0]}", remedy=remedy)

@@ -5,19 +5,18 @@ from dataclasses import dataclass, replace
 
 from planner.cluster.client import Cluster, Query
 from planner.cluster.reads import look_up_configuration, try_list
+from planner.diff.ownership import LAST_APPLIED
 from planner.engine.health import read_members
 from planner.engine.load import load
 from planner.engine.releases import list_installed
 from planner.engine.status import Status, redacted_history
 from planner.kube.objects import Manifest, Ref, annotations_of, dig, is_configuration, labels_of, name_of, uid_of
 from planner.kube.pods import is_rolling
+from planner.kube.selectors import selector_text
 from planner.redact import Redactor, masked
 from planner.release.model import in_force
 from planner.release.names import record_address
 from planner.release.record import Record
-
-# kubectl keeps a copy of the whole object in the first, as one text that no rule on fields would reach.
-_COPIES = ("kubectl.kubernetes.io/last-applied-configuration",)
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,8 +66,8 @@ def node_summaries(cluster: Cluster) -> list[Manifest]:
 
 def _pods(cluster: Cluster, workload: Manifest) -> list[Manifest]:
     """Returns each pod without its spec, which its workload has, and without what its containers last wrote."""
-    labels = dig(workload, "spec", "selector", "matchLabels", default={})
-    query = Query("v1", "Pod", Ref.of(workload).namespace, ",".join(f"{key}={value}" for key, value in labels.items()))
+    labels = selector_text(dig(workload, "spec", "selector", default={}))
+    query = Query("v1", "Pod", Ref.of(workload).namespace, labels)
     pods = (try_list(cluster, query) or []) if labels else []
     for pod in pods:
         pod["spec"] = {"nodeName": dig(pod, "spec", "nodeName")}
@@ -80,7 +79,8 @@ def _pods(cluster: Cluster, workload: Manifest) -> list[Manifest]:
 
 def _trimmed(live: Manifest) -> Manifest:
     metadata = {key: value for key, value in live["metadata"].items() if key != "managedFields"}
-    metadata["annotations"] = {key: value for key, value in annotations_of(live).items() if key not in _COPIES}
+    # kubectl keeps a copy of the whole object there, as one text that no rule on fields would reach.
+    metadata["annotations"] = {key: value for key, value in annotations_of(live).items() if key != LAST_APPLIED}
     if not is_configuration(Ref.of(live)):
         return live | {"metadata": metadata}
     keys = sorted({*live.get("data", ()), *live.get("binaryData", ())})

@@ -23,6 +23,7 @@ from planner.plan.hops import Hop, needs_work_first
 from planner.plan.settings import Settings
 from planner.reasons import Reason
 from planner.release.model import Deployed, Open, ReleaseState
+from planner.render.bundles.container_filters import image_tag
 from planner.render.bundles.template_context import upgrade_path_for
 from planner.render.bundles.versions import rank, upgrade_path
 from planner.render.release import RenderedRelease
@@ -155,7 +156,7 @@ class Route:
         reached, drivers = self.versions[-2], self._input.bundle.driver_containers
         pods = (each for manifest in self._stops[-1].release.objects for each in containers(manifest))
         for image in sorted({str(each.get("image")) for each in pods if each.get("name") in drivers}):
-            tag = image.partition("@")[0].rpartition(":")[2]
+            tag = image_tag(image)
             if any(each.name == tag for each in self._input.versions) and rank(tag) < rank(reached):
                 yield Blocker(
                     Reason.VERSION_NOT_ALLOWED,

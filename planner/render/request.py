@@ -113,11 +113,11 @@ def _read_request(documents: Sequence[Document], options: RenderOptions, empty_f
     problems += _repeated(rest)
 
     bundle_input, keys = None, bundle.override_keys if bundle else {}
-    overrides = read_overrides((), keys)
     try:
         overrides = read_overrides(maps.get(overrides_name(name), ()), keys)
     except InputError as error:
         problems += error.problems
+        overrides = read_overrides((), keys)  # The resource's own problems are found all the same.
     try:
         if bundle and resource:
             own = [patch for patch in overrides.patches if patch.target["kind"] == bundle.kind]
@@ -199,13 +199,8 @@ def name_and_namespace(resource: Document | None, options: RenderOptions) -> tup
     def where(field: str, option: str | None) -> Location | None:
         return resource.locate(("metadata", field)) if resource and option is None else None
 
-    name = (
-        options.release
-        if options.release is not None
-        else name_of(resource.content)
-        if resource
-        else options.default_release
-    )
+    implied = name_of(resource.content) if resource else options.default_release
+    name = implied if options.release is None else options.release
     if name is None:
         remedy = "name the release with --release NAME; `planner bundles` lists the kinds that need no name"
         raise PlannerError("--release is needed, since no bundle handles any of these objects", remedy=remedy)

@@ -7,7 +7,7 @@ from planner.cli.output.status import history_json, status_json
 from planner.engine.command import Command
 from planner.engine.health import Thresholds
 from planner.engine.planning import plan_to_run
-from planner.engine.releases import record_of
+from planner.engine.releases import state_of
 from planner.engine.run import Runtime
 from planner.engine.run_plans import run_plans
 from planner.engine.status import read_status
@@ -62,7 +62,7 @@ class Driver:
     def history(self, cluster):
         """Returns the JSON of `planner history`, or None where that exits 2."""
         try:
-            return history_json(record_of(cluster, RELEASE, self._world.namespace))
+            return history_json(state_of(cluster, RELEASE, self._world.namespace).record)
         except PlannerError:
             return None
 
