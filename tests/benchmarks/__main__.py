@@ -10,10 +10,19 @@ from statistics import median
 import click
 
 from planner.sandbox.sandbox import Sandbox
+from tests.benchmarks import objects, offline, rollouts
 from tests.benchmarks.inputs import MIXES
 from tests.benchmarks.measure import Bench
-from tests.benchmarks.rows import ROWS
 
+# The largest load on the shared sandbox comes last.
+ROWS = {
+    row.__name__.replace("_", "-"): row
+    for row in (
+        *(offline.render, offline.refusals, offline.offline_scale, offline.offline_dyff),
+        *(rollouts.rollout, rollouts.controller),
+        *(objects.crowd, objects.driver_diff, objects.diff, objects.idle_apply, objects.first_apply, objects.scale),
+    )
+}
 _COLUMNS = ("Work", "planner", "Its CPU", "Peer", "Ratio", "Peak memory (peer's)", "Target", "Holds")
 
 
@@ -39,7 +48,11 @@ def main(rows, runs, mix):
 
 def _targets(line):
     ours, peer = line.ours, line.peer
-    targets = {f"{line.most_times} times": ours.seconds <= line.most_times * peer.seconds} if peer else {}
+    targets = {f"{line.most_times} times": ours.seconds <= line.most_times * peer.seconds} if line.most_times else {}
+    if line.most_cpu:
+        targets[f"{line.most_cpu} times the CPU"] = ours.cpu <= line.most_cpu * peer.cpu
+    if line.most_seconds:
+        targets[f"{line.most_seconds} s"] = ours.seconds <= line.most_seconds
     if line.most_growth:
         targets[f"{line.most_growth} times the memory"] = ours.megabytes <= line.most_growth * peer.megabytes
     if line.most_megabytes:

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import median
 
@@ -27,12 +27,32 @@ class Sample:
 
 
 @dataclass(frozen=True)
+class Line:
+    """A line of the table, with its targets. A benchmark yields these, or fails if a command did not do its work."""
+
+    work: str
+    ours: Sample
+    peer: Sample | None = None
+    most_times: float | None = None
+    most_cpu: float | None = None  # Against the peer's.
+    most_growth: float | None = None  # Of memory, against the peer's.
+    most_seconds: float | None = None
+    most_megabytes: float | None = None
+    writes: int | None = None  # Counted where there must be none.
+
+
+@dataclass(frozen=True)
 class Bench:
     sandbox: Sandbox
     folder: Path
     runs: int
     mix: str
     busy_at_starts: list[float] = field(default_factory=list)
+
+    @contextmanager
+    def on_new_sandbox(self, **options):
+        with Sandbox(**options) as sandbox:
+            yield replace(self, sandbox=sandbox)
 
     def planner(self, *arguments, **options):
         return self.run(Path(sys.executable).with_name("planner"), *arguments, **options)
