@@ -19,6 +19,20 @@ class Outline(NamedTuple):
     children: "dict[str | int, Outline]"
 
 
+class LazyOutline:
+    """Makes an outline when it is first called. `functools.cache` would take a kilobyte for each of many documents."""
+
+    __slots__ = ("_made", "_make")
+
+    def __init__(self, make: Callable[[], Outline]) -> None:
+        self._make = make
+        self._made: Outline | None = None
+
+    def __call__(self) -> Outline:
+        self._made = self._made or self._make()
+        return self._made
+
+
 @dataclass(frozen=True, slots=True)
 class Document:
     """A parsed value, with the file and line that it came from."""

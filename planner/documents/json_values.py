@@ -6,10 +6,10 @@ The json module reports no positions. JSON is also YAML, so the YAML reader find
 import json
 import math
 import re
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
-from planner.documents.document import Document, Outline
+from planner.documents.document import Document, LazyOutline, Outline
 from planner.documents.limits import MAX_DEPTH, InputBudget, check_object_count, input_error
 from planner.documents.scalars import as_json_number
 from planner.documents.yaml_events import DocumentText
@@ -35,7 +35,8 @@ def load_json(text: str, file: str) -> list[Document]:
         line, start = line + text.count("\n", start, found.start()), found.start()
         try:
             value, end = decoder.raw_decode(text, start)
-            _check_depth(value)
+            if text.count("{", start, end) + text.count("[", start, end) > MAX_DEPTH:
+                _check_depth(value)
         except json.JSONDecodeError as error:
             message = f"invalid JSON: {error.msg.removesuffix(' at')}"
             raise input_error(Location(file, error.lineno), message, _SYNTAX_REMEDY) from None
@@ -47,7 +48,8 @@ def load_json(text: str, file: str) -> list[Document]:
             # Half of a surrogate pair cannot be written as UTF-8. kubectl replaces it in the same way.
             value = json.loads(_LONE_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
         if value is not None:
-            documents.append(Document(value, file, line, cache(partial(_outline, text[start:end], file, line))))
+            outline = LazyOutline(partial(_outline, text, slice(start, end), file, line))
+            documents.append(Document(value, file, line, outline))
         check_object_count(len(documents), file)
     return documents
 
@@ -87,9 +89,9 @@ def _as_yaml(text: str, file: str, line: int) -> DocumentText:
     return DocumentText(_NOT_YAML.sub(r"\\ufffd", text), file, line)
 
 
-def _outline(text: str, file: str, line: int) -> Outline:
+def _outline(text: str, part: slice, file: str, line: int) -> Outline:
     try:
-        return outline_yaml(_as_yaml(text, file, line))
+        return outline_yaml(_as_yaml(text[part], file, line))
     except InputError:
         # YAML cannot read a key of over 1,024 characters, or one whose colon is on the next line.
         return Outline(line, None, {})

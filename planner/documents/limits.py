@@ -23,17 +23,12 @@ def input_error(location: Location, message: str, remedy: str) -> InputError:
     return InputError([Problem(location, message, remedy)])
 
 
-def too_deep(location: Location) -> InputError:
-    return input_error(
-        location, f"values are nested more than {MAX_DEPTH} deep", "flatten them, or look for a stray '['"
-    )
-
-
 class InputBudget:
     """Counts what all files of one input have used. Each method raises InputError once its limit is passed."""
 
     def __init__(self) -> None:
         self.bytes = self.entries = self.objects = self.aliased = 0
+        self._is_too_deep = False
 
     @property
     def exceeded(self) -> bool:
@@ -42,7 +37,13 @@ class InputBudget:
             or self.entries > MAX_ENTRIES
             or self.objects > MAX_OBJECTS
             or self.aliased > MAX_ALIASED_VALUES
+            or self._is_too_deep
         )
+
+    def too_deep(self, location: Location) -> InputError:
+        self._is_too_deep = True
+        message = f"values are nested more than {MAX_DEPTH} deep"
+        return input_error(location, message, "flatten them, or look for a stray '['")
 
     def count_bytes(self, count: int, file: str) -> None:
         self.bytes += count

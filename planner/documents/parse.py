@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import partial
 
-from planner.documents.document import Document
+from planner.documents.document import Document, LazyOutline
 from planner.documents.encoding import decode, normalize_lines
+from planner.documents.hot_spots import hot_spots, too_deep_in_json
 from planner.documents.json_values import load_json
 from planner.documents.limits import InputBudget
 from planner.documents.yaml_events import DocumentText
 from planner.documents.yaml_values import load_yaml, outline_yaml
-from planner.errors import InputError, Problem
+from planner.errors import InputError, Location, Problem
 
 Parsed = tuple[list[Document], list[Problem]]  # The good documents, and the first problem of each bad one.
 
@@ -29,21 +30,35 @@ def parse_yaml(text: str, file: str) -> list[Document]:
 
 
 def check_size(data: bytes | str, file: str, budget: InputBudget) -> str:
-    """Returns the data as normalized text, if it is within the limits that can be checked without parsing."""
+    """Returns the data as normalized text, if it is within the limits that can be checked without parsing all of it."""
     budget.count_bytes(len(data), file)
     text = normalize_lines(data if isinstance(data, str) else decode(data, file))
     budget.count_text(text, file)
+    if _is_json(text) and (line := too_deep_in_json(text)):
+        raise budget.too_deep(Location(file, line))
+    for part in () if _is_json(text) else hot_spots(text, file):
+        aliased = budget.aliased
+        try:
+            load_yaml(part, budget)
+        except InputError:
+            if budget.exceeded:  # Any other fault is reported in its turn, and may come from cutting the part out.
+                raise
+        budget.aliased = aliased
     return text
 
 
 def read_documents(text: str, file: str, budget: InputBudget, repeats: list[Problem] | None = None) -> Parsed:
     """Parses a text from `check_size`: as JSON if it starts with `{"` and has no `---` line, and otherwise as YAML."""
-    if not _JSON_OBJECT.match(text) or "\n---" in text:
+    if not _is_json(text):
         return _read_yaml(text, file, budget, repeats)
     try:
         return load_json(text, file), []
     except InputError as error:
         return [], list(error.problems)
+
+
+def _is_json(text: str) -> bool:
+    return bool(_JSON_OBJECT.match(text)) and "\n---" not in text
 
 
 def _parse_all(read: Callable[[str, str, InputBudget], Parsed], data: bytes | str, file: str) -> list[Document]:
@@ -66,7 +81,7 @@ def _read_yaml(text: str, file: str, budget: InputBudget, repeats: list[Problem]
                 break
             continue
         if value is not None:
-            documents.append(Document(value, file, line, cache(partial(outline_yaml, source))))
+            documents.append(Document(value, file, line, LazyOutline(partial(outline_yaml, source))))
     return documents, problems
 
 

@@ -14,7 +14,7 @@ from ruamel.yaml.events import (
 )
 
 from planner.documents.document import Outline
-from planner.documents.limits import MAX_DEPTH, InputBudget, input_error, too_deep
+from planner.documents.limits import MAX_DEPTH, InputBudget, input_error
 from planner.documents.scalars import Scalar, key_text, resolve
 from planner.documents.yaml_events import QUOTE_IT, DocumentText, NextEvent, read_events
 from planner.errors import InputError, Location, Problem
@@ -93,7 +93,7 @@ class _Builder:
                 raise input_error(self._source.locate(event), "an alias refers to no finished anchor", remedy)
             return self._copy(self._anchors[event.anchor], depth, self._source.locate(event))
         elif depth >= MAX_DEPTH:
-            raise too_deep(self._source.locate(event))
+            raise self._budget.too_deep(self._source.locate(event))
         else:
             value = self._mapping(depth + 1) if kind is MappingStartEvent else self._sequence(depth + 1)
         if event.anchor is not None:
@@ -187,7 +187,7 @@ class _Builder:
             self._budget.count_aliased(1 + len(str(value)) // _CHARACTERS_PER_VALUE, location)
             return value
         if depth >= MAX_DEPTH:
-            raise too_deep(location)
+            raise self._budget.too_deep(location)
         self._budget.count_aliased(1, location)
         if isinstance(value, list):
             return [self._copy(item, depth + 1, location) for item in value]

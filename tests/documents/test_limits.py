@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from planner.documents.hot_spots import WORTH_A_SEARCH
 from planner.documents.limits import MAX_DEPTH, MAX_ENTRIES, MAX_INPUT_BYTES, MAX_OBJECT_SIZE, MAX_OBJECTS, MIB
 from planner.documents.parse import parse
 from planner.documents.write import to_json, to_yaml, to_yaml_stream
@@ -43,6 +44,35 @@ def test_the_depth_limit_is_exact(mapping):
     assert len(parse(mapping % nested(MAX_DEPTH - 1), "f")) == 1
     with pytest.raises(InputError, match="nested"):
         parse(mapping % nested(MAX_DEPTH), "f")
+
+
+LATE_FAULTS = {
+    "brackets": (b"---\na: " + nested(200), "nested more than"),
+    "indentation": (b"---\n" + b"".join(b" " * n + b"a:\n" for n in range(200)), "nested more than"),
+    "aliases": (b"---\n" + LAUGHS, "aliases expand"),
+    "in a List": (b"---\nitems:\n- a: 1\n- b: " + nested(200) + b"\n- c: 1\n", "nested more than"),
+    "JSON": (b'{"a": "[[",\n"b": ' + nested(200) + b"}", "nested more than"),
+}
+
+
+@pytest.mark.parametrize(("fault", "words"), LATE_FAULTS.values(), ids=LATE_FAULTS)
+def test_a_large_input_past_a_limit_is_refused_before_the_rest_is_parsed(tmp_path, fault, words):
+    (tmp_path / "a.yaml").write_bytes(b"not: valid: yaml\n")
+    lines = []
+    for filler in (1, WORTH_A_SEARCH):
+        (tmp_path / "b.yaml").write_bytes(b" " * filler + b"\n" + fault)
+        with pytest.raises(InputError, match=words) as caught:
+            read_paths([str(tmp_path)])
+        lines.append([problem.location.line for problem in caught.value.problems])
+    parsed_in_turn, refused_at_once = lines
+    assert refused_at_once == parsed_in_turn[1:]
+
+
+def test_what_only_looks_past_a_limit_is_read():
+    """The aliases add more than half of what is allowed, so counting them twice would refuse them."""
+    aliases = b"a: &a " + b"x" * 1_000_000 + b"\nb: [" + b"*a," * 10 + b"]\n"
+    text = b"#" * WORTH_A_SEARCH + b"\n" + aliases + b"---\ntext: |\n  a\n" + b" " * 200 + b"[" * 200
+    assert [list(each.content) for each in parse(text, "f")] == [["a", "b"], ["text"]]
 
 
 def test_files_share_one_budget(tmp_path):
