@@ -20,7 +20,7 @@ from planner.kube.objects import FIELD_MANAGER, Address, Manifest, dig
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-PAGE_SIZE = 500
+PAGE_SIZE = 250  # A page is decoded whole, so for a moment it takes about five times its size in memory.
 _LIST_RESTARTS = 3
 _SILENCE_MARGIN = 10.0
 _LOG_TIMEOUT = 5.0

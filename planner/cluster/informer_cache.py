@@ -10,7 +10,7 @@ from planner.cluster.client import Cluster, Query
 from planner.cluster.errors import ClusterError, Forbidden
 from planner.cluster.informer import Informer
 from planner.cluster.parallel import parallel_map
-from planner.cluster.reads import WIDTH, Reader, members_query
+from planner.cluster.reads import WIDTH, Reader, members_query, trimmed
 from planner.kube.applyset import PART_OF
 from planner.kube.objects import Address, Manifest, labels_of, uid_of
 
@@ -138,14 +138,3 @@ def query_for(manifest: Manifest) -> Query:
     if applyset := labels_of(manifest).get(PART_OF):
         return members_query(address, applyset)
     return Query(*address[:3], fields=f"metadata.name={address.name}")
-
-
-def trimmed(manifest: Manifest) -> Manifest:
-    """Returns the object without the parts that are large on a thousand nodes, and that no gate reads."""
-    manifest["metadata"].pop("managedFields", None)
-    if manifest.get("kind") == "Node":
-        manifest.get("status", {}).pop("images", None)
-    elif manifest.get("kind") == "Pod" and manifest["metadata"].get("ownerReferences"):
-        spec = manifest["spec"]
-        manifest["spec"] = {key: spec[key] for key in ("nodeName", "affinity", "restartPolicy") if key in spec}
-    return manifest

@@ -26,11 +26,28 @@ class Reader(Protocol):
         """Returns the objects, or None if the credentials may not list them."""
 
 
-class ListCache:
-    """A reader that sends each query once."""
+def slimmed(manifest: Manifest) -> Manifest:
+    """Returns the object without its managedFields and a node's images, which are most of a large cluster's lists."""
+    manifest["metadata"].pop("managedFields", None)
+    if manifest.get("kind") == "Node":
+        manifest.get("status", {}).pop("images", None)
+    return manifest
 
-    def __init__(self, cluster: Cluster) -> None:
-        self._cluster = cluster
+
+def trimmed(manifest: Manifest) -> Manifest:
+    """Returns the object `slimmed`, and a workload's pod with only the part of its spec that its health depends on."""
+    if manifest.get("kind") == "Pod" and manifest["metadata"].get("ownerReferences"):
+        spec = manifest["spec"]
+        place = "nodeName" if spec.get("nodeName") else "affinity"  # A DaemonSet's pod names its node in either.
+        manifest["spec"] = {key: spec[key] for key in (place, "restartPolicy") if key in spec}
+    return slimmed(manifest)
+
+
+class ListCache:
+    """A reader that sends each query once. `keep` gives what it keeps of each object."""
+
+    def __init__(self, cluster: Cluster, keep: Callable[[Manifest], Manifest] = slimmed) -> None:
+        self._cluster, self._keep = cluster, keep
         self._answers: dict[Query, list[Manifest] | None] = {}
 
     def prepare(self, queries: Iterable[Query]) -> None:
@@ -38,14 +55,20 @@ class ListCache:
 
     def items(self, query: Query) -> list[Manifest] | None:
         if query not in self._answers:
-            self._answers[query] = try_list(self._cluster, query)
+            self._answers[query] = try_list(self._cluster, query, convert=self._keep)
         return self._answers[query]
 
 
-def try_list(cluster: Cluster, query: Query, *, metadata_only: bool = False) -> list[Manifest] | None:
-    """Returns the objects, or None if the credentials may not list them."""
+def try_list(
+    cluster: Cluster,
+    query: Query,
+    *,
+    metadata_only: bool = False,
+    convert: Callable[[Manifest], Manifest] | None = None,
+) -> list[Manifest] | None:
+    """Returns the objects, or None if the credentials may not list them. `convert` gets each as its page arrives."""
     try:
-        return cluster.list(*query[:3], labels=query.labels, fields=query.fields, metadata_only=metadata_only)
+        return cluster.snapshot(query, metadata_only=metadata_only, convert=convert)[0]
     except Forbidden:
         return None
     except (NotServed, NotFound):

@@ -13,7 +13,8 @@ from collections import defaultdict
 from planner.cluster.client import Cluster, Query
 from planner.cluster.errors import ClusterError, Forbidden
 from planner.cluster.informer import Informer
-from planner.cluster.informer_cache import OnChange, Source, trimmed
+from planner.cluster.informer_cache import OnChange, Source
+from planner.cluster.reads import trimmed
 from planner.kube.objects import Manifest, labels_of
 from planner.kube.selectors import selector_from, selects
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from planner.cluster.client import Cluster
-from planner.cluster.reads import ListCache, find_live, look_up_configuration, served_address
+from planner.cluster.reads import ListCache, find_live, look_up_configuration, served_address, trimmed
 from planner.cluster.related import RelatedObjectsReader, shipped_drivers
 from planner.diff.release_diff import LiveObjects
 from planner.engine.node_rollouts import read_node_rollouts
@@ -88,7 +88,7 @@ def judge_objects(
 ) -> list[ObjectStatus]:
     """Judges objects that exist, or that may not be read and so are not in `live`."""
     with_health = [found for address in addresses if has_health(address.ref) and (found := live.get(address.ref))]
-    lists = ListCache(cluster)
+    lists = ListCache(cluster, trimmed)
     reader = RelatedObjectsReader(cluster, lists, with_health, shipped_drivers(live))
     node_rollouts, _ = read_node_rollouts(
         cluster, lists, (m for m in with_health if is_on_delete(m) and not is_held(m))

@@ -6,7 +6,7 @@ from typing import Any
 
 from planner.cluster.client import Cluster
 from planner.cluster.errors import ApiError, Forbidden
-from planner.cluster.reads import ListCache, gather, look_up, look_up_configuration
+from planner.cluster.reads import ListCache, gather, look_up, look_up_configuration, trimmed
 from planner.cluster.related import RelatedObjectsReader, shipped_drivers
 from planner.cluster.surroundings import read_surroundings
 from planner.diff.desired import compare_hooks, diff_as_reconciler, diff_release
@@ -275,8 +275,8 @@ def _checked_plan(cluster: Cluster, basis: Basis, findings: Sequence[Finding] = 
         others = (each for each in basis.diff.comparisons if each.live and is_daemonset(each.ref))
         at_issue += [each for each in others if each.ref not in known and is_node_plugin(each.desired)]
     shipped = shipped_drivers(map(Ref.of, basis.release.objects)) or shipped_drivers(basis.record.inventory)
-    lists = ListCache(cluster)
-    reader = RelatedObjectsReader(cluster, lists, [c.live or c.desired for c in at_issue], shipped)
+    lists, workloads = ListCache(cluster), [each.live or each.desired for each in at_issue]
+    reader = RelatedObjectsReader(cluster, ListCache(cluster, trimmed), workloads, shipped)
     related = {comparison.ref: reader.read(comparison.desired, comparison.live) for comparison in at_issue}
     # A reviewer's credentials say nothing of those that will apply the change.
     asks_rights = not (is_review or basis.intent.is_restore)

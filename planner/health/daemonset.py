@@ -1,7 +1,7 @@
 """A DaemonSet, node by node."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from planner.health.canary import pool_of
@@ -84,8 +84,8 @@ def node_states(
             continue
         fit = daemon_fit(pod_spec, node)
         if fit is Fit.WANTED or (fit is Fit.TOLERATED and name in pods):
-            state = _state(daemonset, node, fit, pods.get(name, []), attachments.get(name, []), related, revision)
-            states.append(state := replace(state, pool=pool_of(node, canary_by), passing=passing_state(node)))
+            on_it = pods.get(name, []), attachments.get(name, [])
+            states.append(state := _state(daemonset, node, fit, *on_it, related, revision, canary_by))
             # Time alone cannot change such a state.
             if memo is not None and state.symptom is None and state.pending_attachment is None:
                 memo[name] = basis, state
@@ -100,6 +100,7 @@ def _state(
     attachments: list[Manifest],
     related: RelatedObjects,
     revision: str | None,
+    canary_by: tuple[str, ...],
 ) -> NodeState:
     name, alive = name_of(node), is_alive(node)
     min_ready = dig(daemonset, "spec", "minReadySeconds", default=0)
@@ -121,7 +122,9 @@ def _state(
     return NodeState(
         name=name,
         zone=zone_of(node),
+        pool=pool_of(node, canary_by),
         alive=alive,
+        passing=passing_state(node),
         blocked_by_taint=alive and fit is Fit.TOLERATED,
         pod=pod,
         updated=updated,
@@ -176,15 +179,15 @@ def is_unregistered(node: str, related: RelatedObjects) -> bool:
 
 
 def placed_states(
-    daemonset: Manifest,
-    related: RelatedObjects,
-    revision: str | None,
-    had_pods: Collection[str] = (),
-    memo: Memo | None = None,
-    canary_by: tuple[str, ...] = (),
+    daemonset: Manifest, related: RelatedObjects, revision: str | None, canary_by: tuple[str, ...] = ()
 ) -> list[NodeState]:
-    """As `node_states`, less empty nodes that the controller does not want: OpenShift's heeds a project's selector."""
-    states = node_states(daemonset, related, revision, memo, canary_by)
+    return as_placed(node_states(daemonset, related, revision, None, canary_by), daemonset, related)
+
+
+def as_placed(
+    states: list[NodeState], daemonset: Manifest, related: RelatedObjects, had_pods: Collection[str] = ()
+) -> list[NodeState]:
+    """Returns the states less empty nodes that the controller does not want: OpenShift's heeds a project's selector."""
     if all(state.pod or state.name in had_pods for state in states):
         return states
     occupied = {node_of(pod) for pod in related.pods}
@@ -195,10 +198,10 @@ def placed_states(
 
 
 def failing_alone(
-    daemonset: Manifest, related: RelatedObjects, wanted: str | None, *, is_rolling: bool
+    placed: Sequence[NodeState], related: RelatedObjects, wanted: str | None, *, is_rolling: bool
 ) -> frozenset[str]:
     """Returns the nodes where an old pod fails that is healthy elsewhere. If it is so nowhere, the pod is to blame."""
-    states = [state for state in placed_states(daemonset, related, None) if state.alive]
+    states = [state for state in placed if state.alive]
     healthy = [state for state in states if state.ready and not is_unregistered(state.name, related)]
     good = {labels_of(state.pod).get(REVISION_LABEL) for state in healthy if state.symptom is None} - {wanted}
     # In the middle of a rollout, a node with no pod is one whose pod is being replaced.

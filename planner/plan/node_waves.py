@@ -6,7 +6,7 @@ from dataclasses import replace
 from planner.findings import Blocker, Finding, Notice
 from planner.health.budgets import daemon_budget, declared_budget, disruption_allowance
 from planner.health.canary import Trial
-from planner.health.daemonset import NodeState, failing_alone, is_awaited, node_states, placed_states
+from planner.health.daemonset import NodeState, as_placed, failing_alone, is_awaited, node_states
 from planner.health.related import RelatedObjects
 from planner.health.revisions import current_revision
 from planner.kube.objects import Manifest, Ref
@@ -38,7 +38,9 @@ def plan_node_waves(
 ) -> tuple[Rollout, list[Finding]]:
     """Returns the rollout with its waves and the rest of its policy. `daemonset` is as the server will store it."""
     ref, settings = Ref.of(live), basis.settings
-    unwanted = {s.name for s in node_states(live, related, None)} - {s.name for s in placed_states(live, related, None)}
+    matching = node_states(live, related, None)
+    placed = as_placed(matching, live, related)
+    unwanted = {state.name for state in matching} - {state.name for state in placed}
     revision = current_revision(daemonset, related)
     states = [
         s for s in node_states(daemonset, related, revision, None, rollout.policy.canary_by) if s.name not in unwanted
@@ -50,7 +52,7 @@ def plan_node_waves(
     policy = replace(
         rollout.policy,
         skipped=frozenset(state.name for state in states if settings.skips(state.name)),
-        unhealthy_before=_unhealthy_before(live, related, revision, basis),
+        unhealthy_before=_unhealthy_before(live, placed, related, revision, basis),
         drain_driver=related.driver if drains else None,
         use=basis.storage[ref].use if ref in basis.storage else {},
         # Pods of the earlier template that still run are all the proof that a restore needs.
@@ -151,12 +153,14 @@ def _cautions(states: Sequence[NodeState], limits: Limits, name: str, related: R
         yield Notice(Reason.NO_NODE_MATCHES, message)
 
 
-def _unhealthy_before(live: Manifest, related: RelatedObjects, wanted: str | None, basis: Basis) -> frozenset[str]:
+def _unhealthy_before(
+    live: Manifest, placed: Sequence[NodeState], related: RelatedObjects, wanted: str | None, basis: Basis
+) -> frozenset[str]:
     known = basis.transaction.progress.unhealthy_before.get(Ref.of(live))
     # After a kill or a failure, a node may be down because of the change. After a pause, none is.
     if known is not None and not isinstance(basis.attempt.earlier, Paused):
         return known
-    return (known or frozenset()) | failing_alone(live, related, wanted, is_rolling=is_held(live))
+    return (known or frozenset()) | failing_alone(placed, related, wanted, is_rolling=is_held(live))
 
 
 def _pools_without_canary(

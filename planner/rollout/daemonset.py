@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from planner.clock import Stopwatch
 from planner.events import Event, EventType
 from planner.health.budgets import DisruptionAllowance, daemon_budget, disruption_allowance
-from planner.health.daemonset import Memo, NodeState, is_awaited, placed_states
+from planner.health.daemonset import Memo, NodeState, as_placed, is_awaited, node_states
 from planner.health.related import RelatedObjects
 from planner.health.revisions import current_revision
 from planner.health.verdict import Origin, Symptom, Verdict, ready, waiting
@@ -156,7 +156,8 @@ class DaemonSetRollout:
 
     def _node_states(self, live: Manifest, related: RelatedObjects, revision: str) -> list[NodeState]:
         """Returns the nodes' states. A pod that was deleted counts as gone, though the cache may still show it."""
-        states = placed_states(live, related, revision, self._had_pods, self._memo, self._policy.canary_by)
+        matching = node_states(live, related, revision, self._memo, self._policy.canary_by)
+        states = as_placed(matching, live, related, self._had_pods)
         self._had_pods.update(state.name for state in states if state.pod)
         states = [_emptied(s, related) if s.pod and uid_of(s.pod) in self._deleted_pods else s for s in states]
         if self._policy.is_undoing:

@@ -48,7 +48,8 @@ class Attempt:
         self._context, self._ref, self._reporter = context, stored.ref, reporter
         self._reader = RelatedObjectsReader(context.cluster, context.cache, [daemonset], shipped=())
         related = self._reader.read(daemonset)
-        memory = self.memory.begun(failing_alone(daemonset, related, self.memory.revision, is_rolling=False))
+        placed = placed_states(daemonset, related, None)
+        memory = self.memory.begun(failing_alone(placed, related, self.memory.revision, is_rolling=False))
         policy, self._doubts = terms(context.cluster, self._spec, memory, daemonset, related, may_drain)
         self._log = CanaryLog(Ref.of(daemonset), memory.canaries, self._store_canaries, context.emit)
         self._deadline = Deadline(context.clock, self._spec.timeout)
