@@ -2,6 +2,7 @@ import select
 import socket
 import ssl
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -61,6 +62,20 @@ def test_a_client_certificate_is_shown_in_the_handshake(authority, reach, trust)
         assert reach(server.url, cluster=trust, user=user).version()
 
 
+def test_the_client_keys_file_is_closed_before_it_is_opened_again(secure, authority, reach, trust, monkeypatch):
+    """Windows refuses to open a temporary file a second time."""
+    load, loaded = ssl.SSLContext.load_cert_chain, []
+
+    def noting(context, file, **options):
+        loaded.append((Path(file), Path(file) in {each.resolve() for each in Path("/proc/self/fd").iterdir()}))
+        load(context, file, **options)
+
+    monkeypatch.setattr(ssl.SSLContext, "load_cert_chain", noting)
+    certificate, key = authority.issue("ann")
+    reach(secure.url, cluster=trust, user={"client-certificate": str(certificate), "client-key": str(key)}).version()
+    assert {(file.exists(), was_open) for file, was_open in loaded} == {(False, False)}
+
+
 def test_resolve_still_verifies_the_name(secure, reach, trust):
     names = {"API.test": "127.0.0.1", "other.test": "127.0.0.1"}
     reach(f"https://api.test:{secure.server_port}", cluster=trust, resolve=names).version()
@@ -104,7 +119,7 @@ def test_which_proxy_is_chosen(monkeypatch, server, variables, entry, expected):
 
 @pytest.fixture
 def tunnel(secure):
-    """A proxy for ann:p@ss that leads to the fake server, whatever name is asked for."""
+    """The handler of a proxy for ann:p@ss that leads to the fake server, whatever name is asked for."""
 
     class Tunnel(Handler):
         def do_CONNECT(self):  # noqa: N802
@@ -118,14 +133,26 @@ def tunnel(secure):
                 while data := (source := select.select(list(other), [], [])[0][0]).recv(65536):
                     other[source].sendall(data)
 
-    with LoopbackServer(Tunnel) as proxy:
-        yield f"127.0.0.1:{proxy.server_port}"
+    return Tunnel
+
+
+def test_an_https_proxy_may_have_its_certificate_from_the_clusters_authority(tunnel, authority, reach, trust, tmp_path):
+    def through(signer):
+        with FakeServer(signer.issue("proxy", hosts=["127.0.0.1"]), handler=tunnel) as proxy:
+            url = f"https://ann:p%40ss@127.0.0.1:{proxy.server_port}"
+            return reach("https://api.test", cluster=trust | {"proxy-url": url}).version()
+
+    assert through(authority)
+    with pytest.raises(Unreachable, match="certificate"):
+        through(Authority(tmp_path, "other"))
 
 
 def test_a_proxy_with_a_password(tunnel, reach, trust, monkeypatch):
-    monkeypatch.setenv("HTTPS_PROXY", f"http://ann:p%40ss@{tunnel}")
-    assert reach("https://api.test", cluster=trust).version()
-    failure = failure_of(reach("https://api.test", cluster=trust | {"proxy-url": f"http://ann:hunter2@{tunnel}"}))
+    with LoopbackServer(tunnel) as proxy:
+        address = f"127.0.0.1:{proxy.server_port}"
+        monkeypatch.setenv("HTTPS_PROXY", f"http://ann:p%40ss@{address}")
+        assert reach("https://api.test", cluster=trust).version()
+        failure = failure_of(reach("https://api.test", cluster=trust | {"proxy-url": f"http://ann:hunter2@{address}"}))
     assert "proxy" in failure.detail
     assert "407" in failure.detail
     assert "hunter2" not in str(failure)

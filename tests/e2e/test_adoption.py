@@ -162,3 +162,11 @@ def test_a_selector_that_is_emptied_in_an_adoption_shows_in_the_diff(app, tools)
 
     install_with_kubectl(app, tools, policy({"matchLabels": {"app": "web"}}))
     assert "podSelector" in app.diff(policy({}), *ADOPT).out
+
+
+def test_a_volume_that_helm_made_with_no_source_gets_one_as_it_is_adopted(app, tools):
+    install_with_helm(app, tools, [config_map(), deployment(volumes=[{"name": "v"}])])
+    wanted = [config_map(), deployment(volumes=[{"name": "v", "configMap": {"name": "settings"}}])]
+    app.install(wanted, *ADOPT)
+    (volume,) = app.get("Deployment", "web")["spec"]["template"]["spec"]["volumes"]
+    assert (volume.keys(), app.diff(wanted).code) == ({"name", "configMap"}, 0)

@@ -1,6 +1,8 @@
 """Failed means failed, now: bad images, restoring, halting, and damage that was there before."""
 
 import math
+import re
+import shlex
 
 import pytest
 
@@ -276,6 +278,19 @@ def test_a_one_way_upgrade_of_an_adopted_install_halts_on_the_rerun_too(app, tmp
     flags = ("--bundle", folder, "--version", "2.0.0", "--accept", "adopt:*", "--grace", "0s")
     for _ in range(2):
         assert ending(app.apply([thing("example.com/v1", "Thing", "app")], *flags)) == (3, "HaltedOneWay")
+
+
+def test_a_one_way_halt_names_a_way_back_that_works(app, tmp_path):
+    image = PAUSE + ":{{ 'unpullable' if version is since('2') else 1 }}"
+    template = to_yaml(deployment("IMAGE")).replace("IMAGE", image)
+    folder = write_bundle(tmp_path / "bundle", template, {}, versions=ONE_WAY_VERSIONS)
+    resource, flags = [thing("example.com/v1", "Thing", "app")], ("--bundle", folder, "--kubeconfig", app.kubeconfig)
+    app.install(resource, *flags, "--version", "1.0.0")
+    halted = app.apply(resource, *flags, "--version", "2.0.0", "--grace", "0s")
+    assert ending(halted) == (3, "HaltedOneWay")
+    (command,) = re.findall(r"to go back: planner (.*)", last_words(halted))
+    assert app.planner(*shlex.split(command), "--yes", "--soak", "0s").code == 0
+    assert list(app.images("web").values()) == [f"{PAUSE}:1"]
 
 
 @pytest.mark.parametrize("policy", ["whenDeleted", "whenScaled"])

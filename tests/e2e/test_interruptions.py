@@ -148,14 +148,15 @@ def test_a_run_that_loses_the_lock_stops_writing(sandbox, app):
     assert app.cluster.get(lock_address(app.name, app.namespace))["spec"]["holderIdentity"] == "a colleague"
 
 
-def test_ctrl_c_stops_cleanly_and_frees_the_lock(sandbox, app):
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 3), (signal.SIGTERM, 143)])
+def test_a_signal_stops_the_run_cleanly_and_frees_the_lock(sandbox, app, number, code):
     app.install(release(V1))
     with sandbox.behave(Behaviour(ready=False), V2):
         running = app.start(release(V2))
         next(event for event in running.events() if event["event"] == "nodes")
-        running.send_signal(signal.SIGINT)
+        running.send_signal(number)
         result = checked(running.finish())
-    assert (result.code, result.events()[-1]["state"]) == (3, "Progressing")
+    assert (result.code, result.events()[-1]["state"]) == (code, "Progressing")
     assert app.cluster.get(lock_address(app.name, app.namespace)) is None
     eventually(lambda: app.status()["reason"] == "Interrupted")
     app.install(release(V2))

@@ -58,7 +58,7 @@ def stall(handler):
 
 
 class FakeServer(LoopbackServer):
-    def __init__(self, identity=None, client_authority=None):
+    def __init__(self, identity=None, client_authority=None, handler=None):
         self.seen = []
         self._scripts = defaultdict(deque)
         self._tls = None
@@ -68,7 +68,7 @@ class FakeServer(LoopbackServer):
         if client_authority:
             self._tls.load_verify_locations(client_authority)
             self._tls.verify_mode = ssl.CERT_REQUIRED
-        super().__init__(_Scripted)
+        super().__init__(handler or _Scripted)
         self.url = f"{'https' if identity else 'http'}://127.0.0.1:{self.server_port}"
 
     def script(self, path, *steps):
