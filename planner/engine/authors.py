@@ -33,7 +33,8 @@ def commit_of(paths: Sequence[str]) -> str:
         return ""
     changes = _git(home, "status", "--porcelain", "--untracked-files=all", "--", *map(str, local))
     is_tracked = _git(home, "ls-files", "--error-unmatch", "--", *map(str, local)) is not None
-    return commit if changes == "" and is_tracked and "-" not in paths else f"{commit}-dirty"
+    has_no_pipe = len(local) == len(paths)  # Neither `-` nor the shell's `<(...)` resolves to a file.
+    return commit if changes == "" and is_tracked and has_no_pipe else f"{commit}-dirty"
 
 
 def _git(home: Path, *arguments: str) -> str | None:
