@@ -14,10 +14,10 @@ from planner.kube.objects import Manifest, Ref, dig
 from planner.kube.pods import is_daemonset
 from planner.plan.settings import Settings
 from planner.release.contents import UndoEntries
-from planner.release.model import Attempt
+from planner.release.model import Attempt, revisions_in_play
 from planner.release.operations import Intent
 from planner.release.record import Record, Transaction
-from planner.render.release import RenderedRelease
+from planner.render.release import BundleRules, RenderedRelease
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +74,16 @@ class Basis:
     @property
     def record(self) -> Record:
         return self.attempt.state.record
+
+    @property
+    def rules_in_play(self) -> list[BundleRules]:
+        """The release's rules, and then those of every revision that a live object may have come from."""
+        return [self.release.rules, *(info.rules for info in revisions_in_play(self.attempt.earlier))]
+
+    @property
+    def secret_env(self) -> frozenset[str]:
+        """The env vars whose values are hidden, in the wanted objects and in the live ones."""
+        return frozenset(name for rules in self.rules_in_play for name in rules.secret_env)
 
     @property
     def soak(self) -> float:

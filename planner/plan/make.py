@@ -27,7 +27,7 @@ from planner.plan.rollouts import plan_rollout, without_release_of_hold
 from planner.plan.steps import Apply, Disown, Phase, RemoveFinalizer, Rollout, RunHook, Step
 from planner.plan.volume_checks import doubt_notices, with_volume_checks
 from planner.reasons import Reason
-from planner.release.model import in_force, revisions_in_play
+from planner.release.model import in_force
 from planner.release.operations import Prune
 from planner.release.record import InventoryEntry
 
@@ -102,9 +102,8 @@ def _renames(changes: Sequence[Change], basis: Basis) -> tuple[Rename, ...]:
     if not leaving:
         return ()
     created = {change.ref for change in changes if change.action is Action.CREATE}
-    rules = [basis.release.rules, *(info.rules for info in revisions_in_play(basis.attempt.earlier))]
-    secret_env = {name for each in rules for name in each.secret_env}
-    return tuple(find_renames(leaving, (c.desired for c in basis.diff.comparisons if c.ref in created), secret_env))
+    new = (each.desired for each in basis.diff.comparisons if each.ref in created)
+    return tuple(find_renames(leaving, new, basis.secret_env))
 
 
 def _calls_for_hooks(basis: Basis, to_delete: Sequence[Manifest]) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from planner.findings import Blocker, Finding, Notice
 from planner.health.budgets import daemon_budget, declared_budget, disruption_allowance
 from planner.health.canary import Trial
+from planner.health.csi import DRIVER_ANNOTATION
 from planner.health.daemonset import NodeState, as_placed, failing_alone, is_awaited, node_states
 from planner.health.related import RelatedObjects
 from planner.health.revisions import current_revision
@@ -79,7 +80,7 @@ def plan_node_waves(
         findings.append(Notice(Reason.NODE_PASSING, f"{message} {duration(settings.timeout)} for that to end"))
     if drains and not related.driver:
         message = f"{ref} asks for draining, but it is no CSI node plugin that planner recognises"
-        remedy = "annotate it planner.dev/csi-driver: NAME, or drain the nodes yourself and roll them with --nodes"
+        remedy = f"annotate it {DRIVER_ANNOTATION}: NAME, or drain the nodes yourself and roll them with --nodes"
         findings.append(Blocker(Reason.DRIVER_UNKNOWN, f"{message}, so its volumes' users cannot be found; {remedy}"))
     if policy.pause_after_canary and is_on_delete(daemonset):
         message = f"{ref} declares OnDelete, so only another `planner restart` rolls the rest"

@@ -16,7 +16,6 @@ from planner.plan.hooks import hook_phase, with_sync_hooks
 from planner.plan.rollouts import asks_for_draining
 from planner.plan.steps import Apply, Delete, Mode, Phase, Replace, RollDaemonSet, Rollout, Wait, Write
 from planner.plan.users_first import users_first
-from planner.release.model import revisions_in_play
 
 # What these tiers hold may wait for a later one, as a claim does for its first pod. So they are gated at the end.
 _GATED_LAST = (Tier.CONFIGURATION, Tier.RESOURCES)
@@ -88,7 +87,7 @@ def deleting_steps(objects: Sequence[Manifest], basis: Basis) -> list[tuple[str,
 
     Custom resources go first, while their controllers still run.
     """
-    every_rules = [basis.release.rules, *(info.rules for info in revisions_in_play(basis.attempt.earlier))]
+    every_rules = basis.rules_in_play
     waves = {ref: wave for rules in every_rules for ref, wave in rules.waves.items()}
     undo = basis.undo if basis.intent.is_restore and basis.undo else {}
     steps = []

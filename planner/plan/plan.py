@@ -7,7 +7,7 @@ from planner.diff.change import Change
 from planner.diff.release_diff import ReleaseDiff
 from planner.diff.renames import Rename
 from planner.findings import Blocker, Finding, Notice
-from planner.kube.objects import Ref
+from planner.kube.objects import Manifest, Ref
 from planner.plan.basis import Basis
 from planner.plan.risks.risk import Risk
 from planner.plan.settings import Settings
@@ -58,6 +58,12 @@ class Plan:
         basis = self.basis
         has_work = self.phases or basis.needs_new_revision or basis.intent.removes_release
         return isinstance(basis.attempt.earlier, Deployed) and not has_work
+
+    @property
+    def pruned(self) -> dict[Ref, Manifest]:
+        """The live objects that are no longer wanted and are not kept. Some may wait in `pending_prune`."""
+        retained = set(self.retained)
+        return {ref: live for live in self.diff.prune_candidates if (ref := Ref.of(live)) not in retained}
 
     def steps(self) -> Iterator[Step]:
         return (step for phase in self.phases for step in phase.steps)

@@ -7,7 +7,6 @@ from planner.diff.change import Change, FieldChange
 from planner.kube.objects import Manifest
 from planner.plan.plan import Plan
 from planner.redact import Redactor
-from planner.release.model import revisions_in_play
 
 
 def redacted(plan: Plan, others: Iterable[Manifest | None] = ()) -> Plan:
@@ -15,7 +14,7 @@ def redacted(plan: Plan, others: Iterable[Manifest | None] = ()) -> Plan:
 
     `others` are objects that were read for the plan and are not part of it, such as a Secret that a bundle looks up.
     """
-    diff, attempt = plan.diff, plan.basis.attempt
+    diff = plan.diff
     objects = [
         *plan.release.objects,
         *(each.live for each in (*diff.comparisons, *diff.hooks) if each.change or each.ref.kind == "Secret"),
@@ -26,8 +25,7 @@ def redacted(plan: Plan, others: Iterable[Manifest | None] = ()) -> Plan:
         *(entry.before for entry in (plan.basis.undo or {}).values()),
         *others,
     ]
-    secret_env = plan.release.rules.secret_env.union(*(i.rules.secret_env for i in revisions_in_play(attempt.earlier)))
-    redactor = Redactor(objects, secret_env)
+    redactor = Redactor(objects, plan.basis.secret_env)
     return replace(
         plan,
         redactor=redactor,

@@ -18,11 +18,11 @@ from planner.wording import listed
 
 def check(plan: Plan, cluster: Cluster | None) -> Iterator[Blocker]:
     # The pods that a restore replaces have broken their mounts already, or were allowed to.
-    for step in plan.steps() if cluster and not plan.basis.intent.is_restore else ():
+    if cluster is None or plan.basis.intent.is_restore:
+        return
+    for step in plan.steps():
         rollout, related = step.rollout, plan.basis.related.get(step.ref)
-        if not (
-            cluster and isinstance(step, Write) and step.live and is_daemonset(step.ref) and rollout and rollout.pods
-        ):
+        if not (isinstance(step, Write) and step.live and is_daemonset(step.ref) and rollout and rollout.pods):
             continue
         if rollout.mode is Mode.STAGED or rollout.policy.drain_driver or not (related and related.driver):
             continue

@@ -13,11 +13,9 @@ from planner.wording import counted, listed
 
 
 def check(plan: Plan, _cluster: Cluster | None) -> Iterator[Blocker]:
-    retained = set(plan.retained)
-    deleted = [live for live in plan.diff.prune_candidates if Ref.of(live) not in retained]
     doing = "uninstalling" if plan.basis.intent.removes_release else "this"
-    for departure in departures(plan.basis, deleted):
-        if problem := _why_needed(departure, retained):
+    for departure in departures(plan.basis, plan.pruned.values()):
+        if problem := _why_needed(departure, set(plan.retained)):
             message = f"{doing} removes the driver {departure.users.driver}, {problem}"
             yield Blocker(Reason.DRIVER_IN_USE, message, subject=departure.subject)
 

@@ -11,9 +11,7 @@ from planner.wording import listed
 
 
 def check(plan: Plan, _cluster: Cluster | None) -> Iterator[Blocker]:
-    diff = plan.diff
-    pruned = {Ref.of(live) for live in diff.prune_candidates}.difference(plan.retained)
-    leaving = sorted(pruned | {Ref.of(borrowed.live) for borrowed in diff.to_disown})
+    leaving = sorted({*plan.pruned, *(Ref.of(borrowed.live) for borrowed in plan.diff.to_disown)})
     for file in plan.release.empty_files if leaving else ():
         yield Blocker(
             Reason.EMPTY_FILE,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from planner.cluster.client import Cluster
 from planner.findings import Blocker, Finding, Notice
-from planner.kube.objects import Manifest, Ref, dig, namespace_ref
+from planner.kube.objects import Manifest, dig, namespace_ref
 from planner.kube.scope import is_crd
 from planner.plan.plan import Plan
 from planner.reasons import Reason
@@ -14,7 +14,7 @@ from planner.wording import counted
 
 def check(plan: Plan, _cluster: Cluster | None) -> Iterator[Finding]:
     given, found = {comparison.ref: comparison.desired for comparison in plan.diff.comparisons}, plan.diff.dependencies
-    leaving = {Ref.of(live) for live in plan.diff.prune_candidates}.difference(plan.retained)
+    leaving = plan.pruned
     missing_crds = defaultdict(list)
     for prerequisite in plan.release.prerequisites:
         ref = prerequisite.address.ref

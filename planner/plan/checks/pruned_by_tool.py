@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from planner.cluster.client import Cluster
 from planner.findings import Blocker
-from planner.kube.objects import Ref
 from planner.plan.plan import Plan
 from planner.plan.pruning import reasons_to_keep
 from planner.reasons import Reason
@@ -13,8 +12,7 @@ from planner.reasons import Reason
 def check(plan: Plan, _cluster: Cluster | None) -> Iterator[Blocker]:
     if (reconciler := plan.diff.reconciler) is None:
         return
-    pruned = [live for live in plan.diff.prune_candidates if Ref.of(live) not in plan.retained]
-    for ref, why in reasons_to_keep(pruned, plan.basis, minds_unseen=False).items():
+    for ref, why in reasons_to_keep(list(plan.pruned.values()), plan.basis, minds_unseen=False).items():
         message = (
             f"{reconciler.tool} would delete {ref}, though {why}. Keep it in the input, or mark it not to be pruned"
         )

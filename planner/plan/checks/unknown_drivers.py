@@ -13,8 +13,8 @@ from planner.reasons import Reason
 def check(plan: Plan, cluster: Cluster | None) -> Iterator[Notice]:
     if cluster is None or plan.basis.intent.is_restore:
         return
-    for ref in map(Ref.of, filter(is_node_plugin, plan.diff.prune_candidates)):
-        if ref not in plan.retained and ref not in plan.basis.plugin_drivers and not plan.basis.leaving_drivers:
+    for ref in map(Ref.of, filter(is_node_plugin, plan.pruned.values())):
+        if ref not in plan.basis.plugin_drivers and not plan.basis.leaving_drivers:
             message = f"{ref} is a CSI node plugin whose driver is not known, so it goes even if volumes still need it"
             yield Notice(Reason.STORAGE_GATES_OFF, f"{message}. Annotate it {DRIVER_ANNOTATION}: NAME first")
     for comparison in plan.diff.comparisons:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from planner.cluster.client import Cluster
 from planner.findings import Blocker
-from planner.kube.objects import Ref
 from planner.plan.plan import Plan
 from planner.reasons import Reason
 
@@ -13,7 +12,7 @@ def check(plan: Plan, cluster: Cluster | None) -> Iterator[Blocker]:
     if cluster is None or plan.diff.reconciler:  # There, the object was listed before, so the removal is meant.
         return
     unlisted = plan.release.unlisted
-    for ref in sorted({Ref.of(live) for live in plan.diff.prune_candidates}.difference(plan.retained)):
+    for ref in sorted(plan.pruned):
         if file := unlisted.get(ref) or unlisted.get(ref._replace(namespace="")):
             yield Blocker(
                 Reason.UNLISTED_FILE,
