@@ -15,7 +15,7 @@ from planner.release.milestones import CanariesChanged, Milestone
 from planner.rollout.canary_log import CanaryLog
 from planner.rollout.context import Context
 from planner.rollout.failure import StepError
-from planner.rollout.volume_check import Finding, VolumeProbe, await_leftovers, delete_checks, judged
+from planner.rollout.volume_check import Finding, VolumeProbe, await_leftovers, delete_checks, failure_message, judged
 from planner.rollout.volume_check_job import Purpose
 
 _KUBELETS_BACK_OFF = 150.0  # A kubelet waits for up to 2 minutes between its tries to unmount.
@@ -52,7 +52,7 @@ class VolumeChecks:
                 return False
             outcome = judged(outcome, log.on(step.node)) if has_passed_before else outcome
             if outcome.finding is Finding.BROKEN and has_passed_before:
-                message = f"the volume check passed on {step.node} before the change, and now fails: {outcome.problem}"
+                message = failure_message(step.node, outcome, None)
                 raise StepError(step.tests, Reason.VOLUME_CHECK_FAILED, message, is_curable=True)
             if step.purpose is Purpose.BASELINE:
                 log.put_baseline(step.node, outcome)

@@ -10,7 +10,7 @@ from planner.cluster.client import Cluster, Query
 from planner.cluster.errors import ClusterError, Forbidden
 from planner.cluster.informer import Informer
 from planner.cluster.parallel import parallel_map
-from planner.cluster.reads import WIDTH, Reader, members_query, trimmed
+from planner.cluster.reads import WIDTH, Reader, members_query, name_query, trimmed
 from planner.kube.applyset import PART_OF
 from planner.kube.objects import Address, Manifest, labels_of, uid_of
 
@@ -137,4 +137,4 @@ def query_for(manifest: Manifest) -> Query:
     address = Address.of(manifest)
     if applyset := labels_of(manifest).get(PART_OF):
         return members_query(address, applyset)
-    return Query(*address[:3], fields=f"metadata.name={address.name}")
+    return name_query(address)

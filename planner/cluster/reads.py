@@ -102,6 +102,11 @@ def look_up_configuration(cluster: Cluster, workloads: Iterable[Manifest], known
     return [found for found in look_up(cluster, (Address("v1", *ref[1:]) for ref in refs)).values() if found]
 
 
+def name_query(address: Address) -> Query:
+    """Returns the query for one object, since only a collection can be watched."""
+    return Query(*address[:3], fields=f"metadata.name={address.name}")
+
+
 def members_query(address: Address, applyset: str) -> Query:
     return Query(address.api_version, address.kind, address.namespace, labels=f"{PART_OF}={applyset}")
 

@@ -4,14 +4,25 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from planner.cluster.client import Cluster, Query
-from planner.cluster.reads import Reader
+from planner.cluster.reads import Reader, name_query
 from planner.health.csi import driver_of, is_node_plugin
 from planner.health.custom import SUBSCRIPTION
 from planner.health.pods import is_ready
 from planner.health.related import RelatedObjects
-from planner.health.revisions import current_revision
+from planner.health.revisions import REVISION_KINDS, current_revision
 from planner.kube.conditions import is_observed, moment
-from planner.kube.objects import Manifest, Ref, controller_of, dig, entries, is_deleting, labels_of, name_of, uid_of
+from planner.kube.objects import (
+    Address,
+    Manifest,
+    Ref,
+    controller_of,
+    dig,
+    entries,
+    is_deleting,
+    labels_of,
+    name_of,
+    uid_of,
+)
 from planner.kube.pods import is_daemonset, is_rolling
 from planner.kube.scope import is_built_in
 from planner.kube.selectors import selector_text, selects
@@ -22,7 +33,6 @@ ATTACHMENTS = Query("storage.k8s.io/v1", "VolumeAttachment")
 VOLUMES = Query("v1", "PersistentVolume")
 _CSI_DRIVERS = Query("storage.k8s.io/v1", "CSIDriver")
 STORAGE_CLASSES = Query("storage.k8s.io/v1", "StorageClass")
-_REVISION_KINDS = {"DaemonSet": "ControllerRevision", "Deployment": "ReplicaSet"}
 _VALUES_PER_QUERY = 100  # Keeps the URL short.
 _QUICK_START = 2.0
 
@@ -65,9 +75,7 @@ class RelatedObjectsReader:
         """Returns the objects related to the manifest. If that is a desired state, `live` is the present one."""
         ref, now = Ref.of(manifest), self._cluster.now()
         if ref[:2] == SUBSCRIPTION and (name := dig(manifest, "status", "installedCSV")):
-            installed = Query(
-                manifest["apiVersion"], "ClusterServiceVersion", ref.namespace, fields=f"metadata.name={name}"
-            )
+            installed = name_query(Address(manifest["apiVersion"], "ClusterServiceVersion", ref.namespace, name))
             return RelatedObjects(now=now, operators=self._reader.items(installed))
         if not is_built_in(ref.group):
             return RelatedObjects(now=now, definition=next(iter(self._items(self._definition_query(ref))), None))
@@ -116,15 +124,15 @@ class RelatedObjectsReader:
 
     def _revision_query(self, ref: Ref) -> Query | None:
         """Returns the query for a workload's revisions, which have the same labels as its pods."""
-        if ref not in self._pod_queries or ref.kind not in _REVISION_KINDS:
+        if ref not in self._pod_queries or ref.kind not in REVISION_KINDS:
             return None
-        return self._pod_queries[ref]._replace(api_version="apps/v1", kind=_REVISION_KINDS[ref.kind])
+        return self._pod_queries[ref]._replace(api_version="apps/v1", kind=REVISION_KINDS[ref.kind])
 
     def _definition_query(self, ref: Ref) -> Query | None:
         resource = None if is_built_in(ref.group) else self._cluster.preferred(ref.group, ref.kind)
         if resource is None:
             return None
-        return Query(*resource.definition[:2], fields=f"metadata.name={resource.definition.name}")
+        return name_query(resource.definition)
 
     def _items(self, query: Query | None) -> list[Manifest]:
         return (self._reader.items(query) if query else None) or []

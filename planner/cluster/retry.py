@@ -127,14 +127,9 @@ class Sender:
 
     def _no_answer(self, error: Unreachable) -> _RetryableError:
         """Returns how to retry. A server that has never answered is not waited for: its address may be wrong."""
-        attempts = (
-            None
-            if self.transport.has_answered
-            else _ATTEMPTS_AT_FIRST_CONTACT
-            if self.transport.was_dropped(error)
-            else 1
-        )
-        return _RetryableError(error, attempts=attempts)
+        if self.transport.has_answered:
+            return _RetryableError(error)
+        return _RetryableError(error, attempts=_ATTEMPTS_AT_FIRST_CONTACT if self.transport.was_dropped(error) else 1)
 
     def _classify(self, request: ApiRequest, response: Response) -> Exception:
         """Returns the exception for an error response: a _RetryableError if trying again may help."""

@@ -107,6 +107,7 @@ class Transport:
             connection.close()
 
     def was_dropped(self, error: BaseException) -> bool:
+        """Does what `is_dropped` does, for retry.py, which must not import the slow `kubernetes` package."""
         return is_dropped(error)
 
     def note_restart_sign(self) -> None:

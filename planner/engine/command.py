@@ -27,8 +27,8 @@ class Command:
     earlier_secrets: tuple[Manifest, ...] = field(default=(), repr=False)
 
     @classmethod
-    def applying(cls, request: RenderRequest, target: str | None = None) -> "Command":
-        return cls(request.name, request.namespace, ApplyInput(), request, target)
+    def applying(cls, request: RenderRequest) -> "Command":
+        return cls(request.name, request.namespace, ApplyInput(), request)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -15,6 +15,7 @@ from planner.engine.charts import read_earlier
 from planner.engine.command import Command
 from planner.engine.facts import facts_from
 from planner.engine.generated import render_keeping
+from planner.engine.load import no_such_revision
 from planner.engine.sealed import not_compared, sealed_objects, with_values_from
 from planner.errors import PlannerError
 from planner.findings import Blocker, Finding, Notice
@@ -110,8 +111,7 @@ def _from_revision(archive: Archive, state: ReleaseState, number: int | None) ->
         problem = f"{record.name} has no earlier revision to return to"
         raise PlannerError(problem, remedy="see `planner history`", reason=Reason.NO_SUCH_REVISION)
     if (entry := record.history_entry(number)) is None:
-        remedy = f"choose one of {', '.join(str(entry.revision) for entry in record.history)}"
-        raise PlannerError(f"{record.name} has no revision {number}", remedy=remedy, reason=Reason.NO_SUCH_REVISION)
+        raise no_such_revision(record, number)
     if (revision := read(number)) is None:
         raise PlannerError(
             f"revision {number} of {record.name} is lost: the Secret {revision_name(record.name, number)} is missing, "

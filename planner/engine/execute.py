@@ -71,8 +71,9 @@ def _execute(planned: ClusterPlan, runtime: Runtime, verify: Callable[[ClusterPl
 
     reader = cluster.with_policy(retry_timeout=timeout, on_retry=on_retry)
     first = _step_on_own_namespace(plan)
-    if is_new_namespace := isinstance(first, Apply) and first.live is None:
-        assert isinstance(first, Apply)
+    is_new_namespace = False
+    if isinstance(first, Apply) and first.live is None:
+        is_new_namespace = True
         reader.apply(first.desired)  # The lock lives in it.
         emit(Event(EventType.WROTE, Reason.CREATED, "created", first.ref))
     try:

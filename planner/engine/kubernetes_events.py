@@ -22,11 +22,13 @@ def note_result(cluster: Cluster, record: Record, result: Result) -> None:
 
 
 def event_on(subject: Manifest, kind: str, reason: str, message: str, now: float) -> Manifest:
+    """Returns an Event about a live object. `kind` is Normal or Warning."""
     address = Address.of(subject)
+    name = f"{address.name[:200].rstrip('.-')}.{time.time_ns():x}"
     return {
         "apiVersion": "v1",
         "kind": "Event",
-        "metadata": {"name": f"{address.name[:230]}.{time.time_ns():x}", "namespace": address.namespace or "default"},
+        "metadata": {"name": name, "namespace": address.namespace or "default"},
         "involvedObject": {
             "apiVersion": address.api_version,
             "kind": address.kind,

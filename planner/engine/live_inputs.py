@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache, partial
 
 from planner.cluster.client import Cluster
+from planner.cluster.reads import name_query
 from planner.engine.command import ClusterPlan
 from planner.engine.connection import Connection
 from planner.engine.inputs import Inputs, Sources
@@ -14,7 +15,7 @@ from planner.engine.reconcile_loop import ReconcileLoop
 from planner.engine.result import Result
 from planner.engine.run import Runtime
 from planner.engine.stored_inputs import locate_resource, read_stored
-from planner.engine.triggers import Triggers, by_name
+from planner.engine.triggers import Triggers
 from planner.plan.settings import Settings
 from planner.render.request import RenderOptions
 from planner.render.sources.files import Input, Purpose
@@ -57,10 +58,10 @@ def _reading(
             triggers.follow_folders(given.files.folders)
         if address:
             if triggers:
-                triggers.follow([by_name(address)])
+                triggers.follow([name_query(address)])
             stored, places = read_stored(cluster, address, options)
             if triggers:
-                triggers.follow(map(by_name, places))
+                triggers.follow(map(name_query, places))
             given = replace(given, files=replace(given.files, documents=[*stored, *given.files.documents]))
         return given, options
 

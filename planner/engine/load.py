@@ -58,6 +58,11 @@ def no_such_release(cluster: Cluster, name: str, namespace: str | None) -> Plann
     return PlannerError(problem, remedy=remedy, reason=Reason.NO_SUCH_RELEASE)
 
 
+def no_such_revision(record: Record, number: int) -> PlannerError:
+    remedy = f"choose one of {', '.join(str(entry.revision) for entry in record.history)}"
+    return PlannerError(f"{record.name} has no revision {number}", remedy=remedy, reason=Reason.NO_SUCH_REVISION)
+
+
 def was_running(live: Manifest, record: Record) -> bool:
     """Whether a live object makes a first apply an upgrade. A workload that an uninstall has kept does not."""
     is_ours = is_member(live, set_id(record.name, record.namespace))

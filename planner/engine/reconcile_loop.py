@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from planner.cluster.client import Cluster, Query
 from planner.cluster.errors import ClusterError
-from planner.cluster.reads import members_query
+from planner.cluster.reads import members_query, name_query
 from planner.diff.change import Change
 from planner.engine.approval import BlockedError, refuse_blocked
 from planner.engine.command import ClusterPlan
@@ -20,7 +20,7 @@ from planner.engine.rotations import Rotations, outside_secrets
 from planner.engine.run import Runtime
 from planner.engine.run_plans import result_event, run_in_order
 from planner.engine.status import status_of
-from planner.engine.triggers import RESYNC, Triggers, by_name
+from planner.engine.triggers import RESYNC, Triggers
 from planner.errors import InputError, PlannerError
 from planner.events import Event, EventType
 from planner.findings import Notice
@@ -213,7 +213,9 @@ def _may_go_on(failed: _FailedInput, plans: Sequence[ClusterPlan]) -> bool:
 
 def _queries(planned: ClusterPlan) -> Iterator[Query]:
     release, request = planned.release, planned.command.request
-    yield from map(by_name, (*(request.lookups if request else ()), *(each.address for each in release.prerequisites)))
-    yield from map(by_name, outside_secrets(planned))
+    yield from map(
+        name_query, (*(request.lookups if request else ()), *(each.address for each in release.prerequisites))
+    )
+    yield from map(name_query, outside_secrets(planned))
     applyset = set_id(release.name, release.namespace)
     yield from (members_query(entry.address, applyset) for entry in planned.plan.inventory.values())

@@ -1,11 +1,11 @@
 """What is installed on a cluster, and what one revision of it holds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from planner.cluster.client import Cluster
 from planner.cluster.errors import Forbidden
-from planner.engine.load import load, locate, no_such_release
+from planner.engine.load import Loaded, load, locate, no_such_release, no_such_revision
 from planner.engine.offline_plan import plan_changes
 from planner.engine.status import Status, status_of
 from planner.errors import PlannerError
@@ -32,6 +32,7 @@ class Listed:
     status: Status | None = None
     updated: str | None = None  # When its latest change began.
     problem: str = ""  # Why there is no status.
+    loaded: Loaded | None = field(default=None, repr=False)  # What the status was worked out from.
 
 
 def list_installed(cluster: Cluster, namespace: str) -> list[Listed]:
@@ -39,9 +40,9 @@ def list_installed(cluster: Cluster, namespace: str) -> list[Listed]:
 
     def read(name: str, home: str) -> Listed:
         try:
-            state = load(cluster, name, home).state
-            started = (entry.started for entry in state.record.history)
-            return Listed(name, home, status_of(cluster, state), max(started, default=None))
+            loaded = load(cluster, name, home)
+            started = (entry.started for entry in loaded.state.record.history)
+            return Listed(name, home, status_of(cluster, loaded.state), max(started, default=None), loaded=loaded)
         except PlannerError as error:
             return Listed(name, home, problem=error.problem)
 
@@ -72,8 +73,7 @@ def stored_release(cluster: Cluster, record: Record, number: int | None) -> Rend
     """Returns a revision, by default the current one, with the values of its Secrets."""
     number = number or record.revision or record.last_revision
     if record.history_entry(number) is None:
-        remedy = f"choose one of {', '.join(str(entry.revision) for entry in record.history)}"
-        raise PlannerError(f"{record.name} has no revision {number}", remedy=remedy, reason=Reason.NO_SUCH_REVISION)
+        raise no_such_revision(record, number)
     secret = revision_name(record.name, number)
     try:
         revision = Archive(cluster, record.name, record.namespace).revision(number)

@@ -7,7 +7,6 @@ from planner.cluster.client import Cluster, Query
 from planner.cluster.reads import look_up_configuration, try_list
 from planner.diff.ownership import LAST_APPLIED
 from planner.engine.health import read_members
-from planner.engine.load import load
 from planner.engine.releases import list_installed
 from planner.engine.status import Status, redacted_history
 from planner.kube.objects import Manifest, Ref, annotations_of, dig, is_configuration, labels_of, name_of, uid_of
@@ -15,7 +14,6 @@ from planner.kube.pods import is_rolling
 from planner.kube.selectors import selector_text
 from planner.redact import Redactor, masked
 from planner.release.model import in_force
-from planner.release.names import record_address
 from planner.release.record import Record
 
 
@@ -29,17 +27,14 @@ class ReleaseReport:
 
 def release_reports(cluster: Cluster, namespace: str) -> Iterator[ReleaseReport]:
     for each in list_installed(cluster, namespace):
-        if each.status is None:
+        if each.status is None or each.loaded is None:
             continue
-        state = load(cluster, each.name, each.namespace).state
+        stored, state = each.loaded
         members = [live for live in read_members(cluster, state).values() if live]
         objects = [*members, *(pod for live in members if is_rolling(Ref.of(live)) for pod in _pods(cluster, live))]
         secret_env = in_force(state).rules.secret_env
         redactor = Redactor([*objects, *look_up_configuration(cluster, members, set(map(Ref.of, members)))], secret_env)
-        subjects = {
-            *map(uid_of, objects),
-            dig(cluster.get(record_address(each.name, each.namespace)), "metadata", "uid"),
-        }
+        subjects = {*map(uid_of, objects), dig(stored.config_map, "metadata", "uid")}
         homes = sorted({each.namespace, *(Ref.of(live).namespace for live in objects)} - {""})
         events = [it for home in homes for it in try_list(cluster, Query("v1", "Event", home)) or ()]
         yield ReleaseReport(

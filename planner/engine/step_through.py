@@ -25,8 +25,6 @@ def run_route(route: Route, first: Sequence[ClusterPlan], runtime: Runtime, appr
     status, versions = StatusWriter(first[0], runtime.emit), route.versions
 
     def run(index: int, plans: Sequence[ClusterPlan]) -> Result:
-        nonlocal status
-        status = StatusWriter(plans[0], runtime.emit)
         runtime.emit(
             Event(EventType.NOTE, Reason.HOP_STARTED, f"hop {index + 1} of {len(versions)}: {versions[index]}")
         )
@@ -45,6 +43,7 @@ def run_route(route: Route, first: Sequence[ClusterPlan], runtime: Runtime, appr
                 if pause := _pause(plans, f"{reached}, and paused before {versions[index]}"):
                     result = replace(pause, health=result.health or result.state)
                     break
+                status = StatusWriter(plans[0], runtime.emit)
                 result = run(index, plans)
         except (PlannerError, KeyboardInterrupt) as error:  # Nothing of this hop has been written.
             result = _stopped(error, f"{reached}, and the hop to {versions[index]} has not begun", result)

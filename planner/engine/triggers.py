@@ -9,15 +9,11 @@ from pathlib import Path
 from planner.cluster.client import Cluster, Query
 from planner.cluster.errors import ClusterError
 from planner.cluster.informer import Informer
-from planner.kube.objects import Address, Manifest
+from planner.kube.objects import Manifest
 
 RESYNC = 60.0
 _QUIET = 0.5
 _LONGEST_BURST = 5.0
-
-
-def by_name(address: Address) -> Query:
-    return Query(*address[:3], fields=f"metadata.name={address.name}")
 
 
 class Triggers:
@@ -43,7 +39,7 @@ class Triggers:
                 labels=query.labels,
                 fields=query.fields,
                 on_change=lambda _change, _manifest: self._changed.set(),
-                keep=_identity,
+                keep=_name_only,
                 resync=RESYNC,
             )
             with suppress(ClusterError):  # What cannot be watched is still read at each resync.
@@ -80,5 +76,5 @@ class Triggers:
         return stamps
 
 
-def _identity(manifest: Manifest) -> Manifest:
+def _name_only(manifest: Manifest) -> Manifest:
     return {"metadata": {"name": manifest["metadata"]["name"]}}

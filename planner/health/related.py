@@ -9,7 +9,7 @@ from planner.kube.objects import Manifest
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RelatedObjects:
     now: float
-    pods: Sequence[Manifest] = ()  # The workload's own.
+    pods: Sequence[Manifest] = ()  # The workload's own. Their specs may be `trimmed`, so read the template instead.
     orphans: Sequence[Manifest] = ()  # Pods with no controller that its selector matches, and so will take over.
     # Warnings and pulls, by their object's UID. They are read only while a pod is missing or not Ready.
     events: Mapping[str, Sequence[Manifest]] = field(default_factory=dict)

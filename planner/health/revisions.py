@@ -6,6 +6,7 @@ from planner.health.related import RelatedObjects
 from planner.kube.objects import Manifest, dig, labels_of
 
 REVISION_LABEL = "controller-revision-hash"
+REVISION_KINDS = {"DaemonSet": "ControllerRevision", "Deployment": "ReplicaSet"}
 _REPLICA_SET_LABEL = "pod-template-hash"
 
 

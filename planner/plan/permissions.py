@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from planner.diff.change import Action
+from planner.health.revisions import REVISION_KINDS
 from planner.kube.objects import Ref
 from planner.kube.pods import is_workload
 from planner.plan.plan import Plan
@@ -12,7 +13,6 @@ from planner.release.names import lock_address, record_address
 from planner.release.state import why_no_restore
 
 _STORAGE = "storage.k8s.io"
-_REVISIONS = {"DaemonSet": "ControllerRevision", "Deployment": "ReplicaSet"}
 
 
 class Permission(NamedTuple):
@@ -66,8 +66,8 @@ def _waiting(ref: Ref, gate: Gate, plan: Plan) -> Iterator[Permission]:
     yield Permission("list", ref._replace(name=""))
     if is_workload(ref):
         yield Permission("list", pods)
-    if ref.group == "apps" and ref.kind in _REVISIONS:
-        yield Permission("list", Ref("apps", _REVISIONS[ref.kind], ref.namespace, ""))
+    if ref.group == "apps" and ref.kind in REVISION_KINDS:
+        yield Permission("list", Ref("apps", REVISION_KINDS[ref.kind], ref.namespace, ""))
     if related and related.driver:
         yield Permission("list", Ref(_STORAGE, "CSINode", "", ""))
     if (

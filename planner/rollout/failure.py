@@ -51,9 +51,8 @@ class Deadline:
             self.extend()
         elif self._stopwatch.elapsed > self._timeout:
             own = next((symptom for symptom in verdict.symptoms if symptom.is_from_workload), None)
-            message = f"no progress for {duration(self._timeout)}: {verdict.message}" + f". {self.advice}" * bool(
-                self.advice
-            )
+            advice = f". {self.advice}" if self.advice else ""
+            message = f"no progress for {duration(self._timeout)}: {verdict.message}{advice}"
             symptom = own or next(iter(verdict.symptoms), None)
             raise StepError(ref, Reason.NO_PROGRESS, message, symptom, is_curable=own is not None)
 

@@ -156,7 +156,7 @@ def judged(outcome: Outcome, baseline: Canary) -> Outcome:
 
 
 def failure_message(node: str, outcome: Outcome, plugin: Manifest | None) -> str:
-    """A failed unmount has no event, so the message always ends with where the driver's own words are."""
+    """Returns why a check counts against the change. A failed unmount has no event, so it names `plugin`'s log."""
     message = f"the volume check passed on {node} before the change, and now fails: {outcome.problem}"
     if plugin is None:
         return message

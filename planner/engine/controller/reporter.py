@@ -1,6 +1,5 @@
 """Tells the world about one NodeRollout: in its status, in Kubernetes Events and in the controller's own output."""
 
-import time
 from collections import deque
 from contextlib import suppress
 from dataclasses import replace
@@ -11,10 +10,10 @@ from planner.cluster.errors import ClusterError
 from planner.engine.controller.memory import Memory
 from planner.engine.controller.report import Report
 from planner.engine.controller.stored import StoredRollout
+from planner.engine.kubernetes_events import event_on
 from planner.events import Emit, Event, EventType
 from planner.health.verdict import Health
 from planner.kube.node_rollout import CONTROLLER_ACCOUNT
-from planner.kube.objects import Address, stub, timestamp, uid_of
 from planner.reasons import Reason, known_reason
 from planner.redact import Redactor
 from planner.wording import shortened
@@ -66,21 +65,11 @@ class Reporter:
 
     def _tell(self, event: Event) -> None:
         self._emit(event)
-        rollout, ref, now = self._stored.manifest, self._stored.ref, timestamp(self._cluster.now())
-        subject = {"apiVersion": rollout["apiVersion"], "kind": ref.kind, "namespace": ref.namespace, "name": ref.name}
-        address = Address("v1", "Event", ref.namespace, f"{ref.name[:200].rstrip('.-')}.{time.time_ns():x}")
-        content = {
-            "involvedObject": subject | {"uid": uid_of(rollout)},
-            "type": "Warning" if event.type is EventType.WARNING or event.state is Health.FAILED else "Normal",
-            "reason": event.reason,
-            "message": event.message,
-            "source": {"component": CONTROLLER_ACCOUNT.name},
-            "count": 1,
-            "firstTimestamp": now,
-            "lastTimestamp": now,
-        }
+        kind = "Warning" if event.type is EventType.WARNING or event.state is Health.FAILED else "Normal"
+        told = event_on(self._stored.manifest, kind, event.reason, event.message, self._cluster.now())
+        told |= {"source": {"component": CONTROLLER_ACCOUNT.name}, "count": 1}
         with suppress(ClusterError):  # An Event is a courtesy, and no rollout waits for one.
-            self._cluster.with_policy(retry_timeout=0).create(stub(address) | content)
+            self._cluster.with_policy(retry_timeout=0).create(told)
 
 
 def _gist(report: Report) -> tuple[Health, str]:

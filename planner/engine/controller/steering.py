@@ -8,7 +8,7 @@ from planner.cluster.client import Cluster, Query
 from planner.cluster.errors import Forbidden
 from planner.cluster.informer_cache import InformerCache
 from planner.cluster.lock import current_holder
-from planner.cluster.reads import ListCache
+from planner.cluster.reads import ListCache, name_query
 from planner.cluster.related import RelatedObjectsReader, read_current_revision
 from planner.engine.controller.attempt import counts
 from planner.engine.controller.manifests import LEASE
@@ -59,7 +59,7 @@ def follow(cluster: Cluster, rollout: Manifest, runtime: Runtime, *, waits: bool
     """Emits its progress until it is Ready, Stalled or paused, and returns that. The last event is the result."""
     ref = Ref.of(rollout)
     _warn_if_unattended(cluster, runtime)
-    own = Query(API_VERSION, KIND, ref.namespace, fields=f"metadata.name={ref.name}")
+    own = name_query(Address.of(rollout))
     events = Query("v1", "Event", ref.namespace, fields=f"involvedObject.uid={uid_of(rollout)}")
     report = _present(cluster, rollout)
     with closing(InformerCache(cluster)) as cache:

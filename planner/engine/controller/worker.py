@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from planner.clock import Stopwatch
 from planner.cluster.client import Cluster, Query
 from planner.cluster.informer_cache import InformerCache
+from planner.cluster.reads import name_query
 from planner.cluster.related import read_current_revision
 from planner.engine.controller.attempt import Attempt, counts
 from planner.engine.controller.clean_up import clean_up
@@ -22,7 +23,7 @@ from planner.errors import PlannerError
 from planner.events import Emit, Event, EventType
 from planner.health.verdict import Health
 from planner.kube.node_rollout import API_VERSION, KIND, daemonset_of
-from planner.kube.objects import Manifest, annotations_of, uid_of
+from planner.kube.objects import Address, Manifest, annotations_of, uid_of
 from planner.kube.strategy import is_held
 from planner.reasons import Reason
 from planner.redact import Redactor
@@ -91,7 +92,7 @@ class Worker:
     def _look(self) -> None:
         stored, cache, target = self.stored, self._cache, daemonset_of(self.stored.manifest)
         siblings = cache.items(Query(API_VERSION, KIND, target.namespace)) or []
-        found = cache.items(Query("apps/v1", "DaemonSet", target.namespace, fields=f"metadata.name={target.name}"))
+        found = cache.items(name_query(Address("apps/v1", *target[1:])))
         cached = next((each for each in siblings if uid_of(each) == uid_of(stored.manifest)), None)
         if cached is None or not cache.is_fresh:
             return
