@@ -34,9 +34,10 @@ def with_on_delete(daemonset: Manifest) -> Manifest:
 def with_original_strategy(manifest: Manifest) -> Manifest:
     """Returns a held DaemonSet as it was declared, and any other object as it is."""
     annotations = dict(annotations_of(manifest))
-    if ROLLOUT_MARKER not in annotations:
+    try:
+        declared = json.loads(annotations.pop(ROLLOUT_MARKER))["declared"]
+    except (KeyError, TypeError, ValueError):  # There is no marker, or someone else has written one with another text.
         return manifest
-    declared = json.loads(annotations.pop(ROLLOUT_MARKER))["declared"]
     metadata = {key: value for key, value in manifest["metadata"].items() if key != "annotations"}
     spec = {key: value for key, value in manifest["spec"].items() if key != "updateStrategy"}
     return {
