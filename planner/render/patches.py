@@ -151,7 +151,17 @@ def _patched(manifest: Manifest, patch: Patch) -> Manifest | None:
         raise input_error(
             patch.location, f"this patch would turn {ref} into another object", "leave its kind and names"
         )
-    return result
+    return _without_null_metadata(result)
+
+
+def _without_null_metadata(manifest: Manifest) -> Manifest:
+    """Returns the object without the labels and annotations that a JSON Patch has set to null, as an apply would."""
+    texts = {
+        field: {key: text for key, text in given.items() if text is not None}
+        for field in ("labels", "annotations")
+        if (given := manifest["metadata"].get(field))
+    }
+    return {**manifest, "metadata": manifest["metadata"] | texts}
 
 
 def _json_patched(manifest: Manifest, operations: list[Manifest], location: Location) -> Manifest:

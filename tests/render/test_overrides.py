@@ -194,6 +194,13 @@ def test_the_forms_of_a_patch(patch):
     assert pick(patched(patch, {"kind": "DaemonSet", "name": "ag*"}), "DaemonSet")["spec"]["minReadySeconds"] == 5
 
 
+def test_an_annotation_that_a_json_patch_sets_to_null_is_removed():
+    patch = [{"op": "add", "path": "/metadata/annotations", "value": {"helm.sh/hook": None, "a": "b"}}]
+    release = patched(patch)
+    assert pick(release, "DaemonSet")["metadata"]["annotations"] == {"a": "b"}
+    assert images(release) == ["agent:1"]
+
+
 UNFIT = {
     "did you mean DaemonSet/agent": ({}, {"kind": "DaemonSet", "name": "agnt"}),
     "none of the containers main": (of_pod(containers=[{"name": "mian", "args": []}]), None),
