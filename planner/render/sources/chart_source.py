@@ -40,14 +40,14 @@ class ChartSource:
 
     def read(self) -> "ChartFiles":
         """A remote chart is downloaded once, so `--watch` does not follow its repository."""
-        from planner.render.sources import chart_files, helm  # Imported late: most input has no chart.
+        from planner.render.sources import chart_files, chart_folder, helm  # Imported late: most input has no chart.
 
         if self.path is None:
             if not self._downloaded:
                 archive = helm.pull(self.ref, self.repo, self.version)
                 self._downloaded.append(chart_files.unpacked(archive, without_login(self.ref)))
             return self._downloaded[0]
-        chart = chart_files.read_chart(self.path, self._dependency)
+        chart = chart_folder.read_chart(self.path, self._dependency)
         found = str(chart.description.written(("version",)))
         if self.version and self.version.removeprefix("v") != found.removeprefix("v"):
             remedy = "leave the version out: it chooses among the charts of a registry or a chart repository"

@@ -54,7 +54,7 @@ def _copy_bases(checkout: Checkout, folder: Path, seen: set[Path]) -> None:
 
 
 def _copy_subcharts(checkout: Checkout, folder: Path, seen: set[Path]) -> None:
-    from planner.render.sources.chart_files import local_dependencies  # Imported late: most input has no chart.
+    from planner.render.sources.chart_folder import local_dependencies  # Imported late: most input has no chart.
 
     seen.add(folder)
     for path in local_dependencies(folder) if folder.is_dir() else ():
