@@ -8,6 +8,7 @@ from planner.cli.inputs import facts_option, input_options, print_findings
 from planner.cli.output.terminal import print_result, print_warning, printable
 from planner.engine.inputs import Inputs, render_for_images
 from planner.errors import PlannerError
+from planner.render.overrides import overrides_name
 from planner.render.render import images
 
 
@@ -25,7 +26,7 @@ def command(inputs: Inputs, facts_file: Path | None, pairs: bool) -> None:
     """
     release, sources = render_for_images(inputs, facts_file)
     if pairs and sources is None:
-        remedy = f"set imageRegistry in the ConfigMap {release.name}-planner, and give that with -f"
+        remedy = f"set imageRegistry in the ConfigMap {overrides_name(release.name)}, and give that with -f"
         raise PlannerError("--pairs needs a mirror", remedy=remedy)
     print_findings(release)
     for image in images(release):

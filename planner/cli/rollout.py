@@ -36,7 +36,7 @@ def status(*, name: str, namespace: str | None, connection: Connection, output: 
     Example:
       planner rollout status plugin -n storage
     """
-    with terminal_runtime(RunOptions(True, output, False)) as runtime, connection.open() as cluster:
+    with terminal_runtime(_printing(output)) as runtime, connection.open() as cluster:
         report = steering.follow(cluster, steering.find_rollout(cluster, name, namespace), runtime, waits=watch)
     return 0 if report.state is Health.READY else 1
 
@@ -85,6 +85,10 @@ def retry(**given: Any) -> None:
     _steer(steering.retry, **given)
 
 
+def _printing(output: str) -> RunOptions:
+    return RunOptions(yes=True, output=output, show_logs=False)
+
+
 def _steer(how: steering.Steer, *, name: str, namespace: str | None, connection: Connection, output: str) -> None:
-    with terminal_runtime(RunOptions(True, output, False)) as runtime, connection.open() as cluster:
+    with terminal_runtime(_printing(output)) as runtime, connection.open() as cluster:
         steering.steer(cluster, name, namespace, how, runtime)

@@ -9,8 +9,8 @@ from typing import Any
 
 from planner.diff.change import FieldChange
 from planner.diff.fieldsets import Path
-from planner.diff.ownership import LAST_APPLIED
 from planner.diff.paths import ITEM_KEYS, key_step
+from planner.documents.objects import SERVER_ANNOTATIONS
 from planner.kube.applyset import PART_OF
 from planner.kube.objects import Manifest, annotations_of, is_same, labels_of
 from planner.redact import masked, masked_pair
@@ -19,7 +19,6 @@ from planner.redact import masked, masked_pair
 _Level = Any
 
 _SERVER_METADATA = {"creationTimestamp", "generation", "managedFields", "resourceVersion", "selfLink", "uid"}
-_SERVER_ANNOTATIONS = {LAST_APPLIED, "deprecated.daemonset.template.generation", "deployment.kubernetes.io/revision"}
 
 
 def content(manifest: Manifest) -> Manifest:
@@ -27,7 +26,7 @@ def content(manifest: Manifest) -> Manifest:
     metadata = {key: value for key, value in manifest["metadata"].items() if key not in _SERVER_METADATA}
     # Both maps are always present, so that a diff shows the first label or annotation under its own key.
     metadata["labels"] = labels_of(manifest)
-    metadata["annotations"] = {k: v for k, v in annotations_of(manifest).items() if k not in _SERVER_ANNOTATIONS}
+    metadata["annotations"] = {k: v for k, v in annotations_of(manifest).items() if k not in SERVER_ANNOTATIONS}
     return {key: value for key, value in manifest.items() if key != "status"} | {"metadata": metadata}
 
 

@@ -147,9 +147,7 @@ def at_path(fields: FieldSet, value: Any, path: Path, *, or_whole: bool = False)
 
 
 def is_settled(desired: Any, live: Any, fields: FieldSet) -> bool:
-    """Whether an apply would change nothing: the set names exactly the desired fields, and they have the desired
-    values.
-    """
+    """Whether an apply would change nothing: the set names exactly the desired fields, which have their values."""
     if is_whole(fields):
         return is_same(desired, live)
     named = fields.keys() - {"."}

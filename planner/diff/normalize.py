@@ -1,6 +1,5 @@
 """Adjusts a rendered object before it is applied, so that the apply changes only what the user means to change."""
 
-import base64
 from collections.abc import Iterator
 from typing import Any
 
@@ -21,6 +20,7 @@ from planner.kube.objects import (
 )
 from planner.kube.pods import is_restart_stamp, is_rolling
 from planner.kube.scope import is_built_in, is_crd
+from planner.kube.secrets import with_string_data_encoded
 from planner.render.release import CONFIG_HASH
 
 # An annotation on an adopted workload, with the hash of the configuration that its pods had when it was adopted. It is
@@ -48,10 +48,7 @@ def normalised(manifest: Manifest, schema: Any = ANY_VALUE) -> Manifest:
     fill_volume_defaults(result)
     if is_configuration(ref) and isinstance(result.get("data"), dict):
         result["data"] = {key: _stored_text(value, is_secret(ref)) for key, value in result["data"].items()}
-    plain, encoded = result.get("stringData"), result.get("data", {})
-    if is_secret(ref) and isinstance(plain, dict) and isinstance(encoded, dict) and _all_text(plain):
-        del result["stringData"]
-        result["data"] = encoded | {k: base64.b64encode((v or "").encode()).decode() for k, v in plain.items()}
+    result = with_string_data_encoded(result)
     if not ref.group and result.get("immutable") is True:
         # The server stores no empty map, so it would refuse `data: {}` as a change to an immutable object.
         result = {key: value for key, value in result.items() if value != {}}
@@ -61,8 +58,7 @@ def normalised(manifest: Manifest, schema: Any = ANY_VALUE) -> Manifest:
 def drop_controller_owned_fields(desired: Manifest, live: Manifest | None, *, is_autoscaled: bool) -> None:
     """Removes from `desired`, in place, the fields that a controller sets: aggregated rules, replicas and CA bundles.
 
-    It also copies the live pod template's restart annotations and empty maps, so that the apply restarts no pod by
-    accident.
+    It also copies the live pod template's restart annotations and empty maps, so that no pod restarts by accident.
     """
     if desired["kind"] == "ClusterRole" and desired.get("aggregationRule"):
         desired.pop("rules", None)
@@ -80,11 +76,9 @@ def drop_controller_owned_fields(desired: Manifest, live: Manifest | None, *, is
 
 
 def keep_baseline(desired: Manifest, live: Manifest, *, is_reconfigured: bool) -> None:
-    """Removes the configuration hash from an adopted workload's pod template, in place, until the configuration
-    changes.
+    """Removes, in place, the configuration hash from an adopted workload's pod template, until that hash changes.
 
-    The running pods never had the hash, so adding it would restart them for nothing. CONFIG_BASELINE records it
-    instead.
+    The running pods never had the hash, so adding it would restart them for nothing. CONFIG_BASELINE records it.
     """
     wanted = annotations_of(dig(desired, "spec", "template")).get(CONFIG_HASH)
     has_hash = CONFIG_HASH in annotations_of(dig(live, "spec", "template"))
@@ -146,7 +140,3 @@ def _stored_text(value: Any, is_base64: bool) -> Any:
     if value is None:
         return ""
     return value.replace("\r", "").replace("\n", "") if is_base64 and isinstance(value, str) else value
-
-
-def _all_text(values: Manifest) -> bool:
-    return all(value is None or isinstance(value, str) for value in values.values())

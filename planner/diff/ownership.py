@@ -24,8 +24,8 @@ _INSTALLERS = {
     "kubectl-replace",
 }
 _CONTROL_PLANE = {"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet"}
-# Planner never takes these over from an installer, since its next apply would then remove them.
 _HELM_MARKS = ("meta.helm.sh/release-name", "meta.helm.sh/release-namespace")
+# Planner never takes these over from an installer, since its next apply would then remove them.
 _NEVER_TAKEN = (("metadata", "finalizers"), ("metadata", "ownerReferences"))
 
 

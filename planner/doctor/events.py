@@ -62,9 +62,7 @@ def _deleted_pod_findings(snapshot: VolumeSnapshot, event: Manifest) -> Iterator
 def _pod_findings(
     snapshot: VolumeSnapshot, uses: Sequence[VolumeUse], events: Sequence[Manifest], *, explained: bool
 ) -> Iterator[Finding]:
-    """Yields one pod's stale events, and its most telling current error. With only stale ones, it checks the
-    containers.
-    """
+    """Yields one pod's stale events, and its most telling current error or, with none, its failing containers."""
     current, stale = [], []
     for event in events:
         concerned = [use for use in uses if use.volume in named_in(event)]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from planner.health.verdict import DEFAULT_GRACE
+from planner.wording import listed
 
 # The seconds after which an operation that reports no error counts as stuck.
 STUCK_AFTER = DEFAULT_GRACE
@@ -59,6 +60,5 @@ def distinct(names: Iterable[str]) -> tuple[str, ...]:
 
 def with_noun(noun: str, names: Iterable[str]) -> str:
     """Returns a phrase such as "volume a" or "volumes a, b, c and 4 more"."""
-    listed = distinct(names)
-    more = f" and {len(listed) - _MOST_NAMED} more" if len(listed) > _MOST_NAMED else ""
-    return f"{noun}{'' if len(listed) == 1 else 's'} {', '.join(listed[:_MOST_NAMED])}{more}"
+    unique = list(distinct(names))
+    return f"{noun}{'' if len(unique) == 1 else 's'} {listed(unique, _MOST_NAMED)}"

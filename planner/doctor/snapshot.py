@@ -178,9 +178,7 @@ def provisioner_of(claim: Manifest | None) -> str:
 
 
 def volume_of(attachment: Manifest) -> str:
-    """Returns the name of the VolumeAttachment's PersistentVolume. For an inline volume, it is the attachment's own
-    name.
-    """
+    """Returns the name of the attachment's PersistentVolume or, for an inline volume, the attachment's own name."""
     return str(dig(attachment, "spec", "source", "persistentVolumeName", default=name_of(attachment)))
 
 

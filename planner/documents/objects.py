@@ -11,8 +11,6 @@ from planner.errors import Problem
 from planner.kube.kinds import meant_kind
 from planner.kube.objects import Manifest, dig
 
-KUSTOMIZE_REMEDY = "build it first: kustomize build DIR | planner ... -f -"
-
 _KIND = re.compile("[A-Za-z][A-Za-z0-9-]*")
 
 _SERVER_METADATA = frozenset(
@@ -27,7 +25,7 @@ _SERVER_METADATA = frozenset(
         "uid",
     }
 )
-_SERVER_ANNOTATIONS = frozenset(
+SERVER_ANNOTATIONS = frozenset(
     {
         "deployment.kubernetes.io/revision",
         "deprecated.daemonset.template.generation",
@@ -62,7 +60,8 @@ def validate_object(document: Document) -> list[Problem]:
         remedy = "give it apiVersion, kind and metadata.name, or leave the file out"
         return [Problem(document.location, "this is not a Kubernetes object", remedy)]
     if str(content.get("apiVersion")).startswith("kustomize.config.k8s.io/"):
-        return [Problem(document.location, "this is a kustomization, not a Kubernetes object", KUSTOMIZE_REMEDY)]
+        remedy = "name its folder with -f, and planner builds it"
+        return [Problem(document.location, "this is a kustomization, not a Kubernetes object", remedy)]
     required = (("apiVersion",), ("kind",), ("metadata", "name"))
     problems = [_missing(document, path) for path in required if document.at(path) in (None, "")]
     texts: list[KeyPath] = [*required, ("metadata", "namespace")]
@@ -106,7 +105,7 @@ def without_server_fields(document: Document) -> Document:
         # An export names its owners by UID. In a cluster without those, the garbage collector would delete the object.
         metadata.pop("ownerReferences", None)
     for field in metadata.keys() & {"labels", "annotations"}:
-        metadata[field] = {key: value or "" for key, value in given[field].items() if key not in _SERVER_ANNOTATIONS}
+        metadata[field] = {key: value or "" for key, value in given[field].items() if key not in SERVER_ANNOTATIONS}
         if not metadata[field]:
             del metadata[field]
     manifest["metadata"] = metadata

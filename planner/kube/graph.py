@@ -15,12 +15,10 @@ class Surroundings:
 
     users: Sequence[Manifest] = ()  # The live objects that need one of them.
     claims: Sequence[Manifest] = ()  # The PersistentVolumeClaims that have an owner.
-    owners: Mapping[Ref, frozenset[str]] = field(
-        default_factory=dict
-    )  # For all of those: their owners' UIDs, to any depth.
-    unseen: Mapping[Ref, str] = field(
-        default_factory=dict
-    )  # Objects whose dependents may be hidden, and what hides them.
+    # For each of the users and the claims: its owners' UIDs, to any depth.
+    owners: Mapping[Ref, frozenset[str]] = field(default_factory=dict)
+    # The objects whose dependents may be hidden, each with what hides them.
+    unseen: Mapping[Ref, str] = field(default_factory=dict)
 
     def claims_owned_by(self, live: Manifest) -> list[Ref]:
         """Returns the claims that Kubernetes would delete along with the object."""

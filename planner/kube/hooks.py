@@ -88,6 +88,10 @@ def runs_on_install(hook: Hook) -> bool:
     return not hook.events.isdisjoint(("pre-install", "during-install", "post-install"))
 
 
+def runs_on_upgrade(hook: Hook) -> bool:
+    return not hook.events.isdisjoint(("pre-upgrade", "during-upgrade", "post-upgrade"))
+
+
 def asks_to_be_recreated(manifest: Manifest, live: Manifest) -> bool:
     """Whether a hook that exists already must end up as if it were new.
 

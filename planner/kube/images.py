@@ -48,6 +48,12 @@ def replace_images(manifest: Manifest, replace: Replace) -> None:
         _in_fields(manifest.get("spec"), replace)
 
 
+def split_host(image: str) -> tuple[str, str]:
+    """Returns the host of the image's registry, or "" if it names none, and the rest of its name."""
+    host, slash, path = image.partition("/")
+    return (host, path) if slash and ("." in host or ":" in host or host == "localhost") else ("", image)
+
+
 def _in_container(container: Manifest, replace: Replace) -> None:
     if isinstance(container.get("image"), str) and container["image"]:
         container["image"] = replace(container["image"])

@@ -20,6 +20,7 @@ ROLE_RULES: tuple[Manifest, ...] = (
     {"apiGroups": [""], "resources": ["pods"], "verbs": ["delete"]},
     {"apiGroups": ["batch"], "resources": ["jobs"], "verbs": ["create", "delete"]},
 )
+ROLE_PREFIX = "planner-rollout-"  # With a DaemonSet's name, it names that Role and its RoleBinding.
 RBAC = "rbac.authorization.k8s.io"
 
 
@@ -37,7 +38,7 @@ def acting(rollouts: list[Manifest]) -> Manifest:
 
 
 def role_and_binding(daemonset: Ref) -> list[Manifest]:
-    name = f"planner-rollout-{daemonset.name}"
+    name = ROLE_PREFIX + daemonset.name
     role = stub(Address(f"{RBAC}/v1", "Role", daemonset.namespace, name))
     binding = stub(Address(f"{RBAC}/v1", "RoleBinding", daemonset.namespace, name))
     return [

@@ -111,6 +111,12 @@ def entries(parent: object, *path: str) -> list[Manifest]:
     return [entry for entry in found if isinstance(entry, dict)] if isinstance(found, list) else []
 
 
+def texts_at(parent: object, *path: str) -> list[str]:
+    """Returns the items of the list at `path` as text, or nothing if no list is there."""
+    found = dig(parent, *path)
+    return list(map(str, found)) if isinstance(found, list) else []
+
+
 def controller_of(pod: Manifest) -> Manifest | None:
     return next((owner for owner in entries(pod, "metadata", "ownerReferences") if owner.get("controller")), None)
 

@@ -10,7 +10,7 @@ from enum import IntEnum
 
 from planner.kube.hooks import SYNC_WAVE, whole_number
 from planner.kube.node_rollout import daemonset_of, is_node_rollout
-from planner.kube.objects import Manifest, Ref, annotations_of, dig, entries, labels_of
+from planner.kube.objects import Manifest, Ref, annotations_of, dig, entries, labels_of, texts_at
 from planner.kube.pods import configuration_read, is_workload, pod_template
 from planner.kube.scope import definitions, is_built_in
 
@@ -171,11 +171,7 @@ def _intercepts(extension: Manifest, resource: Manifest, plural: str | None) -> 
     # Without its CRD a kind's plural is unknown, so match its start: `Policy` gives `polic`, as in `policies`.
     stem = plural or resource["kind"].lower().removesuffix("y")
     return any(
-        any(name in ("*", group) for name in _texts(rule, "apiGroups"))
-        and any(name.startswith(("*", stem)) for name in _texts(rule, "resources"))
+        any(name in ("*", group) for name in texts_at(rule, "apiGroups"))
+        and any(name.startswith(("*", stem)) for name in texts_at(rule, "resources"))
         for rule in rules
     )
-
-
-def _texts(rule: Manifest, key: str) -> list[str]:
-    return [str(item) for item in rule[key]] if isinstance(rule.get(key), list) else []

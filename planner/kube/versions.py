@@ -58,5 +58,11 @@ def minor_of(version: str | None) -> int | None:
     return int(match[1]) if match else None
 
 
+def version_number(version: str) -> str | None:
+    """Returns `1.29.3` for `v1.29.3-gke.1` and `1.29` for `1.29+`, or None if the text starts with no version."""
+    match = re.match(r"v?([0-9]+\.[0-9]+(\.[0-9]+)?)", version)
+    return match[1] if match else None
+
+
 def removal_of(address: Address) -> Removal | None:
     return REMOVED.get(f"{address.api_version} {address.kind}") or REMOVED.get(address.api_version)

@@ -56,9 +56,8 @@ def pods_using(driver: str, pods: Iterable[Manifest], volumes: Iterable[Manifest
     claims = {(claim.get("namespace"), claim.get("name")) for claim in bound if claim}
 
     def is_the_drivers(pod: Manifest, volume: Manifest) -> bool:
-        return (dig(pod, "metadata", "namespace"), claim_name(pod, volume)) in claims or driver_of_source(
-            volume
-        ) == driver
+        claim = dig(pod, "metadata", "namespace"), claim_name(pod, volume)
+        return claim in claims or driver_of_source(volume) == driver
 
     for pod in pods:
         if may_hold_volumes(pod) and any(is_the_drivers(pod, volume) for volume in entries(pod, "spec", "volumes")):

@@ -1,5 +1,6 @@
 """The objects that give a cluster's identity and OpenShift's cluster-wide settings, and what they mean."""
 
+from collections.abc import Set
 from dataclasses import dataclass
 
 from planner.kube.objects import Address, Manifest, dig
@@ -42,12 +43,20 @@ class TlsProfile:
     min_version: str  # As Go's flags spell it: VersionTLS12.
     ciphers: tuple[str, ...] = ()  # IANA's names.
 
+    def as_json(self) -> Manifest:
+        return {"minVersion": self.min_version, "ciphers": list(self.ciphers)}
+
 
 _PROFILES = {
     "Old": TlsProfile("VersionTLS10", tuple(_OLD.values())),
     "Intermediate": TlsProfile("VersionTLS12", tuple(_INTERMEDIATE.values())),
     "Modern": TlsProfile("VersionTLS13"),
 }
+
+
+def is_openshift(api_versions: Set[str]) -> bool:
+    """Whether a cluster that serves these APIs is OpenShift. MicroShift has routes, and no config API."""
+    return OPENSHIFT_CONFIG in api_versions or "route.openshift.io/v1" in api_versions
 
 
 def tls_profile(api_server: Manifest | None) -> TlsProfile:

@@ -13,6 +13,7 @@ from planner.documents.validate import load_schema, validate
 from planner.errors import InputError, Location, PlannerError
 from planner.kube.objects import Manifest, Ref, dig
 from planner.kube.strategy import is_held
+from planner.kube.versions import version_number
 from planner.reasons import Reason
 from planner.redact import HIDDEN, Redactor, has_hidden
 from planner.render.bundles.custom_resource import BundleInput, is_secret_lookup
@@ -25,6 +26,7 @@ from planner.render.cluster_settings import (
     SOURCES,
     SYSTEM_NAMESPACE,
     TlsProfile,
+    is_openshift,
     proxy_variables,
     tls_profile,
 )
@@ -83,9 +85,10 @@ def derive_facts(
     bundle_input = request.bundle_input if request else None
     lookups = bundle_input.lookups if bundle_input else {}
     return Facts(
-        kubernetes_version=_kubernetes_version(server_version),
+        kubernetes_version=version_number(server_version.get("gitVersion") or "")
+        or version_number(f"{server_version.get('major')}.{server_version.get('minor')}"),
         api_versions=api_versions,
-        openshift=configured or "route.openshift.io/v1" in api_versions,
+        openshift=is_openshift(api_versions),
         cluster_id=cluster_id,
         tls=tls_profile(found.get(API_SERVER.ref)) if configured and API_SERVER not in hidden else None,
         proxy=proxy_variables(found.get(PROXY.ref)),
@@ -108,13 +111,6 @@ def secret_data(secret: Manifest) -> dict[str, str]:
         except ValueError:
             continue
     return decoded | {key: str(value) for key, value in plain.items()}
-
-
-def _kubernetes_version(server: Manifest) -> str | None:
-    match = re.match(r"v?([0-9]+\.[0-9]+(\.[0-9]+)?)", server.get("gitVersion") or "") or re.match(
-        r"([0-9]+\.[0-9]+)", f"{server.get('major')}.{server.get('minor')}"
-    )
-    return match[1] if match else None
 
 
 def observe(
@@ -141,7 +137,7 @@ def facts_document(facts: Facts) -> Manifest:
         "kubernetesVersion": facts.kubernetes_version,
         "openshift": facts.openshift,
         "clusterId": facts.cluster_id,
-        "tls": facts.tls and {"minVersion": facts.tls.min_version, "ciphers": list(facts.tls.ciphers)},
+        "tls": facts.tls and facts.tls.as_json(),
         "proxy": {name: _USER_INFO.sub(f"{HIDDEN}@", url) for name, url in facts.proxy.items()},
         "unreadable": sorted(facts.unreadable),
         "recordedVersion": facts.recorded_version,

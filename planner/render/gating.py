@@ -87,7 +87,10 @@ def _own_rollouts(release: RenderedRelease) -> dict[Ref, Manifest]:
 
 
 def _why_not_gated(daemonset: Manifest, release: RenderedRelease, *, has_rollout: bool) -> str | None:
-    """`planner apply` replaces the pods of none of these. A NodeRollout in the input overrules a strategy."""
+    """Returns why the DaemonSet gets no gate, or None if it gets one.
+
+    `planner apply` does not replace such a DaemonSet's pods either. A NodeRollout in the input overrules the strategy.
+    """
     how = "To gate it, add a NodeRollout for it to the input"
     if hook_of(daemonset):
         return "it is a hook, which is made anew and not rolled"

@@ -8,11 +8,12 @@ from functools import partial
 from planner.documents.document import Document
 from planner.documents.validate import Schema, load_schema
 from planner.errors import InputError, Problem
-from planner.kube.images import replace_images
+from planner.kube.images import replace_images, split_host
 from planner.kube.objects import Manifest, Ref, dig, entries
 from planner.kube.pods import is_daemonset, pod_template
 from planner.kube.quantity import parse_duration
 from planner.kube.scope import is_crd
+from planner.kube.strategy import is_on_delete
 from planner.render.cluster_pin import ClusterPin
 from planner.render.override_values import embedded_yaml, read_override_values
 from planner.render.patches import Ignore, Patch, read_patches
@@ -37,7 +38,6 @@ class Overrides:
     rollout: RolloutKeys = field(default_factory=RolloutKeys)
     volume_check_image: str | None = field(default=None, compare=False)  # As it was written, before any mirror.
     bundle_keys: Manifest = field(default_factory=dict, compare=False)  # The values of the keys that a bundle adds.
-    warnings: Sequence[str] = field(default=(), compare=False)
 
 
 def overrides_name(release: str) -> str:
@@ -77,7 +77,6 @@ def read_overrides(layers: Sequence[Document], bundle_keys: Schema) -> Overrides
         rollout=_rollout_keys(values, registry),
         volume_check_image=dig(values, "volumeCheck", "image"),
         bundle_keys={key: values[key] for key in bundle_keys if key in values},
-        warnings=given.warnings,
     )
 
 
@@ -136,10 +135,9 @@ def in_mirror(image: str, registry: str) -> str:
     """Returns the image's name in a mirror registry. Its path is kept, so that two projects' images cannot collide."""
     if image.startswith(f"{registry}/"):
         return image
-    host, slash, path = image.partition("/")
-    if not slash or not ("." in host or ":" in host or host == "localhost"):
-        host, path = "docker.io", image
-    return f"{registry}/library/{path}" if host == "docker.io" and "/" not in path else f"{registry}/{path}"
+    host, path = split_host(image)
+    is_official = host in ("", "docker.io") and "/" not in path
+    return f"{registry}/library/{path}" if is_official else f"{registry}/{path}"
 
 
 def _with_aliases(present: Sequence[Manifest], added: Sequence[Manifest]) -> list[Manifest]:
@@ -160,7 +158,7 @@ def _set_budget(objects: Sequence[Manifest], budget: int | str) -> Iterator[str]
         yield "maxUnavailable has no effect: the release has no DaemonSet"
     for manifest in daemonsets:
         surge = dig(manifest, "spec", "updateStrategy", "rollingUpdate", "maxSurge")
-        if dig(manifest, "spec", "updateStrategy", "type") == "OnDelete":
+        if is_on_delete(manifest):
             yield f"maxUnavailable leaves {Ref.of(manifest)} as it is, since it declares OnDelete"
         elif surge not in (None, 0, "0%"):
             yield f"maxUnavailable leaves {Ref.of(manifest)} as it is, since it declares maxSurge"

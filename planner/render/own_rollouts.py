@@ -7,24 +7,19 @@ from dataclasses import replace
 from planner.documents.document import Document
 from planner.documents.validate import Schema, load_schema, validate
 from planner.errors import InputError, Location, Problem
-from planner.kube.node_rollout import (
-    KIND,
-    daemonset_of,
-    is_node_rollout,
-)
+from planner.kube.node_rollout import KIND, ROLE_PREFIX, daemonset_of, is_node_rollout
 from planner.kube.objects import Manifest, Ref, dig, entries
 from planner.kube.strategy import is_on_delete
 from planner.render.patches import Patch, apply_patches
 from planner.render.release import RenderedRelease
 
 _BUDGET = re.compile(r"(100|[1-9][0-9]?)%")
-_ROLE_PREFIX = "planner-rollout-"
 
 
 def is_for_gates(patch: Patch) -> bool:
     """Whether the patch is for an object that gating adds. One for every Role is meant for the release's own."""
     kind, name = patch.target["kind"], patch.target.get("name", "")
-    return kind == KIND or (kind in ("Role", "RoleBinding") and name.startswith(_ROLE_PREFIX))
+    return kind == KIND or (kind in ("Role", "RoleBinding") and name.startswith(ROLE_PREFIX))
 
 
 def ungated(release: RenderedRelease, patches: Sequence[Patch]) -> RenderedRelease:

@@ -14,7 +14,7 @@ from planner.kube.scope import declared_scopes
 from planner.redact import Redactor
 from planner.render.cluster_settings import PROXY
 from planner.render.facts import Facts, require_whole
-from planner.render.overrides import apply_overrides
+from planner.render.overrides import apply_overrides, overrides_name
 from planner.render.own_rollouts import is_for_gates, ungated
 from planner.render.patches import apply_patches, ignored_fields
 from planner.render.release import RenderedRelease, as_secret
@@ -134,7 +134,7 @@ def _for_target(request: RenderRequest, facts: Facts, source: RenderedRelease, c
 def _refuse_clashes(release: RenderedRelease, documents: Sequence[Document]) -> None:
     declared = declared_scopes(release.objects)
     rendered = {scoped_ref(manifest, declared) for manifest in release.objects}
-    remedy = f"remove it, and make your changes with patches in the ConfigMap {release.name}-planner"
+    remedy = f"remove it, and make your changes with patches in the ConfigMap {overrides_name(release.name)}"
     problems = [
         Problem(document.location, f"the bundle {release.bundle} renders {Ref.of(document.content)} too", remedy)
         for document in documents

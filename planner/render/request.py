@@ -143,7 +143,6 @@ def _read_request(documents: Sequence[Document], options: RenderOptions, empty_f
         warnings=(
             *(f"{file} holds no objects" for file in empty_files),
             *(bundle_input.warnings if bundle_input else ()),
-            *overrides.warnings,
         ),
     )
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from planner.kube.images import split_host
 from planner.kube.objects import Manifest
 
 
@@ -37,7 +38,5 @@ def image_tag(image: str) -> str:
 
 def in_registry(image: str, registry: str, keep_path: bool = False) -> str:
     """Returns the image's name in another registry: its last part or, with `keep_path`, all but its host."""
-    host, slash, path = image.partition("/")
-    has_host = slash and ("." in host or ":" in host or host == "localhost")
-    kept = (path if has_host else image) if keep_path else image.rpartition("/")[2]
+    kept = split_host(image)[1] if keep_path else image.rpartition("/")[2]
     return f"{registry.rstrip('/')}/{kept}"

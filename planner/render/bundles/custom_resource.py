@@ -122,7 +122,7 @@ def read_bundle_input(
 
 
 def _with_example(problems: Sequence[Problem], bundle: Bundle) -> list[Problem]:
-    """Someone who has written no spec at all is better served by a whole one."""
+    """Returns the problems with a pointer to the bundle's examples, for someone who has written no spec at all."""
     if not (problems and (examples := bundle.folder / "examples").is_dir()):
         return list(problems)
     return [*problems[:-1], replace(problems[-1], remedy=f"{problems[-1].remedy}; there is an example in {examples}")]

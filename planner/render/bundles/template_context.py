@@ -51,13 +51,12 @@ def template_context(
 
 
 def _cluster(facts: Facts) -> dict[str, Any]:
-    tls = facts.tls and {"minVersion": facts.tls.min_version, "ciphers": list(facts.tls.ciphers)}
     known = {
         "kubernetesVersion": facts.kubernetes_version,
         "apiVersions": sorted(facts.api_versions),
         "openshift": facts.openshift,
         "clusterId": facts.cluster_id,
-        "tls": tls,
+        "tls": facts.tls and facts.tls.as_json(),
         "proxy": dict(facts.proxy),
     }
     unknown = {

@@ -1,6 +1,5 @@
 """Finds the fields that a chart generates, by comparing two renders of it."""
 
-import base64
 import hashlib
 import json
 from collections import Counter, defaultdict
@@ -13,6 +12,7 @@ from planner.kube.objects import Manifest, Ref, is_secret, name_of
 from planner.kube.pods import template_path
 from planner.kube.retention import runs_once
 from planner.kube.scope import declared_scopes, place
+from planner.kube.secrets import with_string_data_encoded
 from planner.render.generated.value import GeneratedValue
 
 
@@ -40,7 +40,7 @@ class GeneratedField:
         return template is not None and self.path[:-1] == (*template, "metadata", "annotations")
 
     def is_of(self, ref: Ref) -> bool:
-        """The server may know that a kind has no namespace, where rendering took it to have one."""
+        """Whether the field is this object's. The server may have dropped a namespace that rendering filled in."""
         return ref in (self.ref, self.ref._replace(namespace=""))
 
 
@@ -75,7 +75,9 @@ def find_generated(
     first: Sequence[Document], second: Sequence[Document], release: str, namespace: str
 ) -> tuple[list[Document], list[GeneratedField]]:
     """Returns the first render, with a lasting name in the place of each generated one, and its generated fields."""
-    pairs = _paired([_with_data(each) for each in first], [_with_data(each) for each in second])
+    # A Secret's generated values are looked for in the live one, which has them in `data`.
+    first, second = ([replace(it, content=with_string_data_encoded(it.content)) for it in r] for r in (first, second))
+    pairs = _paired(first, second)
     renames = list(_lasting_names(pairs, f"{namespace}/{release}"))
     declared, documents = declared_scopes(each.content for each in first), []
     fields: list[GeneratedField] = []
@@ -97,20 +99,6 @@ def _key(parent: Any, step: str | int | Named) -> Any:
 
 def _name(item: Any) -> str | None:
     return item["name"] if isinstance(item, dict) and isinstance(item.get("name"), str) else None
-
-
-def _with_data(document: Document) -> Document:
-    """Returns a Secret with its `stringData` in `data`, where the live one has it."""
-    secret = document.content
-    plain, encoded = secret.get("stringData"), secret.get("data") or {}
-    if not (is_secret(Ref.of(secret)) and isinstance(plain, dict) and isinstance(encoded, dict)):
-        return document
-    if not all(isinstance(text, str | None) for text in plain.values()):
-        return document  # The server will say what is wrong with it.
-    data = encoded | {key: base64.b64encode((text or "").encode()).decode() for key, text in plain.items()}
-    return replace(
-        document, content={key: value for key, value in secret.items() if key != "stringData"} | {"data": data}
-    )
 
 
 def _paired(first: Sequence[Document], second: Sequence[Document]) -> list[tuple[Document, Manifest]]:

@@ -12,8 +12,9 @@ from planner.documents.parse import parse
 from planner.documents.validate import validate
 from planner.errors import InputError, PlannerError
 from planner.kube.objects import dig
+from planner.kube.versions import version_number
 from planner.reasons import Reason
-from planner.render.cluster_settings import OPENSHIFT_CONFIG
+from planner.render.cluster_settings import is_openshift
 from planner.render.facts import Facts
 from planner.render.gitops.call import Call
 from planner.render.request import RenderOptions
@@ -102,13 +103,12 @@ def _inside(repository: Path, path: str) -> Path:
 
 def _facts(from_file: Facts, environment: Mapping[str, str]) -> Facts:
     """Returns the file's facts, updated with the versions that Argo CD reports, which are more recent."""
-    version = re.match(r"v?([0-9]+\.[0-9]+(\.[0-9]+)?)", environment.get("KUBE_VERSION", ""))
     # Argo CD lists each kind as well, as in apps/v1/Deployment.
     listed = environment.get("KUBE_API_VERSIONS", "").split(",")
     api_versions = frozenset(entry for entry in listed if re.fullmatch(r"([^/]+/)?[a-z][^/]*", entry))
     return replace(
         from_file,
-        kubernetes_version=version[1] if version else from_file.kubernetes_version,
+        kubernetes_version=version_number(environment.get("KUBE_VERSION", "")) or from_file.kubernetes_version,
         api_versions=api_versions or from_file.api_versions,
-        openshift=from_file.openshift or bool(api_versions & {OPENSHIFT_CONFIG, "route.openshift.io/v1"}),
+        openshift=from_file.openshift or is_openshift(api_versions),
     )

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from planner.findings import Blocker, Notice
-from planner.kube.hooks import HELM_HOOK, hook_of, runs_on_install
+from planner.findings import Blocker
+from planner.kube.hooks import HELM_HOOK, hook_of, runs_on_install, runs_on_upgrade
 from planner.kube.objects import Manifest, Ref, annotations_of
 from planner.kube.order import Stage
 from planner.kube.retention import runs_once
 from planner.reasons import Reason
 from planner.render.gitops.marks import must_be_kept, with_metadata, with_release_labels
 from planner.render.gitops.phases import applied_in_tiers, waitable_stages, with_hooks
-from planner.render.gitops.plain import runs_on_upgrade, without_ttl
+from planner.render.gitops.plain import without_ttl
 from planner.render.release import RenderedRelease
 
 _PREFIX = "kustomize.toolkit.fluxcd.io/"
@@ -33,16 +33,12 @@ def flux_stages(release: RenderedRelease) -> list[Stage]:
 
 
 def flux_warnings(release: RenderedRelease) -> Iterator[str]:
-    yield from (notice.message for notice in left_out_hooks(release))
+    for ref in map(Ref.of, filter(_is_left_out, release.objects)):
+        yield f"{ref} is left out: it is a hook for a moment that Flux does not have"
     for manifest in release.objects:
         hook = hook_of(manifest)
         if hook and hook.events & {"pre-install", "pre-upgrade", "post-install"} == {"pre-upgrade", "post-install"}:
             yield f"{Ref.of(manifest)} is a post-install hook, so Flux runs it after the workloads on an upgrade too"
-
-
-def left_out_hooks(release: RenderedRelease) -> Iterator[Notice]:
-    for ref in map(Ref.of, filter(_is_left_out, release.objects)):
-        yield Notice(Reason.INPUT, f"{ref} is left out: it is a hook for a moment that Flux does not have")
 
 
 def lost_upgrade_hooks(release: RenderedRelease) -> Iterator[Blocker]:

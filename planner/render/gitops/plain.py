@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from planner.findings import Notice
-from planner.kube.hooks import Hook, hook_of, runs_on_install
+from planner.kube.hooks import hook_of, runs_on_install, runs_on_upgrade
 from planner.kube.objects import Manifest, Ref
 from planner.kube.retention import runs_once
 from planner.reasons import Reason
@@ -68,10 +68,6 @@ def over_earlier_hooks(
 def _fixed_part(manifest: Manifest) -> object:
     spec = manifest.get("spec")
     return {key: spec[key] for key in spec if key not in _MUTABLE_IN_A_JOB} if isinstance(spec, dict) else spec
-
-
-def runs_on_upgrade(hook: Hook) -> bool:
-    return not hook.events.isdisjoint(("pre-upgrade", "during-upgrade", "post-upgrade"))
 
 
 def without_ttl(hook: Manifest) -> Manifest:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from planner.kube.node_rollout import TEMPLATE_DIGEST, by_daemonset
-from planner.kube.objects import Manifest, Ref, annotations_of
+from planner.kube.objects import Manifest, Ref, annotations_of, texts_at
 from planner.kube.order import is_binding
 from planner.kube.pods import configuration_read
 from planner.kube.references import account_of, accounts_of, needs_of
@@ -88,7 +88,7 @@ def _needs(daemonset: Manifest, objects: Mapping[Ref, Manifest]) -> set[Ref]:
     pending = configuration_read(daemonset) | {need.target for need in needs_of(daemonset)}
     for ref, manifest in objects.items():
         is_bound = is_binding(ref) and account in accounts_of(manifest)
-        if is_bound or (ref.kind == "SecurityContextConstraints" and user in (manifest.get("users") or ())):
+        if is_bound or (ref.kind == "SecurityContextConstraints" and user in texts_at(manifest, "users")):
             pending.add(ref)
     found: set[Ref] = set()
     while pending:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from planner.kube.objects import Manifest, Ref, dig, entries, labels_of, name_of
+from planner.kube.objects import Manifest, Ref, dig, entries, labels_of, name_of, texts_at
 from planner.kube.order import is_binding
 from planner.kube.pods import is_rolling, is_workload, pod_template
 from planner.kube.references import CLAIM, account_of, accounts_of, needs_of, scale_target
@@ -50,9 +50,9 @@ class AwaitedWorkloads:
             account = account_of(workload)
             roles = (need.target for accounts, each in bindings if account in accounts for need in needs_of(each))
             for rule in (rule for role in roles for rule in entries(self._objects.get(role), "rules")):
-                if not {"update", "patch", "*"}.isdisjoint(_words(rule, "verbs")):
-                    for group in _words(rule, "apiGroups"):
-                        yield from (((group, resource), workload) for resource in _words(rule, "resources"))
+                if not {"update", "patch", "*"}.isdisjoint(texts_at(rule, "verbs")):
+                    for group in texts_at(rule, "apiGroups"):
+                        yield from (((group, resource), workload) for resource in texts_at(rule, "resources"))
 
     def _backends(self, service: Manifest) -> list[Manifest]:
         selector, namespace = dig(service, "spec", "selector"), Ref.of(service).namespace
@@ -88,7 +88,3 @@ def _reports_status(crd: Manifest | None) -> bool:
 def _plural(kind: str) -> str:
     name = re.sub("(?<=[^aeiou])y$", "ie", kind.lower())
     return name + ("es" if name.endswith("s") else "s")
-
-
-def _words(rule: Manifest, key: str) -> list[str]:
-    return list(map(str, rule[key])) if isinstance(rule.get(key), list) else []

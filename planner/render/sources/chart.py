@@ -143,7 +143,10 @@ class Chart:
         ]
 
     def _render(self, folder: Path, situation: Situation, repeats: list[Problem], salt: int = 0) -> list[Document]:
-        """Helm takes a key that a mapping has twice, and a chart's user cannot remove it. So it is only noted."""
+        """Runs helm once, and returns the chart's objects.
+
+        A key that a mapping has twice is only noted in `repeats`: Helm takes it, and a chart's user cannot remove it.
+        """
         values, label = self.values.with_stand_ins(salt), self.files.label
         redactor = Redactor([as_secret(self.values.decrypted), {"kind": "Values", "values": values}])
         try:

@@ -71,8 +71,9 @@ class Input:
 
 
 def read_input(paths: Sequence[str], purpose: Purpose = Purpose.RENDER, *, within: Path | None = None) -> Input:
-    """Reads a release's input. A command that fails leaves an empty pipe or file behind, so this minds those.
+    """Reads a release's input.
 
+    A command that fails leaves an empty pipe or file behind, so the first is refused and the second is recorded.
     Nothing may lead out of `within`, which by default is the Git work tree that holds the path.
     """
     if not paths:

@@ -35,7 +35,10 @@ def build(kustomization: Kustomization, root: Path | None) -> tuple[bytes, list[
 def _faults(
     kustomization: Kustomization, root: Path | None, user: Path | None, seen: dict[tuple[Path, Path | None], None]
 ) -> Iterator[Problem]:
-    """`user` is set if the kustomization lists generators or transformers: it is the folder that they are run in."""
+    """Yields a problem for all that the kustomization, or one that it includes, may not load.
+
+    `user` is set if the kustomization lists generators or transformers: it is the folder that they are run in.
+    """
     folder = kustomization.file.parent
     if (real_path(folder), user) in seen:
         return

@@ -127,10 +127,9 @@ def _check_servers(text: str, file: str, form: str) -> None:
         content: Any = [{"sops": {line[0].strip(' \t"`'): line[-1].strip()}} for line in lines]
     else:
         content = [each.content for each in parse(text, file)]
+    own_vault = os.environ.get("VAULT_ADDR", "").rstrip("/")
     for key, address in _metadata(content):
-        is_foreign_vault = key.endswith("vault_address") and address.rstrip("/") != os.environ.get(
-            "VAULT_ADDR", ""
-        ).rstrip("/")
+        is_foreign_vault = key.endswith("vault_address") and address.rstrip("/") != own_vault
         if is_foreign_vault or (key.endswith("vault_url") and not _AZURE_VAULT.fullmatch(address)):
             remedy = "set VAULT_ADDR to that server, if it is your Vault"
             raise NoKeyError("it names a key server that is neither VAULT_ADDR nor Azure's", remedy=remedy)

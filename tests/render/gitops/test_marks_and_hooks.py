@@ -8,7 +8,7 @@ from planner.kube.objects import annotations_of, name_of
 from planner.reasons import Reason
 from planner.render.gitops.annotate import for_tool
 from planner.render.gitops.argocd import SYNC_OPTIONS
-from planner.render.gitops.flux import left_out_hooks
+from planner.render.gitops.flux import flux_warnings
 from planner.render.gitops.plain import over_earlier_hooks
 from tests.render.gitops.samples import deployment, files_in, release, thing
 from tests.render.gitops.test_guards import Folder, stateful_set
@@ -113,7 +113,8 @@ def test_a_kept_wave_that_an_earlier_one_waits_for_is_refused():
 def test_flux_runs_no_upgrade_hook_at_install():
     given = release(OTHER, job({HELM_HOOK: "post-upgrade"}))
     assert [*map(name_of, for_tool(given, "flux"))] == ["other"]
-    assert [notice.reason for notice in left_out_hooks(given)] == [Reason.INPUT]
+    (warning,) = flux_warnings(given)
+    assert "is left out" in warning
 
 
 @pytest.mark.parametrize(
