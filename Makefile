@@ -11,7 +11,7 @@ unexport PYTHONDONTWRITEBYTECODE
 test: lint compiled
 	$(BIN)/pytest --numprocesses=$(WORKERS) --dist=worksteal $(PYTEST_ARGS)
 
-# The workers share one cluster. docs/real-nodes.md describes it.
+# The workers share one cluster. docs/contributing.md describes it.
 test-real: compiled
 	$(BIN)/pytest tests/real_nodes --cluster=real-nodes --numprocesses=$(WORKERS) --dist=worksteal -rfEs $(PYTEST_ARGS)
 
@@ -22,12 +22,12 @@ test-lowest:
 	.venv/lowest/bin/pip install --quiet --constraint .venv/lowest/pins.txt --editable '.[sandbox,dev]'
 	.venv/lowest/bin/pytest --numprocesses=$(WORKERS) --dist=worksteal $(PYTEST_ARGS)
 
-# With Dell's and IBM's real operators. docs/operators.md says what the folder holds.
+# With Dell's and IBM's real operators. docs/contributing.md says what the folder holds.
 test-operators: compiled
 	@test -d "$(OPERATORS)" || { echo "set OPERATORS to a folder"; exit 2; }
 	$(BIN)/pytest tests/operators --operators="$(OPERATORS)" --numprocesses=$(WORKERS) --dist=worksteal -rfEsP $(PYTEST_ARGS)
 
-# With the real Argo CD and Flux. docs/sandbox.md says what the two folders hold.
+# With the real Argo CD and Flux. docs/contributing.md says what the two folders hold.
 test-gitops: compiled
 	@test -d "$(GITOPS_PROGRAMS)" -a -d "$(GITOPS_SOURCES)" || { echo "set GITOPS_PROGRAMS and GITOPS_SOURCES to folders"; exit 2; }
 	$(BIN)/pytest tests/gitops_tools --gitops-programs="$(GITOPS_PROGRAMS)" --gitops-sources="$(GITOPS_SOURCES)" -rfEs $(PYTEST_ARGS)

@@ -1,4 +1,4 @@
-"""planner for Python programs. docs/api.md describes it. It has the same safety rules as the command line."""
+"""planner for Python programs, with the same safety rules as the command line. docs/reference/api.md has more."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""Fixtures for every test. docs/sandbox.md describes them."""
+"""Fixtures for every test. They run with an empty home folder, and so reach only a cluster that they are given."""
 
 import gc
 import os
@@ -35,19 +35,19 @@ _START_THEIR_OWN = (
     "tests/controller/test_on_the_sandbox.py",
     "tests/e2e/",
     "tests/gitops_tools/",
+    "tests/manual/test_transcripts.py::test_the_",
     "tests/operators/test_beside",
     "tests/sandbox/test_background.py::test_up_and_down",
     "tests/sandbox/test_sandbox.py",
-    "tests/test_manual.py::test_the_quick_start_works",
 )
 
 
 def pytest_addoption(parser):
     parser.addoption("--cluster", metavar="KUBECONFIG|kind|real-nodes", help="run only the tests that suit it, on it")
-    parser.addoption("--host-path-driver", metavar="DIR", type=Path, help="as docs/real-nodes.md describes")
+    parser.addoption("--host-path-driver", metavar="DIR", type=Path, help="as docs/contributing.md describes")
     parser.addoption("--kubernetes", default=DEFAULT_KUBERNETES, help="the sandboxes' Kubernetes version")
     parser.addoption(
-        "--operators", metavar="DIR", type=Path, help="Dell's and IBM's, laid out as docs/operators.md says"
+        "--operators", metavar="DIR", type=Path, help="Dell's and IBM's, laid out as docs/contributing.md says"
     )
     gitops_tools.add_options(parser)
 
@@ -148,11 +148,13 @@ def session_fleet(pytestconfig):
 
 @pytest.fixture
 def sandbox(session_sandbox):
+    """Three nodes that a worker's tests share. A test deletes the cluster-scoped objects that it makes."""
     yield from _lend(session_sandbox)
 
 
 @pytest.fixture
 def fleet(session_fleet):
+    """The same with 20 nodes."""
     yield from _lend(session_fleet)
 
 
@@ -210,5 +212,6 @@ def fork_servers():
 
 @pytest.fixture
 def planner(fork_servers):
+    """Runs the real command, forked from a process that has imported it. With `env`, it gets a new interpreter."""
     with Planner(fork_servers) as run:
         yield run

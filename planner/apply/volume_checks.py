@@ -15,7 +15,7 @@ from planner.release.milestones import CanariesChanged, Milestone
 from planner.rollout.canary_log import CanaryLog
 from planner.rollout.context import Context
 from planner.rollout.failure import StepError
-from planner.rollout.volume_check import Finding, VolumeProbe, await_leftovers, delete_checks, failure_message, judged
+from planner.rollout.volume_check import Proof, VolumeProbe, await_leftovers, delete_checks, failure_message, judged
 from planner.rollout.volume_check_job import Purpose
 
 _KUBELETS_BACK_OFF = 150.0  # A kubelet waits for up to 2 minutes between its tries to unmount.
@@ -51,14 +51,14 @@ class VolumeChecks:
                 context.emit(Event(EventType.WAITING, Reason.CHECKING_VOLUME, probe.message, step.tests))
                 return False
             outcome = judged(outcome, log.on(step.node)) if has_passed_before else outcome
-            if outcome.finding is Finding.BROKEN and has_passed_before:
+            if outcome.proof is Proof.BROKEN and has_passed_before:
                 message = failure_message(step.node, outcome, None)
                 raise StepError(step.tests, Reason.VOLUME_CHECK_FAILED, message, is_curable=True)
             if step.purpose is Purpose.BASELINE:
                 log.put_baseline(step.node, outcome)
-            elif outcome.finding is not Finding.WORKS:
+            elif outcome.proof is not Proof.WORKS:
                 log.doubt(step.node, outcome)
-            if outcome.finding is Finding.WORKS:
+            if outcome.proof is Proof.WORKS:
                 reason = Reason.STORAGE_PROVED if step.purpose is Purpose.FINAL else Reason.GATE_PASSED
                 message = f"a volume mounts and unmounts on {step.node} ({step.purpose})"
                 context.emit(Event(EventType.PASSED, reason, message, step.tests))

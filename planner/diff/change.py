@@ -60,9 +60,14 @@ class Comparison:
         return Ref.of(self.desired)
 
     @property
+    def after(self) -> Manifest:
+        """The object once it is written: the server's prediction, or else what is sent."""
+        return self.predicted or self.desired
+
+    @property
     def removed_keys(self) -> list[str]:
         """The keys that a live Secret or ConfigMap loses."""
-        return sorted(_values(self.live).keys() - _values(self.predicted or self.desired).keys())
+        return sorted(_values(self.live).keys() - _values(self.after).keys())
 
     @property
     def overwritten_keys(self) -> list[str]:

@@ -147,7 +147,7 @@ def _derived(key: str, siblings: Manifest) -> Any:
     if key == "podReplacementPolicy" and "podFailurePolicy" in siblings:
         return "Failed"
     if key == "policyTypes":
-        return ["Ingress", "Egress"] if siblings.get("egress") else ["Ingress"]
+        return implied_policy_types(siblings)
     if key == "completions":  # With `parallelism` alone, a Job is a work queue and has no number of completions.
         return None if "parallelism" in siblings else 1
     if key == "singular":
@@ -169,3 +169,8 @@ def _counterparts(live: list[Any], merged: list[Any]) -> Iterator[Any]:
 
 def _name(item: Any) -> str | None:
     return str(item["name"]) if isinstance(item, dict) and "name" in item else None
+
+
+def implied_policy_types(spec: object) -> list[str]:
+    """Returns the directions that a NetworkPolicy covers if it names none."""
+    return ["Ingress", "Egress"] if dig(spec, "egress") else ["Ingress"]

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from planner.doctor.components import attacher_logs, kubectl
-from planner.doctor.finding import STUCK_AFTER, Cause, Finding, distinct, with_noun
+from planner.doctor.finding import STUCK_AFTER, Cause, Diagnosis, distinct, with_noun
 from planner.doctor.progress import is_attached, is_waiting, waiting_since
 from planner.doctor.snapshot import (
-    VolumeSnapshot,
+    StorageState,
     VolumeUse,
     attacher_of,
     attachment_node,
@@ -22,7 +22,7 @@ _KEEP_FINALIZER = (
 )
 
 
-def pending_attachment_findings(snapshot: VolumeSnapshot, without_attacher: Collection[str]) -> Iterator[Finding]:
+def pending_attachment_findings(snapshot: StorageState, without_attacher: Collection[str]) -> Iterator[Diagnosis]:
     """Yields a finding for each VolumeAttachment that reports an error, or is taking too long to attach or detach.
 
     It skips the drivers in `without_attacher`, whose attacher is down, because that has a finding of its own.
@@ -51,7 +51,7 @@ def pending_attachment_findings(snapshot: VolumeSnapshot, without_attacher: Coll
         finalizer_state = (
             f"is held by {with_noun('finalizer', finalizers)}" if finalizers else "has not been taken up by an attacher"
         )
-        yield Finding(
+        yield Diagnosis(
             cause=cause,
             driver=driver,
             summary=f"volume {snapshot.label(volume)} has been {'detaching from' if detaching else 'attaching to'}"
@@ -97,7 +97,7 @@ def _detach_advice(attachment: Manifest, error: str | None, logs: str) -> tuple[
     return Cause.DETACH_STUCK, f"Read {logs}, and check the disk's state in the storage system. {_KEEP_FINALIZER}"
 
 
-def multi_attach_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
+def multi_attach_findings(snapshot: StorageState) -> Iterator[Diagnosis]:
     """Yields a finding for each single-node volume that is attached to two nodes, or is needed on a second one."""
     for name, volume in snapshot.volumes.items():
         attached = distinct(attachment_node(each) for each in snapshot.attachments_of(name) if is_attached(each))
@@ -118,7 +118,7 @@ def multi_attach_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
             summary, step = f"is wanted on {wanted}, but allows one node and is attached to {attached_nodes[0]}", advice
         else:
             continue
-        yield Finding(
+        yield Diagnosis(
             cause=Cause.TWO_NODES,
             driver=driver_of_volume(volume),
             summary=f"volume {snapshot.label(name)} {summary}",
@@ -143,7 +143,7 @@ def is_shared(volume: Manifest) -> bool:
 
 
 def _multi_attach_advice(
-    snapshot: VolumeSnapshot, volume: Manifest, node: str, occupants: Sequence[VolumeUse], waiting: Sequence[VolumeUse]
+    snapshot: StorageState, volume: Manifest, node: str, occupants: Sequence[VolumeUse], waiting: Sequence[VolumeUse]
 ) -> str | None:
     """Returns the next step, or None while the volume is moving to its new node in the ordinary way.
 
@@ -181,7 +181,7 @@ def _multi_attach_advice(
     return f"No pod on {node} uses it. If no detach begins within a minute, read kube-controller-manager's log."
 
 
-def missing_attachment_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
+def missing_attachment_findings(snapshot: StorageState) -> Iterator[Diagnosis]:
     """Yields a finding for each pod that waits for a volume which has no VolumeAttachment on the pod's node."""
     for use in snapshot.uses if snapshot.attachments is not None else ():
         if use.volume not in snapshot.volumes or not snapshot.needs_attaching(use.driver) or not is_waiting(use.pod):
@@ -189,7 +189,7 @@ def missing_attachment_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
         elsewhere = snapshot.attachments_of(use.volume) and not is_shared(snapshot.volumes[use.volume])
         if elsewhere or snapshot.attachment_for(use) or snapshot.is_down(use.node) or not _has_waited(snapshot, [use]):
             continue
-        yield Finding(
+        yield Diagnosis(
             cause=Cause.ATTACH_STUCK,
             driver=use.driver,
             summary=f"pod {namespaced_name(use.pod)} has waited {snapshot.ago(waiting_since(use.pod))} on node "
@@ -202,7 +202,7 @@ def missing_attachment_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
         )
 
 
-def _has_waited(snapshot: VolumeSnapshot, uses: Sequence[VolumeUse]) -> bool:
+def _has_waited(snapshot: StorageState, uses: Sequence[VolumeUse]) -> bool:
     return any(snapshot.age(waiting_since(use.pod)) > STUCK_AFTER for use in uses)
 
 

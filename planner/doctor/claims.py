@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from planner.doctor.components import kubectl
 from planner.doctor.events import subject_of
-from planner.doctor.finding import STUCK_AFTER, Cause, Finding, distinct
-from planner.doctor.snapshot import VolumeSnapshot, namespaced_name, provisioner_of
+from planner.doctor.finding import STUCK_AFTER, Cause, Diagnosis, distinct
+from planner.doctor.snapshot import StorageState, namespaced_name, provisioner_of
 from planner.health.pod_events import last_seen
 from planner.kube.conditions import conditions
 from planner.kube.objects import dig, is_deleting, uid_of
@@ -15,7 +15,7 @@ CLAIM_REASON = "ProvisioningFailed"
 _ABOUT_VOLUMES = re.compile("volume", re.IGNORECASE)
 
 
-def claim_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
+def claim_findings(snapshot: StorageState) -> Iterator[Diagnosis]:
     """Yields a finding for each Pending claim that has a ProvisioningFailed event."""
     failures = [event for event in snapshot.events if event.get("reason") == CLAIM_REASON]
     failures.sort(key=lambda event: -snapshot.age(last_seen(event)))
@@ -23,7 +23,7 @@ def claim_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
     for key, claim in snapshot.claims.items():
         event, driver = latest.get((key, uid_of(claim))), provisioner_of(claim)
         if event and dig(claim, "status", "phase") == "Pending" and snapshot.covers(driver):
-            yield Finding(
+            yield Diagnosis(
                 cause=Cause.NOT_PROVISIONED,
                 driver=driver,
                 summary=f"claim {key} has no volume: {event.get('message', '')}",
@@ -34,7 +34,7 @@ def claim_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
             )
 
 
-def scheduling_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
+def scheduling_findings(snapshot: StorageState) -> Iterator[Diagnosis]:
     """Yields a finding for each pod that has long been unschedulable for a reason that mentions volumes."""
     for pod in snapshot.pods:
         scheduled = conditions(pod).get("PodScheduled", {})
@@ -42,7 +42,7 @@ def scheduling_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
         if scheduled.get("status") != "False" or is_deleting(pod) or not _ABOUT_VOLUMES.search(message):
             continue
         if (uses := snapshot.uses_of(pod)) and snapshot.age(scheduled.get("lastTransitionTime")) > STUCK_AFTER:
-            yield Finding(
+            yield Diagnosis(
                 cause=Cause.UNSCHEDULABLE,
                 driver=uses[0].driver,
                 summary=f"pod {namespaced_name(pod)} has found no node for "

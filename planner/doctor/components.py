@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from planner.doctor.finding import STUCK_AFTER
-from planner.doctor.snapshot import VolumeSnapshot, Workload, namespaced_name
+from planner.doctor.snapshot import StorageState, Workload, namespaced_name
 from planner.health.csi import driver_of, is_node_plugin
 from planner.health.pods import container_fault, container_statuses, pod_symptom
 from planner.health.related import RelatedObjects
@@ -23,7 +23,7 @@ def lease_name(driver: str) -> str:
     return "external-attacher-leader-" + re.sub("[^a-zA-Z0-9-]", "-", driver)
 
 
-def has_leader(snapshot: VolumeSnapshot, driver: str) -> bool:
+def has_leader(snapshot: StorageState, driver: str) -> bool:
     """Whether the attacher's Lease is being renewed. The margin allows for a change of leader, and for clock skew."""
     return any(
         snapshot.age(renewal_of(lease)) <= dig(lease, "spec", "leaseDurationSeconds", default=0) + STUCK_AFTER
@@ -69,7 +69,7 @@ def attacher_container(workload: Manifest) -> str | None:
     return None
 
 
-def attacher_troubles(snapshot: VolumeSnapshot, driver: str) -> list[str]:
+def attacher_troubles(snapshot: StorageState, driver: str) -> list[str]:
     """Returns the reasons why none of the attacher's pods works.
 
     There are none if a pod works, if one is starting or stopping, or if no attacher was found.
@@ -89,7 +89,7 @@ def attacher_troubles(snapshot: VolumeSnapshot, driver: str) -> list[str]:
     return troubles
 
 
-def attacher_logs(snapshot: VolumeSnapshot, driver: str) -> str:
+def attacher_logs(snapshot: StorageState, driver: str) -> str:
     """Returns a phrase that says where the attacher's log is, to follow the word "Read" in a next step."""
     for workload in snapshot.attachers.get(driver, ()):
         for pod in workload.pods:
@@ -100,18 +100,18 @@ def attacher_logs(snapshot: VolumeSnapshot, driver: str) -> str:
     return "the log of the csi-attacher container in the driver's controller pod"
 
 
-def plugin_pods(snapshot: VolumeSnapshot, driver: str, node: str) -> list[Manifest]:
+def plugin_pods(snapshot: StorageState, driver: str, node: str) -> list[Manifest]:
     return snapshot.plugin_pods_by_node.get((driver, node), [])
 
 
-def plugin_logs(snapshot: VolumeSnapshot, driver: str, node: str) -> str:
+def plugin_logs(snapshot: StorageState, driver: str, node: str) -> str:
     """Returns a phrase that says where the log of the driver's node plugin on this node is."""
     for pod in plugin_pods(snapshot, driver, node):
         return f"the node plugin's log (`{kubectl('logs', pod)} --all-containers`)"
     return f"the node plugin's log (find its pod with `kubectl get pods -A --field-selector spec.nodeName={node}`)"
 
 
-def plugin_is_in_transition(snapshot: VolumeSnapshot, driver: str, node: str) -> bool:
+def plugin_is_in_transition(snapshot: StorageState, driver: str, node: str) -> bool:
     """Whether the plugin's pod on the node is starting or stopping, or the node is between two pods of a rollout."""
     if pods := plugin_pods(snapshot, driver, node):
         return any(_is_in_transition(snapshot, pod) for pod in pods)
@@ -121,7 +121,7 @@ def plugin_is_in_transition(snapshot: VolumeSnapshot, driver: str, node: str) ->
     )
 
 
-def plugin_troubles(snapshot: VolumeSnapshot, driver: str, node: str) -> Iterator[str]:
+def plugin_troubles(snapshot: StorageState, driver: str, node: str) -> Iterator[str]:
     """Yields the state of the node plugin's pods on the node, or says that there is none."""
     pods = plugin_pods(snapshot, driver, node)
     yield from (_trouble(snapshot, pod) for pod in pods)
@@ -136,7 +136,7 @@ def kubectl(verb: str, manifest: Manifest) -> str:
     return f"kubectl -n {manifest['metadata']['namespace']} {verb} {manifest['metadata']['name']}"
 
 
-def _leaves_out(snapshot: VolumeSnapshot, plugin: Workload, node: str) -> bool:
+def _leaves_out(snapshot: StorageState, plugin: Workload, node: str) -> bool:
     found, pod_spec = snapshot.nodes.get(node), dig(plugin.manifest, "spec", "template", "spec", default={})
     return found is not None and daemon_fit(pod_spec, found) is not Fit.WANTED
 
@@ -145,7 +145,7 @@ def _replicas(workload: Workload) -> int:
     return int(dig(workload.manifest, "spec", "replicas", default=1))
 
 
-def _attacher_runs(snapshot: VolumeSnapshot, pod: Manifest) -> bool:
+def _attacher_runs(snapshot: StorageState, pod: Manifest) -> bool:
     """Whether the containers that attaching needs are ready, on a node that is up.
 
     The pod's own readiness would mislead: a broken resizer, snapshotter or provisioner stops no attachment.
@@ -160,14 +160,14 @@ def _attacher_runs(snapshot: VolumeSnapshot, pod: Manifest) -> bool:
     return bool(needed) and working and not snapshot.is_down(node_of(pod))
 
 
-def _is_in_transition(snapshot: VolumeSnapshot, pod: Manifest) -> bool:
+def _is_in_transition(snapshot: StorageState, pod: Manifest) -> bool:
     """Whether the pod has only just been created or deleted, as in a rollout, and shows no fault."""
     changed = dig(pod, "metadata", "deletionTimestamp") or pod["metadata"].get("creationTimestamp")
     faulty = not is_deleting(pod) and any(container_fault(status, snapshot.now) for status in container_statuses(pod))
     return snapshot.age(changed) <= STUCK_AFTER and not faulty and not snapshot.is_down(node_of(pod))
 
 
-def _trouble(snapshot: VolumeSnapshot, pod: Manifest) -> str:
+def _trouble(snapshot: StorageState, pod: Manifest) -> str:
     if snapshot.is_down(node_of(pod)):
         return f"pod {namespaced_name(pod)} is on {node_of(pod)}, which is down"
     symptom = pod_symptom(pod, RelatedObjects(now=snapshot.now))

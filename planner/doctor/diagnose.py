@@ -6,18 +6,18 @@ from planner.doctor.attachments import missing_attachment_findings, multi_attach
 from planner.doctor.claims import claim_findings, scheduling_findings
 from planner.doctor.dead_mounts import dead_mount_findings
 from planner.doctor.events import event_findings
-from planner.doctor.finding import Cause, Finding
+from planner.doctor.finding import Cause, Diagnosis
 from planner.doctor.outages import attacher_findings, node_findings
 from planner.doctor.redaction import redacted
 from planner.doctor.registrations import stale_registration_findings
 from planner.doctor.rollouts import rollout_findings
-from planner.doctor.snapshot import VolumeSnapshot
+from planner.doctor.snapshot import StorageState
 from planner.doctor.unmounts import unmount_findings
 
 _NO_PLUGIN = (Cause.NOT_REGISTERED, Cause.STALE_REGISTRATION)
 
 
-def diagnose(snapshot: VolumeSnapshot, *, is_read_live: bool = False) -> list[Finding]:
+def diagnose(snapshot: StorageState, *, is_read_live: bool = False) -> list[Diagnosis]:
     """Returns the findings, with root causes first and stale events last. No credential is in them."""
     found = list(attacher_findings(snapshot))
     found += list(pending_attachment_findings(snapshot, without_attacher={finding.driver for finding in found}))
@@ -37,5 +37,5 @@ def diagnose(snapshot: VolumeSnapshot, *, is_read_live: bool = False) -> list[Fi
     )
 
 
-def _pods_in(findings: Iterable[Finding]) -> set[str]:
+def _pods_in(findings: Iterable[Diagnosis]) -> set[str]:
     return {pod for finding in findings if finding.live for pod in finding.pods}

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from planner.doctor.components import kubectl, plugin_logs
-from planner.doctor.finding import STUCK_AFTER, Cause, Finding, distinct
+from planner.doctor.finding import STUCK_AFTER, Cause, Diagnosis, distinct
 from planner.doctor.progress import is_attached, is_waiting, last_start, waiting_since
-from planner.doctor.snapshot import VolumeSnapshot, VolumeUse, attachment_node, driver_of_volume, namespaced_name
+from planner.doctor.snapshot import StorageState, VolumeUse, attachment_node, driver_of_volume, namespaced_name
 from planner.health.pod_events import last_seen
 from planner.health.pods import container_fault, container_statuses, has_mounted
 from planner.kube.conditions import moment
@@ -31,7 +31,7 @@ def named_in(event: Manifest) -> list[str]:
     return _QUOTED.findall(event.get("message", ""))
 
 
-def event_findings(snapshot: VolumeSnapshot, explained: Collection[str]) -> Iterator[Finding]:
+def event_findings(snapshot: StorageState, explained: Collection[str]) -> Iterator[Diagnosis]:
     """Yields findings for pods' attach and mount errors, both current and stale.
 
     The pods in `explained` already have a finding. Their current errors are only its symptoms, and are left out.
@@ -51,7 +51,7 @@ def event_findings(snapshot: VolumeSnapshot, explained: Collection[str]) -> Iter
             yield from _pod_findings(snapshot, uses, events, explained=key in explained)
 
 
-def _deleted_pod_findings(snapshot: VolumeSnapshot, event: Manifest) -> Iterator[Finding]:
+def _deleted_pod_findings(snapshot: StorageState, event: Manifest) -> Iterator[Diagnosis]:
     for name in distinct(named_in(event)):
         if name in snapshot.volumes:
             yield _stale_finding(
@@ -60,8 +60,8 @@ def _deleted_pod_findings(snapshot: VolumeSnapshot, event: Manifest) -> Iterator
 
 
 def _pod_findings(
-    snapshot: VolumeSnapshot, uses: Sequence[VolumeUse], events: Sequence[Manifest], *, explained: bool
-) -> Iterator[Finding]:
+    snapshot: StorageState, uses: Sequence[VolumeUse], events: Sequence[Manifest], *, explained: bool
+) -> Iterator[Diagnosis]:
     """Yields one pod's stale events, and its most telling current error or, with none, its failing containers."""
     current, stale = [], []
     for event in events:
@@ -83,12 +83,12 @@ def _pod_findings(
         yield from _container_findings(snapshot, uses)
 
 
-def _attachments_are_known(snapshot: VolumeSnapshot, uses: Sequence[VolumeUse]) -> bool:
+def _attachments_are_known(snapshot: StorageState, uses: Sequence[VolumeUse]) -> bool:
     """Whether the volumes and their VolumeAttachments were read. Those say more about an attach than an event does."""
     return snapshot.attachments is not None and all(use.driver and use.volume in snapshot.volumes for use in uses)
 
 
-def _why_stale(snapshot: VolumeSnapshot, event: Manifest, uses: Sequence[VolumeUse]) -> str | None:
+def _why_stale(snapshot: StorageState, event: Manifest, uses: Sequence[VolumeUse]) -> str | None:
     """Returns the reason why the event's error is over, or None if it may still be happening."""
     pod, age = uses[0].pod, snapshot.age(last_seen(event))
     if dig(pod, "status", "phase") in ("Succeeded", "Failed"):
@@ -110,8 +110,8 @@ def _why_stale(snapshot: VolumeSnapshot, event: Manifest, uses: Sequence[VolumeU
     return None
 
 
-def _stale_finding(snapshot: VolumeSnapshot, event: Manifest, why: str, driver: str, volumes: Sequence[str]) -> Finding:
-    return Finding(
+def _stale_finding(snapshot: StorageState, event: Manifest, why: str, driver: str, volumes: Sequence[str]) -> Diagnosis:
+    return Diagnosis(
         cause=Cause.STALE_EVENT,
         driver=driver,
         summary=f"{event['reason']} on pod {subject_of(event)}, last seen {snapshot.ago(last_seen(event))} ago,"
@@ -123,7 +123,7 @@ def _stale_finding(snapshot: VolumeSnapshot, event: Manifest, why: str, driver: 
     )
 
 
-def _error_finding(snapshot: VolumeSnapshot, event: Manifest, uses: Sequence[VolumeUse]) -> Finding:
+def _error_finding(snapshot: StorageState, event: Manifest, uses: Sequence[VolumeUse]) -> Diagnosis:
     pod, node, attaching = uses[0].pod, uses[0].node, event["reason"] == _ATTACH
     if attaching:
         step = "This rests on the event alone. Have an administrator check which node the volume is attached to."
@@ -134,7 +134,7 @@ def _error_finding(snapshot: VolumeSnapshot, event: Manifest, uses: Sequence[Vol
             " The kubelet retries by itself."
         )
     waited = [f"the pod has waited {snapshot.ago(waiting_since(pod))}"] if is_waiting(pod) else []
-    return Finding(
+    return Diagnosis(
         cause=Cause.ATTACH_ERROR if attaching else Cause.MOUNT_ERROR,
         driver=uses[0].driver,
         summary=f"pod {namespaced_name(pod)} cannot {'attach' if attaching else 'mount'} a volume on node {node}:"
@@ -147,7 +147,7 @@ def _error_finding(snapshot: VolumeSnapshot, event: Manifest, uses: Sequence[Vol
     )
 
 
-def _container_findings(snapshot: VolumeSnapshot, uses: Sequence[VolumeUse]) -> Iterator[Finding]:
+def _container_findings(snapshot: StorageState, uses: Sequence[VolumeUse]) -> Iterator[Diagnosis]:
     """Yields a finding for each failing container of a pod whose volume errors are all stale."""
     pod = uses[0].pod
     if is_deleting(pod) or snapshot.is_down(uses[0].node) or dig(pod, "status", "phase") == "Succeeded":
@@ -162,7 +162,7 @@ def _container_findings(snapshot: VolumeSnapshot, uses: Sequence[VolumeUse]) -> 
             command = logs
         else:
             command = f"{logs} --previous" if dig(status, "lastState", "terminated") else kubectl("describe pod", pod)
-        yield Finding(
+        yield Diagnosis(
             cause=Cause.CONTAINER,
             driver=uses[0].driver,
             summary=f"pod {namespaced_name(pod)} has its volumes; the live problem is container "

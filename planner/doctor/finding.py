@@ -37,7 +37,7 @@ class Cause(StrEnum):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Finding:
+class Diagnosis:
     cause: Cause
     driver: str  # Empty if the volume is not a CSI driver's, or could not be read.
     summary: str  # One line.

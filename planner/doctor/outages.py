@@ -16,9 +16,9 @@ from planner.doctor.components import (
     plugin_troubles,
     renewal_of,
 )
-from planner.doctor.finding import STUCK_AFTER, Cause, Finding, distinct, with_noun
+from planner.doctor.finding import STUCK_AFTER, Cause, Diagnosis, distinct, with_noun
 from planner.doctor.progress import is_waiting
-from planner.doctor.snapshot import VolumeSnapshot, VolumeUse, attacher_of, attachment_node, namespaced_name, volume_of
+from planner.doctor.snapshot import StorageState, VolumeUse, attacher_of, attachment_node, namespaced_name, volume_of
 from planner.doctor.unmounts import NO_FORCE, terminating_pods, unmounting_for
 from planner.health.csi import pending_attachment_of
 from planner.kube.conditions import conditions, explain
@@ -37,7 +37,7 @@ class NodeVolumes:
     uses: list[VolumeUse] = field(default_factory=list)
 
 
-def volumes_by_node(snapshot: VolumeSnapshot) -> list[NodeVolumes]:
+def volumes_by_node(snapshot: StorageState) -> list[NodeVolumes]:
     """Returns the snapshot's VolumeAttachments and volume uses, grouped by driver and node."""
     attachments, uses = defaultdict(list), defaultdict(list)
     for attachment in snapshot.attachments or ():
@@ -49,7 +49,7 @@ def volumes_by_node(snapshot: VolumeSnapshot) -> list[NodeVolumes]:
     return [NodeVolumes(*key, attachments[key], uses[key]) for key in sorted({*attachments, *uses})]
 
 
-def node_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
+def node_findings(snapshot: StorageState) -> Iterator[Diagnosis]:
     """Yields a finding for each driver with volumes on a node that is down, or where it is not registered."""
     for on_node in volumes_by_node(snapshot):
         if snapshot.is_down(on_node.node):
@@ -61,7 +61,7 @@ def node_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
             yield _not_registered(snapshot, on_node)
 
 
-def attacher_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
+def attacher_findings(snapshot: StorageState) -> Iterator[Diagnosis]:
     """Yields a finding for each driver whose attacher is down."""
     for driver in distinct(map(attacher_of, snapshot.attachments or ())):
         if has_leader(snapshot, driver):
@@ -82,7 +82,7 @@ def attacher_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
         ):
             continue
         subject = f"{with_noun('volume', pending_by_volume)} cannot" if pending_by_volume else "no volume can"
-        yield Finding(
+        yield Diagnosis(
             cause=Cause.ATTACHER_DOWN,
             driver=driver,
             summary=f"the attacher of {driver} is down, so {subject} attach or detach",
@@ -99,14 +99,14 @@ def attacher_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
         )
 
 
-def _attacher_hint(snapshot: VolumeSnapshot, driver: str) -> str:
+def _attacher_hint(snapshot: StorageState, driver: str) -> str:
     for workload in snapshot.attachers.get(driver, ()):
         subject = workload.pods[0] if workload.pods else workload.manifest
         return f"start with `{kubectl('describe ' + subject['kind'].lower(), subject)}`"
     return f"look at the driver's controller pods in namespace {snapshot.leases[driver][0]['metadata']['namespace']}"
 
 
-def _node_down(snapshot: VolumeSnapshot, on_node: NodeVolumes) -> Finding:
+def _node_down(snapshot: StorageState, on_node: NodeVolumes) -> Diagnosis:
     node = snapshot.nodes[on_node.node]
     volumes = distinct(map(volume_of, on_node.attachments))
     users = [use for volume in volumes for use in snapshot.users_of(volume)]
@@ -117,7 +117,7 @@ def _node_down(snapshot: VolumeSnapshot, on_node: NodeVolumes) -> Finding:
     if since := ready.get("lastTransitionTime"):
         state = f"has been NotReady for {snapshot.ago(since)}"
     relation = "attached to" if all(dig(each, "status", "attached") for each in on_node.attachments) else "assigned to"
-    return Finding(
+    return Diagnosis(
         cause=Cause.NODE_GONE if node is None else Cause.NODE_NOT_READY,
         driver=on_node.driver,
         summary=f"{with_noun('volume', map(snapshot.label, volumes))} {'is' if len(volumes) == 1 else 'are'} "
@@ -166,7 +166,7 @@ def _node_not_ready_advice(name: str, node: Manifest) -> str:
     )
 
 
-def _not_registered(snapshot: VolumeSnapshot, on_node: NodeVolumes) -> Finding:
+def _not_registered(snapshot: StorageState, on_node: NodeVolumes) -> Diagnosis:
     volumes = distinct([*map(volume_of, on_node.attachments), *(use.volume for use in on_node.uses)])
     needs = with_noun("volume", map(snapshot.label, volumes)) if volumes else "its inline volumes"
     if pods := plugin_pods(snapshot, on_node.driver, on_node.node):
@@ -179,7 +179,7 @@ def _not_registered(snapshot: VolumeSnapshot, on_node: NodeVolumes) -> Finding:
         )
     ending = [namespaced_name(use.pod) for use in on_node.uses if unmounting_for(use.pod, snapshot.now) is not None]
     held = f", and {with_noun('pod', ending)} cannot end" if ending else ""
-    return Finding(
+    return Diagnosis(
         cause=Cause.NOT_REGISTERED,
         driver=on_node.driver,
         summary=f"{on_node.driver} is not registered on node {on_node.node}, so {needs} cannot be mounted or "

@@ -1,4 +1,4 @@
-"""Reads a VolumeSnapshot from the cluster.
+"""Reads a StorageState from the cluster.
 
 It starts from the volumes, and lists all of a namespace's pods only where something looks wrong, to stay cheap on a
 large cluster.
@@ -25,7 +25,7 @@ from planner.doctor.progress import is_attached
 from planner.doctor.registrations import unserved_nodes
 from planner.doctor.secrets import with_secrets
 from planner.doctor.snapshot import (
-    VolumeSnapshot,
+    StorageState,
     Workload,
     attacher_of,
     attachment_node,
@@ -120,7 +120,7 @@ class _Reader:
 
 def read_volumes(
     cluster: Cluster, drivers: Collection[str] | None = None, *, namespace: str = "", thorough: bool = False
-) -> VolumeSnapshot:
+) -> StorageState:
     """Returns a snapshot of the drivers' volumes, or of all volumes. Its `unchecked` lists what RBAC refused.
 
     If the drivers have no volume, nothing more is read. With `thorough` it reads on, and so finds their inline
@@ -129,7 +129,7 @@ def read_volumes(
     """
     reader = _Reader(cluster)
     only = None if drivers is None else frozenset(drivers)
-    snapshot = VolumeSnapshot(now=cluster.now(), only_drivers=only, only_namespace=namespace)
+    snapshot = StorageState(now=cluster.now(), only_drivers=only, only_namespace=namespace)
     if only == frozenset():
         return snapshot
     snapshot = _with_volumes(reader, snapshot)
@@ -143,7 +143,7 @@ def read_volumes(
     return replace(snapshot, unchecked=reader.unchecked())
 
 
-def unknown_names(cluster: Cluster, snapshot: VolumeSnapshot) -> tuple[str, ...]:
+def unknown_names(cluster: Cluster, snapshot: StorageState) -> tuple[str, ...]:
     """Returns a warning for each driver or namespace that was asked for and does not exist.
 
     A mistyped name gives no findings, which must not be taken for good health.
@@ -160,7 +160,7 @@ def unknown_names(cluster: Cluster, snapshot: VolumeSnapshot) -> tuple[str, ...]
     return tuple(notes)
 
 
-def _with_volumes(reader: _Reader, snapshot: VolumeSnapshot) -> VolumeSnapshot:
+def _with_volumes(reader: _Reader, snapshot: StorageState) -> StorageState:
     """Returns the snapshot with the PersistentVolumes, VolumeAttachments and CSIDrivers added."""
     asked = [
         Query("v1", "PersistentVolume"),
@@ -191,7 +191,7 @@ def _with_volumes(reader: _Reader, snapshot: VolumeSnapshot) -> VolumeSnapshot:
     )
 
 
-def _with_symptoms(reader: _Reader, snapshot: VolumeSnapshot) -> VolumeSnapshot:
+def _with_symptoms(reader: _Reader, snapshot: StorageState) -> StorageState:
     """Returns the snapshot with Pending pods, volume events, attachers' Leases and the attachments' nodes added."""
     namespace, attachments = snapshot.only_namespace, snapshot.attachments or ()
     leases = {
@@ -216,8 +216,8 @@ def _with_symptoms(reader: _Reader, snapshot: VolumeSnapshot) -> VolumeSnapshot:
 
 
 def _with_nodes(
-    reader: _Reader, snapshot: VolumeSnapshot, names: Iterable[str], along: Sequence[Query] = ()
-) -> VolumeSnapshot:
+    reader: _Reader, snapshot: StorageState, names: Iterable[str], along: Sequence[Query] = ()
+) -> StorageState:
     """Returns the snapshot with the named Nodes and their CSINodes. The queries in `along` run meanwhile."""
     new = [name for name in distinct(names) if name not in snapshot.nodes]
     fields = [f"metadata.name={name}" for name in new] if len(new) <= _FEW_NODES else [""]
@@ -230,7 +230,7 @@ def _with_nodes(
     )
 
 
-def _namespaces_with_slow_pods(reader: _Reader, snapshot: VolumeSnapshot) -> tuple[str, ...]:
+def _namespaces_with_slow_pods(reader: _Reader, snapshot: StorageState) -> tuple[str, ...]:
     """Returns the namespaces with a pod that is slow to go. No field selector finds those, so this lists metadata."""
     namespaces = distinct(claim_of(volume).partition("/")[0] for volume in snapshot.volumes.values())
     known, asked = snapshot.csi_drivers or {}, snapshot.only_drivers
@@ -240,7 +240,7 @@ def _namespaces_with_slow_pods(reader: _Reader, snapshot: VolumeSnapshot) -> tup
     return distinct(pod["metadata"]["namespace"] for pod in pods if is_slow_to_go(pod, snapshot.now))
 
 
-def _with_pods(reader: _Reader, snapshot: VolumeSnapshot, also: Sequence[str]) -> VolumeSnapshot:
+def _with_pods(reader: _Reader, snapshot: StorageState, also: Sequence[str]) -> StorageState:
     """Returns the snapshot with all the pods and claims of the namespaces in which something looks wrong."""
     pods = {namespace: Query("v1", "Pod", namespace) for namespace in (*_suspect_namespaces(snapshot), *also)}
     reader.fetch([*pods.values(), *(Query("v1", "PersistentVolumeClaim", namespace) for namespace in pods)])
@@ -254,7 +254,7 @@ def _with_pods(reader: _Reader, snapshot: VolumeSnapshot, also: Sequence[str]) -
     return _with_nodes(reader, snapshot, (use.node for use in snapshot.uses))
 
 
-def _suspect_namespaces(snapshot: VolumeSnapshot) -> tuple[str, ...]:
+def _suspect_namespaces(snapshot: StorageState) -> tuple[str, ...]:
     if snapshot.only_namespace:
         return (snapshot.only_namespace,)
     claims = [claim_of(volume) for volume in snapshot.volumes.values() if _is_suspect(snapshot, volume)]
@@ -272,7 +272,7 @@ def _suspect_namespaces(snapshot: VolumeSnapshot) -> tuple[str, ...]:
     )
 
 
-def _is_suspect(snapshot: VolumeSnapshot, volume: Manifest) -> bool:
+def _is_suspect(snapshot: StorageState, volume: Manifest) -> bool:
     attachments = snapshot.attachments_of(name_of(volume))
     return (len(attachments) > 1 and not is_shared(volume)) or any(
         not is_attached(each)
@@ -282,7 +282,7 @@ def _is_suspect(snapshot: VolumeSnapshot, volume: Manifest) -> bool:
     )
 
 
-def _may_be_in_scope(snapshot: VolumeSnapshot, event: Manifest, namespaces_with_volumes: Collection[str]) -> bool:
+def _may_be_in_scope(snapshot: StorageState, event: Manifest, namespaces_with_volumes: Collection[str]) -> bool:
     """Whether the event may be about one of the volumes or claims that were asked about."""
     if event["reason"] == CLAIM_REASON:
         return True
@@ -291,7 +291,7 @@ def _may_be_in_scope(snapshot: VolumeSnapshot, event: Manifest, namespaces_with_
     return in_reach and snapshot.other_volumes.isdisjoint(named_in(event))
 
 
-def _with_components(reader: _Reader, snapshot: VolumeSnapshot, *, surveys: bool) -> VolumeSnapshot:
+def _with_components(reader: _Reader, snapshot: StorageState, *, surveys: bool) -> StorageState:
     """Returns the snapshot with the pods of attachers that have no leader, and of node plugins that are in doubt.
 
     With `surveys`, it compares every node plugin's count of Ready pods with its driver's count of registrations.
@@ -328,7 +328,7 @@ def _with_components(reader: _Reader, snapshot: VolumeSnapshot, *, surveys: bool
     return _with_nodes(reader, snapshot, [*hosts, *(node for each in seen for node in unserved_nodes(snapshot, each))])
 
 
-def _with_rollouts(cluster: Cluster, reader: _Reader, snapshot: VolumeSnapshot) -> VolumeSnapshot:
+def _with_rollouts(cluster: Cluster, reader: _Reader, snapshot: StorageState) -> StorageState:
     """Returns the snapshot with every node plugin and, if one is OnDelete and the CRD is served, the NodeRollouts."""
     plugins = list(filter(is_node_plugin, reader.every("DaemonSet")))
     if not any(map(is_on_delete, plugins)) or cluster.resource(API_VERSION, KIND) is None:
@@ -337,7 +337,7 @@ def _with_rollouts(cluster: Cluster, reader: _Reader, snapshot: VolumeSnapshot) 
     return replace(snapshot, all_plugins=plugins, node_rollouts=reader[query])
 
 
-def _troubled_drivers(snapshot: VolumeSnapshot) -> set[str]:
+def _troubled_drivers(snapshot: StorageState) -> set[str]:
     """Returns the drivers that are not registered where they are needed, or may have failed a mount or unmount."""
     complaining = {subject_of(event) for event in snapshot.events if event["reason"] in POD_REASONS}
     return {
@@ -349,7 +349,7 @@ def _troubled_drivers(snapshot: VolumeSnapshot) -> set[str]:
     }
 
 
-def _attacher_namespaces(snapshot: VolumeSnapshot, driver: str, plugins: Sequence[Manifest]) -> set[str]:
+def _attacher_namespaces(snapshot: StorageState, driver: str, plugins: Sequence[Manifest]) -> set[str]:
     """Returns the namespaces in which to look for the driver's attacher: those of its Lease and its node plugin.
 
     If it has neither and a volume is waiting, the result is "", which stands for all namespaces.

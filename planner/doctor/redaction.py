@@ -5,8 +5,8 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from planner.doctor.components import kubectl
-from planner.doctor.finding import Finding
-from planner.doctor.snapshot import VolumeSnapshot
+from planner.doctor.finding import Diagnosis
+from planner.doctor.snapshot import StorageState
 from planner.kube.conditions import conditions
 from planner.kube.objects import dig
 from planner.redact import HIDDEN, Redactor
@@ -15,7 +15,7 @@ from planner.redact import HIDDEN, Redactor
 _OWN_WORDS = re.compile(r"Multi-Attach error .*|.*?rpc error: code = \w+ desc = |", re.DOTALL)
 
 
-def redacted(findings: Iterable[Finding], snapshot: VolumeSnapshot, *, is_read_live: bool) -> Iterator[Finding]:
+def redacted(findings: Iterable[Diagnosis], snapshot: StorageState, *, is_read_live: bool) -> Iterator[Diagnosis]:
     """Yields the findings with no credential or line break.
 
     If a Secret could not be read, its values cannot be recognised. A driver's words are then treated as a pod's log
@@ -47,7 +47,7 @@ def _split_at_error(text: str, errors: Container[str], lengths: Sequence[int]) -
     return text, "", ""
 
 
-def _sources_of_errors(snapshot: VolumeSnapshot) -> dict[str, str]:
+def _sources_of_errors(snapshot: StorageState) -> dict[str, str]:
     """Returns each error that the cluster has on record, with a command that shows it."""
     sources = {}
     for event in snapshot.events:

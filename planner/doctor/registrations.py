@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from planner.doctor.components import plugin_is_in_transition, plugin_logs, plugin_pods, plugin_troubles
-from planner.doctor.finding import STUCK_AFTER, Cause, Finding, distinct, with_noun
-from planner.doctor.snapshot import VolumeSnapshot, attacher_of, attachment_node, namespaced_name, volume_of
+from planner.doctor.finding import STUCK_AFTER, Cause, Diagnosis, distinct, with_noun
+from planner.doctor.snapshot import StorageState, attacher_of, attachment_node, namespaced_name, volume_of
 from planner.doctor.unmounts import terminating_pods
 from planner.health.csi import registered_drivers
 from planner.health.pods import pod_symptom
@@ -13,7 +13,7 @@ from planner.kube.objects import Manifest, dig
 from planner.kube.placement import Fit, daemon_fit, node_of
 
 
-def unserved_nodes(snapshot: VolumeSnapshot, driver: str) -> list[str]:
+def unserved_nodes(snapshot: StorageState, driver: str) -> list[str]:
     """Returns the nodes whose CSINode lists the driver, and on which none of its plugin's pods works.
 
     There are none if its plugin was not found, since a driver need not run as a DaemonSet.
@@ -24,7 +24,7 @@ def unserved_nodes(snapshot: VolumeSnapshot, driver: str) -> list[str]:
     return sorted(set(listing) - served) if plugins else []
 
 
-def stale_registration_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
+def stale_registration_findings(snapshot: StorageState) -> Iterator[Diagnosis]:
     """Yields one finding for each driver that has a stale registration, on however many nodes."""
     for driver in snapshot.plugins:
         if nodes := [node for node in unserved_nodes(snapshot, driver) if _is_stale(snapshot, driver, node)]:
@@ -36,7 +36,7 @@ def _is_broken(pod: Manifest, now: float) -> bool:
     return symptom is not None and (symptom.is_error or now - symptom.since > STUCK_AFTER)
 
 
-def _is_stale(snapshot: VolumeSnapshot, driver: str, name: str) -> bool:
+def _is_stale(snapshot: StorageState, driver: str, name: str) -> bool:
     node = snapshot.nodes.get(name)
     if node is None or snapshot.is_down(name) or plugin_is_in_transition(snapshot, driver, name):
         return False
@@ -45,7 +45,7 @@ def _is_stale(snapshot: VolumeSnapshot, driver: str, name: str) -> bool:
     return bool(plugin_pods(snapshot, driver, name)) or all(daemon_fit(spec, node) is Fit.UNWANTED for spec in others)
 
 
-def _finding(snapshot: VolumeSnapshot, driver: str, nodes: list[str]) -> Finding:
+def _finding(snapshot: StorageState, driver: str, nodes: list[str]) -> Diagnosis:
     affected = set(nodes)
     uses = [use for use in snapshot.uses if use.driver == driver and use.node in affected]
     attached = (a for a in snapshot.attachments or () if attacher_of(a) == driver and attachment_node(a) in affected)
@@ -56,7 +56,7 @@ def _finding(snapshot: VolumeSnapshot, driver: str, nodes: list[str]) -> Finding
             "Get the node plugin running there: check its DaemonSet's events, selector and tolerations. If the node is"
             " meant to do without the driver, keep its volumes' users away, since the scheduler goes by the CSINode."
         )
-    return Finding(
+    return Diagnosis(
         cause=Cause.STALE_REGISTRATION,
         driver=driver,
         summary=f"{driver} is still registered on {with_noun('node', nodes)}, but no plugin works there, so its volumes"

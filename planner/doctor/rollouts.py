@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from planner.doctor.finding import Cause, Finding
-from planner.doctor.snapshot import VolumeSnapshot
+from planner.doctor.finding import Cause, Diagnosis
+from planner.doctor.snapshot import StorageState
 from planner.health.csi import driver_of
 from planner.health.node_rollout import node_rollout_health
 from planner.health.verdict import Health
@@ -13,7 +13,7 @@ from planner.kube.strategy import is_held, is_on_delete
 from planner.wording import counted
 
 
-def rollout_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
+def rollout_findings(snapshot: StorageState) -> Iterator[Diagnosis]:
     for plugin in snapshot.all_plugins:
         ref, driver = Ref.of(plugin), driver_of(plugin, known=(), shipped=snapshot.known_drivers) or ""
         nodes = dig(plugin, "status", "desiredNumberScheduled", default=0)
@@ -33,7 +33,7 @@ def rollout_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
                     "If the change is bad, revert it in Git. If not, fix the cause and run "
                     f"`planner rollout retry {rollout.name} -n {rollout.namespace}`."
                 )
-            yield Finding(
+            yield Diagnosis(
                 cause=Cause.ROLLOUT_STALLED if is_stalled else Cause.ROLLOUT_UNFINISHED,
                 driver=driver,
                 summary=f"the rollout of {ref} {'has stalled' if is_stalled else 'is not finished'}",
@@ -41,7 +41,7 @@ def rollout_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
                 next_step=step,
             )
         elif progress and is_on_delete(plugin):
-            yield Finding(
+            yield Diagnosis(
                 cause=Cause.ROLLOUT_UNFINISHED,
                 driver=driver,
                 summary=f"{ref} is OnDelete, so Kubernetes does not replace its old pods",
@@ -50,7 +50,7 @@ def rollout_findings(snapshot: VolumeSnapshot) -> Iterator[Finding]:
             )
 
 
-def _step_without_rollout(plugin: Manifest, snapshot: VolumeSnapshot) -> str:
+def _step_without_rollout(plugin: Manifest, snapshot: StorageState) -> str:
     if is_held(plugin):
         return "`planner apply` has begun this rollout. If that run has ended, see `planner status`."
     if snapshot.node_rollouts is None:

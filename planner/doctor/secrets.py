@@ -7,8 +7,8 @@ from dataclasses import replace
 from planner.cluster.client import Cluster, Query
 from planner.cluster.reads import ListCache, look_up
 from planner.doctor.components import plugins_among, workloads_among
-from planner.doctor.finding import Cause, Finding, distinct
-from planner.doctor.snapshot import VolumeSnapshot, namespaced_name, provisioner_of
+from planner.doctor.finding import Cause, Diagnosis, distinct
+from planner.doctor.snapshot import StorageState, namespaced_name, provisioner_of
 from planner.kube.objects import Address, Manifest, annotations_of, dig, is_secret, name_of, uid_of
 from planner.kube.pods import configuration_read
 from planner.kube.references import ANY_NAMESPACE, needs_of
@@ -29,7 +29,7 @@ class _Lists:
         return found or []
 
 
-def with_secrets(cluster: Cluster, snapshot: VolumeSnapshot, findings: Sequence[Finding]) -> VolumeSnapshot:
+def with_secrets(cluster: Cluster, snapshot: StorageState, findings: Sequence[Diagnosis]) -> StorageState:
     """Returns the snapshot with the Secrets of the findings' volumes, classes, pods and drivers."""
     if not findings:
         return snapshot
@@ -54,7 +54,7 @@ def with_secrets(cluster: Cluster, snapshot: VolumeSnapshot, findings: Sequence[
     return replace(snapshot, credentials=[*holders, *filter(None, found.values())], unread="".join(problems[:1]))
 
 
-def _classes_of_pending_claims(lists: _Lists, snapshot: VolumeSnapshot, drivers: Collection[str]) -> Iterator[Manifest]:
+def _classes_of_pending_claims(lists: _Lists, snapshot: StorageState, drivers: Collection[str]) -> Iterator[Manifest]:
     """Yields each Pending claim's StorageClass, with the placeholders filled in for that claim."""
     classes = {name_of(each): each for each in lists.of("storage.k8s.io/v1", "StorageClass")}
     for claim in snapshot.claims.values():

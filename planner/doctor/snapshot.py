@@ -33,7 +33,7 @@ class Workload(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class VolumeSnapshot:
+class StorageState:
     """A cluster's volumes and the objects around them, at one moment.
 
     What was not read is None or a missing key. That means unknown, so no finding may rest on its absence.

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from planner.doctor.components import plugin_logs, plugin_troubles
-from planner.doctor.finding import STUCK_AFTER, Cause, Finding, distinct, with_noun
-from planner.doctor.snapshot import VolumeSnapshot, VolumeUse, namespaced_name
+from planner.doctor.finding import STUCK_AFTER, Cause, Diagnosis, distinct, with_noun
+from planner.doctor.snapshot import StorageState, VolumeUse, namespaced_name
 from planner.health.pods import container_statuses, has_running_container
 from planner.kube.conditions import moment
 from planner.kube.objects import Manifest, dig
@@ -32,7 +32,7 @@ def unmounting_for(pod: Manifest, now: float) -> float | None:
     return max(now - max([_deleted_at(pod, now), *ends]), 0)
 
 
-def terminating_pods(snapshot: VolumeSnapshot, uses: Sequence[VolumeUse]) -> tuple[str, ...]:
+def terminating_pods(snapshot: StorageState, uses: Sequence[VolumeUse]) -> tuple[str, ...]:
     """Returns a line of evidence for each of the pods that waits for an unmount."""
     return distinct(
         f"pod {namespaced_name(use.pod)} is Terminating, and has waited {duration(round(waited))} for an unmount"
@@ -41,7 +41,7 @@ def terminating_pods(snapshot: VolumeSnapshot, uses: Sequence[VolumeUse]) -> tup
     )
 
 
-def unmount_findings(snapshot: VolumeSnapshot, explained: Collection[str]) -> Iterator[Finding]:
+def unmount_findings(snapshot: StorageState, explained: Collection[str]) -> Iterator[Diagnosis]:
     """Yields a finding for each driver and node with such pods, other than those that are `explained` already."""
     stuck = defaultdict(list)
     for use in snapshot.uses:
@@ -50,7 +50,7 @@ def unmount_findings(snapshot: VolumeSnapshot, explained: Collection[str]) -> It
             stuck[use.driver, use.node].append(use)
     for (driver, node), uses in stuck.items():
         pods, unknown = distinct(namespaced_name(use.pod) for use in uses), snapshot.plugins.get(driver) == []
-        yield Finding(
+        yield Diagnosis(
             cause=Cause.UNMOUNT_STUCK,
             driver=driver,
             summary=f"{with_noun('pod', pods)} cannot end on node {node}, most likely since {driver} fails to unmount",

@@ -12,7 +12,8 @@ from planner.diff.release_diff import LiveObjects
 from planner.engine.load import RecordForbiddenError, load
 from planner.kube.objects import Address
 from planner.render.bundles.custom_resource import is_secret_lookup
-from planner.render.facts import FACT_SOURCES, Facts, derive_facts
+from planner.render.cluster_settings import FACT_SOURCES
+from planner.render.facts import Facts, derive_facts
 from planner.render.request import RenderRequest
 
 

@@ -17,7 +17,7 @@ def with_leaving_drivers(cluster: Cluster, basis: Basis) -> Basis:
     going, dropped = list(filter(is_node_plugin, candidates)), shipped_drivers(map(Ref.of, candidates))
     if not going and not (dropped and any(is_rolling(Ref.of(live)) for live in candidates)):
         return basis
-    staying = {c.ref: c.predicted or c.desired for c in comparisons if is_node_plugin(c.desired)}
+    staying = {c.ref: c.after for c in comparisons if is_node_plugin(c.desired)}
     shipped = [*dropped, *shipped_drivers(c.ref for c in comparisons)]
     drivers = read_drivers(cluster, [*going, *staying.values()], shipped)
     leaving = {*dropped, *drivers.values()} - {driver for ref, driver in drivers.items() if ref in staying}

@@ -13,7 +13,8 @@ DRAIN = "planner.dev/drain"
 
 
 def is_held(daemonset: Manifest) -> bool:
-    return ROLLOUT_MARKER in annotations_of(daemonset)
+    """Whether planner has written the marker. A user may set it too, as a slip for `rollout-mode`."""
+    return with_original_strategy(daemonset) is not daemonset
 
 
 def is_on_delete(workload: Manifest) -> bool:

@@ -108,11 +108,11 @@ class Basis:
         """Whether no pod of an earlier template is meant to outlast the plan."""
         if not keeps_old_pods(workload.desired):
             return True
-        old, new = (dig(each, "spec", "template") for each in (workload.live, workload.predicted or workload.desired))
+        old, new = (dig(each, "spec", "template") for each in (workload.live, workload.after))
         return old != new and self.node_rollout_of(workload.ref) is not None
 
     def canaries_of(self, daemonset: Ref) -> tuple[Canary, ...]:
-        """Returns those that earlier runs of the same change have stored."""
+        """Returns those that earlier runs of the same change have stored, or the baselines of one that failed."""
         return () if self.intent.is_restore else self.transaction.progress.canaries.get(daemonset, ())
 
     @property

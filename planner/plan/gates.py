@@ -124,7 +124,7 @@ def _replaceable(comparison: Comparison, basis: Basis) -> frozenset[str]:
         symptoms = ((pod, pod_symptom(pod, related)) for pod in related.pods)
         pods = [pod for pod, symptom in symptoms if symptom and symptom.is_error and symptom.is_from_workload]
     if pods and is_daemonset(ref) and related.nodes is not None:
-        states = node_states(comparison.predicted or comparison.desired, related, None)
+        states = node_states(comparison.after, related, None)
         reachable = {s.name for s in states if s.alive and not s.blocked_by_taint and not basis.settings.skips(s.name)}
         in_scope = reachable if basis.chosen_nodes is None else reachable & basis.chosen_nodes
         pods = [pod for pod in pods if node_of(pod) in in_scope]

@@ -25,7 +25,7 @@ def controller_rollout(
 ) -> tuple[Rollout, list[Finding]]:
     """Returns a forecast of what the controller will do. None of this run's own settings reach it."""
     ref, spec, findings = comparison.ref, Spec.of(node_rollout), list[Finding]()
-    workload = spec.budgeted(comparison.predicted or comparison.desired)
+    workload = spec.budgeted(comparison.after)
     budget = declared_budget(workload)
     rollout = replace(
         rollout, mode=Mode.CONTROLLER, node_rollout=Ref.of(node_rollout), budget=f"maxUnavailable {budget}"

@@ -15,7 +15,7 @@ from planner.kube.strategy import is_held, with_on_delete
 from planner.plan.basis import Basis
 from planner.plan.phases import stage_phase, staged_steps, step_for
 from planner.plan.plan import Plan
-from planner.plan.rollouts import native_rollout, plan_rollout, predicted
+from planner.plan.rollouts import native_rollout, plan_rollout
 from planner.plan.steps import Apply, Delete, Phase, RollDaemonSet, Rollout, Wait, Write
 from planner.release.contents import UndoEntry
 from planner.release.model import Restoring
@@ -89,9 +89,9 @@ def _way_back(step: Write | Wait, comparison: Comparison, basis: Basis) -> list[
 def _with_smaller_budget(comparison: Comparison) -> Comparison:
     """Returns the comparison with the failed change's budget, if that lets fewer pods go down than the earlier one."""
     live = comparison.live
-    if live is None or is_staged(predicted(comparison)):
+    if live is None or is_staged(comparison.after):
         return comparison
-    if native_rollout(live, live).at_once >= native_rollout(predicted(comparison), live).at_once:
+    if native_rollout(live, live).at_once >= native_rollout(comparison.after, live).at_once:
         return comparison
 
     def careful(workload: Manifest) -> Manifest:
@@ -101,7 +101,7 @@ def _with_smaller_budget(comparison: Comparison) -> Comparison:
         rolling = dig(strategy, "rollingUpdate", default={}) | {"maxUnavailable": declared_budget(live) or 1}
         return _with_spec(workload, updateStrategy=strategy | {"rollingUpdate": rolling})
 
-    return replace(comparison, desired=careful(comparison.desired), predicted=careful(predicted(comparison)))
+    return replace(comparison, desired=careful(comparison.desired), predicted=careful(comparison.after))
 
 
 def _legs(comparison: Comparison, entry: UndoEntry, basis: Basis) -> Iterator[RollDaemonSet]:
@@ -130,7 +130,7 @@ def _legs(comparison: Comparison, entry: UndoEntry, basis: Basis) -> Iterator[Ro
 
 def _with_template(comparison: Comparison, template: Manifest) -> Comparison:
     # The predicted annotations count the generations of another template.
-    workload = predicted(comparison) | {"metadata": predicted(comparison)["metadata"] | {"annotations": {}}}
+    workload = comparison.after | {"metadata": comparison.after["metadata"] | {"annotations": {}}}
     return replace(
         comparison,
         desired=_with_spec(comparison.desired, template=template),

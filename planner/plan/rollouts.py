@@ -21,13 +21,9 @@ from planner.rollout.policy import Policy
 _HOLD_PATHS = ("spec.updateStrategy", f'metadata.annotations["{ROLLOUT_MARKER}"]')
 
 
-def predicted(comparison: Comparison) -> Manifest:
-    return comparison.predicted or comparison.desired
-
-
 def changes_template(comparison: Comparison) -> bool:
     live = comparison.live
-    return live is not None and dig(live, "spec", "template") != dig(predicted(comparison), "spec", "template")
+    return live is not None and dig(live, "spec", "template") != dig(comparison.after, "spec", "template")
 
 
 def asks_for_draining(workload: Manifest, rules: BundleRules) -> bool:
@@ -52,7 +48,7 @@ def plan_rollout(comparison: Comparison, basis: Basis) -> tuple[Rollout | None, 
     live, change, ref, settings = comparison.live, comparison.change, comparison.ref, basis.settings
     if live is None or change is None or comparison.rejection:
         return None, []
-    workload, spared = predicted(comparison), _spared(comparison, basis)
+    workload, spared = comparison.after, _spared(comparison, basis)
     # Planner replaces these pods even if the DaemonSet declares OnDelete.
     is_forced = is_daemonset(ref) and (basis.intent.restarts_pods or spared is not None)
     # Leaving OnDelete hands every old pod to the controller, so it is a rollout even with the same template.
@@ -147,7 +143,7 @@ def _cause(comparison: Comparison, basis: Basis) -> str:
         return "a restart was asked for"
     if not changes_template(comparison):
         return "an earlier rollout goes on" if is_held(comparison.live or {}) else "it no longer holds its pods back"
-    states = (comparison.live or {}, predicted(comparison))
+    states = (comparison.live or {}, comparison.after)
     old_images, new_images = (
         {str(each.get("name")): each.get("image") for each in containers(state)} for state in states
     )

@@ -11,7 +11,7 @@ SYSTEM_NAMESPACE = Address("v1", "Namespace", "", "kube-system")
 CLUSTER_VERSION = Address(OPENSHIFT_CONFIG, "ClusterVersion", "", "version")
 API_SERVER = Address(OPENSHIFT_CONFIG, "APIServer", "", "cluster")
 PROXY = Address(OPENSHIFT_CONFIG, "Proxy", "", "cluster")
-SOURCES = (SYSTEM_NAMESPACE, CLUSTER_VERSION, API_SERVER, PROXY)
+FACT_SOURCES = (SYSTEM_NAMESPACE, CLUSTER_VERSION, API_SERVER, PROXY)
 
 # IANA's name for each OpenSSL cipher suite that Go supports. TLS 1.3 suites are absent: Go cannot configure them.
 _INTERMEDIATE = {

@@ -23,7 +23,6 @@ from planner.render.cluster_settings import (
     CLUSTER_VERSION,
     OPENSHIFT_CONFIG,
     PROXY,
-    SOURCES,
     SYSTEM_NAMESPACE,
     TlsProfile,
     is_openshift,
@@ -31,8 +30,6 @@ from planner.render.cluster_settings import (
     tls_profile,
 )
 from planner.render.request import RenderRequest
-
-FACT_SOURCES = SOURCES
 
 _USER_INFO = re.compile(r"(?:(?<=://)|^(?!\w+://)).*@")
 _HOW_TO_COMPLETE = f"write it in place of {HIDDEN} in a copy of that file that stays out of Git"

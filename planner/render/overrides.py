@@ -25,7 +25,7 @@ PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Overrides:
-    """The keys of the ConfigMap `<release>-planner`. docs/overrides.md describes them."""
+    """The keys of the ConfigMap `<release>-planner`. docs/reference/overrides.md describes them."""
 
     max_unavailable: int | str | None = None
     image_registry: str | None = None

@@ -14,7 +14,7 @@ from planner.kube.scope import Scopes, declared_scopes, is_built_in, is_namespac
 from planner.redact import Redactor
 from planner.render.bundles.bundle import Bundle, available_bundles
 from planner.render.bundles.custom_resource import BundleInput, Given, read_bundle_input
-from planner.render.cluster_settings import SOURCES
+from planner.render.cluster_settings import FACT_SOURCES
 from planner.render.misspellings import misspelt_custom_kinds, unknown_hooks
 from planner.render.override_names import OverrideNames
 from planner.render.overrides import Overrides, overrides_name, read_overrides
@@ -75,8 +75,8 @@ class RenderRequest:
     def lookups(self) -> tuple[Address, ...]:
         """The live objects that rendering needs to read."""
         if self.bundle_input:
-            return tuple(dict.fromkeys((*SOURCES, *self.bundle_input.lookups.values())))
-        return SOURCES if self.overrides.cluster_proxy or self.overrides.cluster else ()
+            return tuple(dict.fromkeys((*FACT_SOURCES, *self.bundle_input.lookups.values())))
+        return FACT_SOURCES if self.overrides.cluster_proxy or self.overrides.cluster else ()
 
 
 def read_request(

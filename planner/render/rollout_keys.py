@@ -7,7 +7,7 @@ from planner.kube.objects import Manifest
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RolloutKeys:
-    """docs/rollouts.md describes them. They are stored with each revision, for `rollback` and `restart`."""
+    """docs/reference/rollouts.md describes them. They are stored with each revision, for `rollback` and `restart`."""
 
     soak: float | None = None  # Seconds.
     canary_by: tuple[str, ...] = ()

@@ -12,7 +12,7 @@ from planner.rollout.context import Context
 from planner.rollout.failure import StepError
 from planner.rollout.held_mount import HeldMount
 from planner.rollout.policy import CheckCommand
-from planner.rollout.volume_check import Finding, Outcome, VolumeProbe, failure_message, judged
+from planner.rollout.volume_check import CheckResult, Proof, VolumeProbe, failure_message, judged
 
 
 class CanaryChecks:
@@ -31,7 +31,7 @@ class CanaryChecks:
     ) -> None:
         assert state.pod
         self.pod = uid_of(state.pod)
-        self.doubt: Outcome | None = None  # What has not passed, and does not speak against the change.
+        self.doubt: CheckResult | None = None  # What has not passed, and does not speak against the change.
         self.wants_other_node = False  # Another node could settle that doubt.
         self._context, self._ref, self._canary, self._state = context, daemonset, canary, state
         self._plugin: Manifest = state.pod
@@ -56,9 +56,9 @@ class CanaryChecks:
             return None
         if (outcome := self._hold.end()) is None:
             return f"checking the mount that was held across the restart on {self._state.name}"
-        if outcome.finding is Finding.BROKEN:
+        if outcome.proof is Proof.BROKEN:
             raise self._failure(outcome)
-        if outcome.finding is not Finding.WORKS:
+        if outcome.proof is not Proof.WORKS:
             self.doubt, self.wants_other_node = outcome, True
         return None
 
@@ -68,10 +68,10 @@ class CanaryChecks:
         if (outcome := self._probe.run(hurries=bool(self._canary.baseline))) is None:
             return self._probe.message
         outcome = judged(outcome, self._canary)
-        if outcome.finding is Finding.BROKEN and self._canary.baseline:
+        if outcome.proof is Proof.BROKEN and self._canary.baseline:
             raise self._failure(outcome)
-        if outcome.finding is not Finding.WORKS:
-            self.doubt, self.wants_other_node = outcome, outcome.finding is Finding.BROKEN
+        if outcome.proof is not Proof.WORKS:
+            self.doubt, self.wants_other_node = outcome, outcome.proof is Proof.BROKEN
         elif self.doubt is None:
             message = f"a volume mounts and unmounts on {self._state.name}"
             self._context.emit(Event(EventType.CHECK, Reason.STORAGE_PROVED, message, self._ref))
@@ -94,6 +94,6 @@ class CanaryChecks:
             raise error
         return None
 
-    def _failure(self, outcome: Outcome) -> StepError:
+    def _failure(self, outcome: CheckResult) -> StepError:
         message = failure_message(self._state.name, outcome, self._plugin)
         return StepError(self._ref, Reason.VOLUME_CHECK_FAILED, message, self._state.blaming(message), is_curable=True)

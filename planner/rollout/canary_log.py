@@ -7,7 +7,7 @@ from planner.events import Emit, Event, EventType
 from planner.health.canary import Canary, Trial
 from planner.kube.objects import Ref
 from planner.reasons import Reason
-from planner.rollout.volume_check import Finding, Outcome
+from planner.rollout.volume_check import CheckResult, Proof
 
 
 class CanaryLog:
@@ -36,16 +36,16 @@ class CanaryLog:
             if canary.trial is Trial.STORAGE_NOT_PROVED or (canary.trial is Trial.PASSED and checks - canary.checks):
                 self._canaries[canary.node] = replace(canary, trial=Trial.OPEN)
 
-    def put_baseline(self, node: str, outcome: Outcome) -> None:
-        works = outcome.finding is Finding.WORKS
+    def put_baseline(self, node: str, outcome: CheckResult) -> None:
+        works = outcome.proof is Proof.WORKS
         self.put(replace(self.on(node), baseline=works, deletes=works and not outcome.lingering))
         if not works:
             message = f"the volume check fails on {node} before the change, which is not blamed: {outcome.problem}"
             self._emit(Event(EventType.WARNING, Reason.STORAGE_BROKEN_BEFORE, message, self._ref))
 
-    def doubt(self, node: str, outcome: Outcome) -> None:
+    def doubt(self, node: str, outcome: CheckResult) -> None:
         """Notes a check that did not pass, and that does not speak against the change."""
-        how = "cannot tell" if outcome.finding is Finding.CANNOT_TELL else "did not pass before the change, and fails"
+        how = "cannot tell" if outcome.proof is Proof.CANNOT_TELL else "did not pass before the change, and fails"
         self._doubts[node] = f"the volume check {how} on {node}: {outcome.problem}"
         self._emit(Event(EventType.WARNING, Reason.STORAGE_NOT_PROVED, self._doubts[node], self._ref))
 

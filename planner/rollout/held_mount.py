@@ -3,11 +3,11 @@
 from enum import Enum, auto
 
 from planner.clock import Clock, Stopwatch
-from planner.rollout.volume_check import Finding, Outcome, VolumeProbe
+from planner.rollout.volume_check import CheckResult, Proof, VolumeProbe
 
 # The pod uses its mount every second, so this is long enough for it to meet the new plugin.
 _AFTER_RESTART = 4.0
-NOT_HELD = Outcome(Finding.CANNOT_TELL, "no mount was held across the plugin's restart")
+NOT_HELD = CheckResult(Proof.CANNOT_TELL, "no mount was held across the plugin's restart")
 
 
 class _State(Enum):
@@ -31,10 +31,10 @@ class HeldMount:
     def has_begun(self) -> bool:
         """Carries the mounting on, and returns whether that is over, well or badly."""
         if self._state is _State.MOUNTING and (outcome := self.probe.mount()):
-            self._state = _State.HOLDING if outcome.finding is Finding.WORKS else _State.NOT_HOLDING
+            self._state = _State.HOLDING if outcome.proof is Proof.WORKS else _State.NOT_HOLDING
         return self._state is not _State.MOUNTING
 
-    def end(self) -> Outcome | None:
+    def end(self) -> CheckResult | None:
         """Sees that the mount still works, and that the new plugin can undo it. Returns None while it waits."""
         if self._state is not _State.HOLDING:
             return self.probe.remove() and NOT_HELD

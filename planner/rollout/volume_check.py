@@ -28,19 +28,19 @@ _SHORTEST_SILENCE = 20.0
 _SILENCE = 180.0
 
 
-class Finding(Enum):
+class Proof(Enum):
     WORKS = auto()
     BROKEN = auto()
     CANNOT_TELL = auto()
 
 
-class Outcome(NamedTuple):
-    finding: Finding
+class CheckResult(NamedTuple):
+    proof: Proof
     problem: str = ""
     lingering: str = ""  # What was still there when the check stopped waiting for its volume to be deleted.
 
 
-_WORKS = Outcome(Finding.WORKS)
+_WORKS = CheckResult(Proof.WORKS)
 
 
 class VolumeProbe:
@@ -56,31 +56,31 @@ class VolumeProbe:
         self._job: Manifest | None = None
         self._status, self._doing = CheckStatus(Stage.POD), f"waiting for {Stage.POD.value}"
         self._in_stage, self._in_error = Stopwatch(context.clock), Stopwatch(context.clock)
-        self._mounted: Outcome | None = None
+        self._mounted: CheckResult | None = None
         self._is_removing = False
 
     @property
     def message(self) -> str:
         return f"volume check ({self._purpose}) on {self.node}: {self._doing}"
 
-    def run(self, *, hurries: bool = False) -> Outcome | None:
+    def run(self, *, hurries: bool = False) -> CheckResult | None:
         """With `hurries`, a driver that is found broken is reported at once, without waiting for the clean-up."""
         if (mounted := self._mounted or self.mount()) is None:
             return None
         self._mounted = mounted
         removed = self.remove()
-        if mounted.finding is Finding.WORKS:
+        if mounted.proof is Proof.WORKS:
             return removed
-        return mounted if removed or (hurries and mounted.finding is Finding.BROKEN) else None
+        return mounted if removed or (hurries and mounted.proof is Proof.BROKEN) else None
 
     def take_over(self) -> bool:
         """Follows the Job that an earlier run has started, and returns whether there is one."""
         self._job = self._job or self._context.cluster.get(job_address(self._ref, self.node, self._purpose))
         return self._job is not None
 
-    def mount(self) -> Outcome | None:
+    def mount(self) -> CheckResult | None:
         if self._job is None and (refusal := self._start()):
-            return Outcome(Finding.CANNOT_TELL, refusal)
+            return CheckResult(Proof.CANNOT_TELL, refusal)
         status = self._observe()
         if status.stage is not self._status.stage:
             self._in_stage.reset()
@@ -92,14 +92,14 @@ class VolumeProbe:
         )
         if status.stage is Stage.DONE:
             return _WORKS
-        finding = Finding.BROKEN if status.is_drivers_fault else Finding.CANNOT_TELL
+        proof = Proof.BROKEN if status.is_drivers_fault else Proof.CANNOT_TELL
         if status.error and (status.is_final or self._in_error.elapsed > self._grace):
-            return Outcome(finding, status.error)
+            return CheckResult(proof, status.error)
         if self._in_stage.elapsed > self._silence:
-            return Outcome(finding, status.error or f"it waited {duration(self._silence)} for {status.stage.value}")
+            return CheckResult(proof, status.error or f"it waited {duration(self._silence)} for {status.stage.value}")
         return None
 
-    def remove(self) -> Outcome | None:
+    def remove(self) -> CheckResult | None:
         """The kubelet lets a deleted pod go only once its volumes are unmounted, so that is the unmount's proof."""
         if self._job is None:
             return _WORKS
@@ -112,12 +112,12 @@ class VolumeProbe:
             if self._in_stage.elapsed <= patience:
                 return None
             # Until the garbage collector has deleted the pod, the driver has not been asked to do anything.
-            finding = Finding.BROKEN if is_deleting(pods[0]) else Finding.CANNOT_TELL
-            return Outcome(finding, f"{Ref.of(pods[0])} has waited {duration(patience)} for its volume's unmount")
+            proof = Proof.BROKEN if is_deleting(pods[0]) else Proof.CANNOT_TELL
+            return CheckResult(proof, f"{Ref.of(pods[0])} has waited {duration(patience)} for its volume's unmount")
         if self._check.storage_class and (left := leftovers(self._context, self._ref, name_of(self._job))):
             self._doing = "waiting for its volume to be deleted"
             lingering = f"{left[-1]} was not unstaged, detached and deleted within {duration(self._silence)}"
-            return Outcome(Finding.WORKS, lingering=lingering) if self._in_stage.elapsed > self._silence else None
+            return CheckResult(Proof.WORKS, lingering=lingering) if self._in_stage.elapsed > self._silence else None
         return _WORKS
 
     def _start(self) -> str | None:
@@ -150,12 +150,12 @@ class VolumeProbe:
         return [pod for pod in pods if dig(controller_of(pod), "uid") == uid_of(self._job)]
 
 
-def judged(outcome: Outcome, baseline: Canary) -> Outcome:
+def judged(outcome: CheckResult, baseline: Canary) -> CheckResult:
     """Some backends are slow to delete. A volume that stays is a fault only if the baseline's went in the same time."""
-    return Outcome(Finding.BROKEN, outcome.lingering) if outcome.lingering and baseline.deletes else outcome
+    return CheckResult(Proof.BROKEN, outcome.lingering) if outcome.lingering and baseline.deletes else outcome
 
 
-def failure_message(node: str, outcome: Outcome, plugin: Manifest | None) -> str:
+def failure_message(node: str, outcome: CheckResult, plugin: Manifest | None) -> str:
     """Returns why a check counts against the change. A failed unmount has no event, so it names `plugin`'s log."""
     message = f"the volume check passed on {node} before the change, and now fails: {outcome.problem}"
     if plugin is None:

@@ -35,7 +35,12 @@ _SIMULATOR = "sandbox-simulator"
 
 
 class Sandbox:
-    """A local cluster that runs inside a `with` block. Its files, including the kubeconfig, are removed afterwards."""
+    """A local cluster that runs inside a `with` block. Its files, including the kubeconfig, are removed afterwards.
+
+    `kubeconfig`, `cluster` and `token` are an administrator's, for `server` and its `certificate_authority`.
+    `serving_names` are further names for the server's certificate. `quick_crashes` saves time in tests: a container
+    that crashes at once is then never Ready, and its first back-off is 1 s.
+    """
 
     def __init__(
         self,

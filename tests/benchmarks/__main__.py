@@ -1,4 +1,4 @@
-"""`make bench`: prints a Markdown table. docs/benchmarks.md explains it."""
+"""`make bench`: prints a Markdown table. docs/reference/benchmarks.md explains it."""
 
 import os
 import platform

@@ -1,6 +1,6 @@
 """Snapshots for the doctor's tests. Ages are in seconds."""
 
-from planner.doctor.snapshot import VolumeSnapshot
+from planner.doctor.snapshot import StorageState
 from planner.sandbox.container import timestamp
 
 NOW = 1_800_000_000
@@ -80,4 +80,4 @@ def snapshot(attachments=(), pods=(), mode="ReadWriteOnce", **changes):
         "csi_nodes": {name: {"spec": {"drivers": [{"name": DRIVER}]}} for name in "ab"},
         "listed_namespaces": frozenset({"shop"}),
     }
-    return VolumeSnapshot(now=NOW, attachments=attachments, pods=pods, **fields | changes)
+    return StorageState(now=NOW, attachments=attachments, pods=pods, **fields | changes)

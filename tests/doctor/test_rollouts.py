@@ -4,7 +4,7 @@ import pytest
 
 from planner.doctor.diagnose import diagnose
 from planner.doctor.finding import Cause
-from planner.doctor.snapshot import VolumeSnapshot
+from planner.doctor.snapshot import StorageState
 from tests.doctor.objects import DRIVER, NOW, metadata
 from tests.support.manifests import daemonset
 from tests.support.node_rollouts import node_rollout, reported
@@ -16,7 +16,7 @@ def findings(old, statuses, strategy="OnDelete", **more):
     plugin |= {"metadata": metadata("agent"), "status": counts}
     rollouts = statuses and [node_rollout() | {"metadata": metadata("mine"), "status": each} for each in statuses]
     known = {DRIVER: {}}
-    return diagnose(VolumeSnapshot(now=NOW, csi_drivers=known, all_plugins=[plugin], node_rollouts=rollouts, **more))
+    return diagnose(StorageState(now=NOW, csi_drivers=known, all_plugins=[plugin], node_rollouts=rollouts, **more))
 
 
 CASES = {

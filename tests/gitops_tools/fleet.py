@@ -1,4 +1,4 @@
-"""The example fleet of docs/fleets.md, on three sandboxes. The first also runs the tool."""
+"""The example fleet of docs/guides/gitops.md, on three sandboxes. The first also runs the tool."""
 
 import os
 import shutil

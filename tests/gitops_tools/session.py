@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-_HOW = "docs/sandbox.md says what `make test-gitops` needs"
+_HOW = "docs/contributing.md says what `make test-gitops` needs"
 
 
 def add_options(parser):

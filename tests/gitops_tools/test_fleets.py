@@ -1,4 +1,4 @@
-"""The examples of docs/fleets.md, on three clusters of 20 nodes."""
+"""The examples of docs/guides/gitops.md, on three clusters of 20 nodes."""
 
 import time
 from contextlib import ExitStack

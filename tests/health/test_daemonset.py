@@ -40,7 +40,12 @@ CASES = {
     "terminating": (daemonset(), on(pod("a"), pod("b", deletionTimestamp=ago(1))), "Progressing", "terminating"),
     "surge: the old pod has yet to go": (daemonset(), on(*WELL, pod("b", "old")), "Progressing", "1 of 2"),
     "staged": (daemonset(ON_DELETE), on(pod("a"), pod("b", "old")), "Progressing", "still to restart: b"),
-    "held": (daemonset(ON_DELETE, annotations={ROLLOUT_MARKER: "{}"}), on(*WELL), "Progressing", "planner holds"),
+    "held": (
+        daemonset(ON_DELETE, annotations={ROLLOUT_MARKER: '{"declared": null}'}),
+        on(*WELL),
+        "Progressing",
+        "planner holds",
+    ),
     "registered": (daemonset(), registered(a="csi.test", b="csi.test"), "Ready", "2 of 2"),
     "not registered": (daemonset(), registered(a="csi.test", b="other"), "bad", "not in the node's CSINode"),
     "a node with no CSINode": (daemonset(), registered(a="csi.test"), "Ready", "2 of 2"),

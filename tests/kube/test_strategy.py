@@ -1,6 +1,6 @@
 import pytest
 
-from planner.kube.strategy import ROLLOUT_MARKER, with_on_delete, with_original_strategy
+from planner.kube.strategy import ROLLOUT_MARKER, is_held, with_on_delete, with_original_strategy
 
 
 def daemonset(**metadata):
@@ -15,4 +15,4 @@ def test_a_held_daemonset_gets_its_declared_strategy_back():
 @pytest.mark.parametrize("text", ["native", "", "true", "[]", "{}"])
 def test_a_marker_that_planner_did_not_write_changes_nothing(text):
     given = daemonset(annotations={ROLLOUT_MARKER: text})
-    assert with_original_strategy(given) == given
+    assert (with_original_strategy(given), is_held(given)) == (given, False)

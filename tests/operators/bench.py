@@ -7,7 +7,7 @@ from itertools import count
 from planner.cluster.reads import look_up
 from planner.engine.facts import facts_from
 from planner.kube.objects import Address, Ref, uid_of
-from planner.render.facts import FACT_SOURCES
+from planner.render.cluster_settings import FACT_SOURCES
 from planner.render.render import render
 from tests.render.helpers import request_for
 from tests.support.admin import install_crds, put, remove, wait_for_crds

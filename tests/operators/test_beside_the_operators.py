@@ -1,4 +1,4 @@
-"""Planner beside Dell's and IBM's real operators. docs/operators.md says how to run this, and what it has shown."""
+"""Planner beside Dell's and IBM's real operators. docs/contributing.md says how to run this, and what it has shown."""
 
 from collections import Counter
 from contextlib import ExitStack
@@ -29,7 +29,9 @@ OLD_PROXY = "samples/ocp/1.8.1/storage_csm_powermax_v2130.yaml"  # Its proxy is 
 def checkout(pytestconfig):
     def of(vendor, tag):
         if not (given := pytestconfig.getoption("--operators")):
-            pytest.skip("the vendors' operators are not ours to ship: give --operators=DIR, as docs/operators.md says")
+            pytest.skip(
+                "the vendors' operators are not ours to ship: give --operators=DIR, as docs/contributing.md says"
+            )
         folder = given.resolve() / vendor.name / tag
         return folder if (folder / "manager").exists() else pytest.skip(f"--operators has no {vendor.name}/{tag}")
 

@@ -34,7 +34,7 @@ def test_planner_still_renders_what_the_operators_have_judged():
     }
     if os.environ.get("UPDATE_JUDGED"):
         JUDGED.write_text(json.dumps(digests, indent=2) + "\n")
-    assert digests == json.loads(JUDGED.read_text()), "docs/operators.md says what to do"
+    assert digests == json.loads(JUDGED.read_text()), "docs/contributing.md says what to do"
 
 
 @pytest.mark.parametrize(("page", "rules"), [("dell-csm", departures.DELL), ("ibm-spectrum-scale", departures.IBM)])

@@ -1,4 +1,4 @@
-"""A cluster with real nodes, by hand. docs/real-nodes.md describes it."""
+"""A cluster with real nodes, by hand. docs/contributing.md describes it."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""kubernetes-csi's host-path driver, from a folder of its programs and deploy files. docs/real-nodes.md lays it out."""
+"""kubernetes-csi's host-path driver, from a folder of its programs and deploy files."""
 
 from pathlib import Path
 
@@ -15,7 +15,7 @@ def archive(folder):
     """Returns an archive with the image NAME:TAG for each file programs/NAME/TAG/NAME."""
     programs = sorted(folder.glob("programs/*/*/*"))
     if not programs:
-        raise PlannerError(f"there are no programs in {folder}", remedy="lay it out as docs/real-nodes.md says")
+        raise PlannerError(f"there are no programs in {folder}", remedy="lay it out as docs/contributing.md says")
     names = [image(f"{program.name}:{program.parent.name}") for program in programs]
     tools = debian_tools()
 

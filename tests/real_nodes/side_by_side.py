@@ -1,4 +1,4 @@
-"""The same upgrades by Helm and by planner, on real nodes. It prints the tables of docs/benchmarks.md."""
+"""The same upgrades by Helm and by planner, on real nodes. It prints the tables of docs/reference/benchmarks.md."""
 
 import contextlib
 import os

@@ -266,7 +266,7 @@ def test_objects_that_the_user_gives_get_no_hash():
 
 
 def test_the_manuals_example(pytestconfig):
-    example = (pytestconfig.rootpath / "docs" / "overrides.md").read_text().split("```")[1].removeprefix("yaml\n")
+    example = (pytestconfig.rootpath / "docs/reference/overrides.md").read_text().split("```")[1].removeprefix("yaml\n")
     release = rendered(ibm("2.10.0"), example)
     assert env_of(pod_of(release)["containers"][0])["SHORTNAME_NODE_MAPPING"] == "yes"
     assert pick(release, "Deployment", f"{NAME}-attacher")["spec"]["replicas"] == 1

@@ -2,7 +2,7 @@ import pytest
 
 from planner.errors import InputError, PlannerError
 from planner.kube.objects import Address
-from planner.render.facts import FACT_SOURCES
+from planner.render.cluster_settings import FACT_SOURCES
 from planner.render.request import RenderOptions, override_addresses, read_request
 from tests.render.helpers import (
     NAME,

@@ -7,7 +7,7 @@ import pytest
 from planner.health.canary import Canary
 from planner.plan.checks.pod_security import violations
 from planner.rollout.policy import VolumeCheck
-from planner.rollout.volume_check import Finding, Outcome, judged
+from planner.rollout.volume_check import CheckResult, Proof, judged
 from planner.rollout.volume_check_job import Purpose, check_job
 from planner.rollout.volume_check_status import Stage, check_status
 from tests.health.objects import ago, pod, thing
@@ -118,7 +118,7 @@ def test_only_a_volume_of_its_own_is_written(source, tmp_path):
     assert (bool(list(tmp_path.iterdir())), container["volumeMounts"][0]["readOnly"]) == (is_own, not is_own)
 
 
-@pytest.mark.parametrize(("went_before", "finding"), [(True, Finding.BROKEN), (False, Finding.WORKS)])
+@pytest.mark.parametrize(("went_before", "finding"), [(True, Proof.BROKEN), (False, Proof.WORKS)])
 def test_a_volume_that_stays_is_a_fault_if_the_baselines_went(went_before, finding):
-    outcome = Outcome(Finding.WORKS, lingering="it stays")
-    assert judged(outcome, Canary(node="a", baseline=True, deletes=went_before)).finding is finding
+    outcome = CheckResult(Proof.WORKS, lingering="it stays")
+    assert judged(outcome, Canary(node="a", baseline=True, deletes=went_before)).proof is finding

@@ -1,4 +1,10 @@
-# What planner needs to install and upgrade the IBM Spectrum Scale driver, and no more.
+# What planner needs to install and upgrade the IBM Spectrum Scale driver, and no more. Others may also need:
+#   On OpenShift: get on apiservers, proxies and clusterversions of config.openshift.io, and the bundle's
+#     SecurityContextConstraints.
+#   To take over from an operator: list on all Deployments, and patch on the custom resource.
+#   To narrow a plugin's nodes, or to restart one that uses /dev/fuse: list on the pods that have its volumes.
+#   To stop when other pods' mounts fail: that, get on those pods, and list and watch on all events.
+#   To drain: get and patch on nodes, list on all pods, and create on pods/eviction.
 apiVersion: v1
 kind: ServiceAccount
 metadata: {name: planner, namespace: ibm-spectrum-scale-csi-driver}

@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 from planner.cli.output.terminal import paint, printable
-from planner.doctor.finding import Finding
-from planner.doctor.snapshot import VolumeSnapshot
+from planner.doctor.finding import Diagnosis
+from planner.doctor.snapshot import StorageState
 from planner.kube.objects import Manifest
 from planner.wording import counted
 
 _EVIDENCE_LINES = 8
 
 
-def doctor_document(snapshot: VolumeSnapshot, findings: Sequence[Finding]) -> Manifest:
+def doctor_document(snapshot: StorageState, findings: Sequence[Diagnosis]) -> Manifest:
     return {
         "findings": [
             {
@@ -31,7 +31,7 @@ def doctor_document(snapshot: VolumeSnapshot, findings: Sequence[Finding]) -> Ma
     }
 
 
-def doctor_text(snapshot: VolumeSnapshot, findings: Sequence[Finding]) -> Iterator[str]:
+def doctor_text(snapshot: StorageState, findings: Sequence[Diagnosis]) -> Iterator[str]:
     for finding in findings:
         if finding.live:
             yield f"{paint('live ', 'red', bold=True)}  {paint(finding.summary, bold=True)}"
@@ -46,7 +46,7 @@ def doctor_text(snapshot: VolumeSnapshot, findings: Sequence[Finding]) -> Iterat
     yield printable(_tally(snapshot, findings))
 
 
-def _tally(snapshot: VolumeSnapshot, findings: Sequence[Finding]) -> str:
+def _tally(snapshot: StorageState, findings: Sequence[Diagnosis]) -> str:
     """Returns the last line of the report: how much was found, and how much was checked."""
     live = sum(finding.live for finding in findings)
     found = counted(live, "live problem") if live else "No live problem"

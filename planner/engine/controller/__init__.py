@@ -1,1 +1,1 @@
-"""The controller of NodeRollouts, which gates a DaemonSet that Argo CD or Flux writes. docs/controller.md has more."""
+"""The controller of NodeRollouts, which gates a DaemonSet that Argo CD or Flux writes."""

@@ -34,7 +34,7 @@ def counts(daemonset: Manifest) -> tuple[int, int]:
     return max(updated, 0), status.get("desiredNumberScheduled", 0)
 
 
-class Attempt:
+class RolloutAttempt:
     def __init__(
         self,
         context: Context,

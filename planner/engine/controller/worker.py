@@ -11,7 +11,7 @@ from planner.cluster.client import Cluster, Query
 from planner.cluster.informer_cache import InformerCache
 from planner.cluster.reads import name_query
 from planner.cluster.related import read_current_revision
-from planner.engine.controller.attempt import Attempt, counts
+from planner.engine.controller.attempt import RolloutAttempt, counts
 from planner.engine.controller.clean_up import clean_up
 from planner.engine.controller.obstacles import Obstacle, ObstacleError, find_obstacle
 from planner.engine.controller.report import Report, failure_report
@@ -57,7 +57,7 @@ class Worker:
         self._settled = Settled(self._cluster, self.stored.ref, shared.new_cache)
         self._cache = shared.new_cache()
         self._attempt_cache: InformerCache | None = None
-        self._attempt: Attempt | None = None
+        self._attempt: RolloutAttempt | None = None
         self._daemonset: Manifest | None = None
         self._basis: object = None  # All that an attempt, a right and an obstacle were worked out from.
         self._has_role = False
@@ -161,7 +161,7 @@ class Worker:
             delete_checks(self._context(self._cache), daemonset_of(self.stored.manifest))
         self._attempt_cache = self._shared.new_cache()
         context = self._context(self._attempt_cache)
-        self._attempt = Attempt(context, self.stored, self._reporter, daemonset, self._shared.may_drain)
+        self._attempt = RolloutAttempt(context, self.stored, self._reporter, daemonset, self._shared.may_drain)
         self._needs_clean_up = True
 
     def _drop_attempt(self) -> None:

@@ -60,7 +60,7 @@ def _may_have_policies(cluster: Cluster) -> bool:
 def _try(comparison: Comparison, plan: Plan, cluster: Cluster) -> Finding | None:
     ref, left_out = comparison.ref, _yet_to_be_created(comparison, plan)
     try:
-        cluster.create(trial_pod(comparison.predicted or comparison.desired, without=left_out), dry_run=True)
+        cluster.create(trial_pod(comparison.after, without=left_out), dry_run=True)
     except WebhookUnavailable as error:
         # A new workload can wait for the webhook at no cost, and the webhook's own pods may be part of this plan.
         denial = error.message if comparison.live else None
@@ -81,7 +81,7 @@ def _try(comparison: Comparison, plan: Plan, cluster: Cluster) -> Finding | None
 
 def _yet_to_be_created(comparison: Comparison, plan: Plan) -> list[str]:
     """Returns the fields of the pod that name an object which this plan creates."""
-    spec = dig(pod_template(comparison.predicted or comparison.desired), "spec")
+    spec = dig(pod_template(comparison.after), "spec")
     new = {c.ref.id for c in (*plan.diff.comparisons, *plan.diff.hooks) if c.live is None}
     return [field for field, kind in REQUIRED_OBJECTS.items() if f"{kind}/{dig(spec, field)}" in new]
 
@@ -92,7 +92,7 @@ def _doubt(comparison: Comparison, plan: Plan, denial: str, left_out: list[str])
         if each.ref.kind in _POLICY_KINDS and f"'{each.ref.name}'" in denial:
             return f"the plan changes {each.ref} first"
         is_own_namespace = each.ref == namespace_ref(comparison.ref.namespace)
-        if is_own_namespace and labels_of(each.predicted or each.desired) != labels_of(each.live):
+        if is_own_namespace and labels_of(each.after) != labels_of(each.live):
             return f"the plan changes the labels of {each.ref} first"
     # Where running pods are at stake, the denial stands even so.
     if left_out and comparison.live is None:

@@ -10,7 +10,7 @@ from planner.kube.objects import Manifest, dig, entries, labels_of
 from planner.kube.placement import can_schedule
 from planner.kube.selectors import selects
 from planner.plan.plan import Plan
-from planner.plan.rollouts import changes_template, predicted
+from planner.plan.rollouts import changes_template
 from planner.reasons import Reason
 from planner.wording import counted
 
@@ -20,13 +20,13 @@ def check(plan: Plan, _cluster: Cluster | None) -> Iterator[Notice]:
         related = plan.basis.related.get(comparison.ref)
         if comparison.ref.kind != "Deployment" or related is None or related.nodes is None:
             continue
-        pod_spec = dig(predicted(comparison), "spec", "template", "spec", default={})
+        pod_spec = dig(comparison.after, "spec", "template", "spec", default={})
         if problem := _problem(comparison, sum(can_schedule(pod_spec, node) for node in related.nodes.values())):
             yield Notice(Reason.CANNOT_SCHEDULE, f"{comparison.ref} {problem}")
 
 
 def _problem(comparison: Comparison, nodes: int) -> str | None:
-    workload = predicted(comparison)
+    workload = comparison.after
     replicas = dig(workload, "spec", "replicas", default=1)
     if replicas and not nodes:
         return "fits no node that is here now, so it will wait for one"

@@ -56,9 +56,7 @@ _SINCE = {
 def check(plan: Plan, cluster: Cluster | None) -> Iterator[Blocker]:
     """Takes the server's word where it can be asked. For a namespace that is new or changes level, it cannot."""
     comparisons = [c for c in (*plan.diff.comparisons, *plan.diff.hooks) if pod_template(c.desired) and not c.rejection]
-    planned = {
-        c.ref.name: c.predicted or c.desired for c in plan.diff.comparisons if c.ref == namespace_ref(c.ref.name)
-    }
+    planned = {c.ref.name: c.after for c in plan.diff.comparisons if c.ref == namespace_ref(c.ref.name)}
 
     def labels(name: str) -> tuple[Mapping[str, str], Mapping[str, str]]:
         """Returns the namespace's labels before and after the plan."""

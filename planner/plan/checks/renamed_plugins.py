@@ -56,6 +56,6 @@ def _nodes_taken_over(old: Manifest, new: Comparison, plan: Plan) -> int:
     return sum(
         fit(old, node) is not Fit.UNWANTED
         and fit(new.live, node) is Fit.UNWANTED
-        and fit(new.predicted or new.desired, node) is Fit.WANTED
+        and fit(new.after, node) is Fit.WANTED
         for node in related.nodes.values()
     )

@@ -7,13 +7,12 @@ from planner.findings import Blocker
 from planner.kube.objects import dig
 from planner.kube.retention import claims_scaled_away
 from planner.plan.plan import Plan
-from planner.plan.rollouts import predicted
 from planner.reasons import Reason
 
 
 def check(plan: Plan, _cluster: Cluster | None) -> Iterator[Blocker]:
     for comparison in plan.diff.changing:
-        workload = predicted(comparison)
+        workload = comparison.after
         replicas = dig(workload, "spec", "replicas", default=1)
         for claim in claims_scaled_away(comparison.live, workload, replicas) if comparison.live else ():
             message = f"scaling {comparison.ref} to {replicas} would delete {claim} (whenScaled: Delete)"

@@ -9,7 +9,7 @@ from planner.findings import Notice
 from planner.kube.objects import Ref
 from planner.kube.pods import configuration_read, is_rolling, keys_read_at_start
 from planner.plan.plan import Plan
-from planner.plan.rollouts import changes_template, predicted
+from planner.plan.rollouts import changes_template
 from planner.plan.summary import is_offline
 from planner.reasons import Reason
 
@@ -18,8 +18,7 @@ def check(plan: Plan, _cluster: Cluster | None) -> Iterator[Notice]:
     changed = {
         comparison.ref
         for comparison in plan.diff.changing
-        if comparison.live
-        and any(comparison.live.get(k) != predicted(comparison).get(k) for k in ("data", "binaryData"))
+        if comparison.live and any(comparison.live.get(k) != comparison.after.get(k) for k in ("data", "binaryData"))
     }
     for comparison in plan.diff.comparisons if changed else ():
         keeps_pods = is_rolling(comparison.ref) and comparison.live is not None and not changes_template(comparison)

@@ -11,14 +11,13 @@ from planner.kube.objects import Manifest, dig
 from planner.kube.placement import Fit, daemon_fit, node_of
 from planner.kube.pods import is_daemonset
 from planner.plan.plan import Plan
-from planner.plan.rollouts import predicted
 from planner.reasons import Reason
 from planner.wording import counted, listed
 
 
 def check(plan: Plan, cluster: Cluster | None) -> Iterator[Finding]:
     for comparison in plan.diff.changing:
-        ref, related, daemonset = comparison.ref, plan.basis.related.get(comparison.ref), predicted(comparison)
+        ref, related, daemonset = comparison.ref, plan.basis.related.get(comparison.ref), comparison.after
         if cluster is None or not is_daemonset(ref) or related is None or related.nodes is None:
             continue
         pod_spec = dig(daemonset, "spec", "template", "spec", default={})

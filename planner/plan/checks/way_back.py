@@ -7,7 +7,6 @@ from planner.findings import Notice
 from planner.kube.objects import dig
 from planner.kube.retention import claims_scaled_away, deletes_its_claims, keeps_its_pods
 from planner.plan.plan import Plan
-from planner.plan.rollouts import predicted
 from planner.plan.undo_log import adoptions
 from planner.reasons import Reason
 from planner.release.state import why_no_restore
@@ -34,9 +33,9 @@ def _obstacles(plan: Plan) -> Iterator[str]:
                 yield f"{comparison.ref} takes over pods that are running, and deleting it would stop them"
         elif (
             comparison.immutable
-            and deletes_its_claims(predicted(comparison))
+            and deletes_its_claims(comparison.after)
             and not keeps_its_pods(live, comparison.desired)
         ):
             yield f"replacing {comparison.ref} again would delete its PersistentVolumeClaims (whenDeleted: Delete)"
-        elif claims_scaled_away(predicted(comparison), live, dig(live, "spec", "replicas", default=1)):
+        elif claims_scaled_away(comparison.after, live, dig(live, "spec", "replicas", default=1)):
             yield f"scaling {comparison.ref} down again would delete PersistentVolumeClaims (whenScaled: Delete)"

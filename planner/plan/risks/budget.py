@@ -1,7 +1,6 @@
 """Changes that let more pods be down at once, or let a rollout go on with less proof."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 from planner.health.budgets import declared_budget, scaled
 from planner.health.verdict import DEFAULT_SOAK
@@ -23,7 +22,9 @@ def widened(altered: Altered) -> Iterator[str]:
     if before is None:
         return
     if is_rolling(ref):
-        yield from _of_workload(altered._replace(before=_declared(before), after=_declared(after)))
+        yield from _of_workload(
+            altered._replace(before=with_original_strategy(before), after=with_original_strategy(after))
+        )
     elif ref[:2] == ("policy", "PodDisruptionBudget"):
         yield from _of_disruption_budget(before, after)
     elif is_node_rollout(ref):
@@ -37,13 +38,6 @@ def of_release(before: BundleRules, after: BundleRules) -> Iterator[str]:
         yield f"soak {old:g}s -> {new:g}s"
     if after.rollout.volume_check == "off" != before.rollout.volume_check:
         yield "the volume check is turned off"
-
-
-def _declared(workload: Manifest) -> Manifest:
-    """Planner's hold on a DaemonSet is no budget of the user's. An input may have that annotation with any text."""
-    with suppress(ValueError, LookupError, TypeError, AttributeError):
-        return with_original_strategy(workload)
-    return workload
 
 
 def _of_workload(altered: Altered) -> Iterator[str]:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from ipaddress import ip_network
 
-from planner.kube.objects import Manifest, dig, entries
-from planner.plan.risks.risk import Altered, move, texts
+from planner.diff.estimate import implied_policy_types
+from planner.kube.objects import Manifest, dig, entries, texts_at
+from planner.plan.risks.risk import Altered, move
 
 _OPENNESS = {"NodePort": 1, "LoadBalancer": 2}
 _PEERS = {"Ingress": "from", "Egress": "to"}
@@ -27,10 +28,10 @@ def _of_service(altered: Altered) -> Iterator[str]:
     old_type, new_type = altered.at("spec", "type", default="ClusterIP")
     if _OPENNESS.get(str(new_type), 0) > _OPENNESS.get(str(old_type), 0):
         yield f"is opened beyond the cluster, as a {new_type}"
-    old, new = map(texts, altered.at("spec", "externalIPs"))
+    old, new = map(texts_at, altered.at("spec", "externalIPs"))
     if added := [address for address in new if address not in old]:
         yield f"takes the traffic for {', '.join(added)}"
-    old, new = map(texts, altered.at("spec", "loadBalancerSourceRanges"))
+    old, new = map(texts_at, altered.at("spec", "loadBalancerSourceRanges"))
     if old and new_type == "LoadBalancer" and not (new and all(any(_is_within(a, b) for b in old) for a in new)):
         yield f"loadBalancerSourceRanges {move(', '.join(old), ', '.join(new) or None)}"
 
@@ -45,9 +46,9 @@ def _is_within(inner: str, outer: str) -> bool:
 
 def _limits_peers(policy: Manifest, direction: str) -> bool:
     """Whether the policy covers that direction, with no rule that is for every peer."""
-    implied = ["Ingress", *["Egress"] * bool(dig(policy, "spec", "egress"))]
+    implied = implied_policy_types(dig(policy, "spec"))
     rules = entries(policy, "spec", direction.lower())
-    is_covered = direction in (texts(dig(policy, "spec", "policyTypes")) or implied)
+    is_covered = direction in (texts_at(policy, "spec", "policyTypes") or implied)
     return is_covered and all(rule.get(_PEERS[direction]) for rule in rules)
 
 

@@ -9,7 +9,6 @@ from planner.kube.objects import Ref
 from planner.plan.plan import Plan
 from planner.plan.risks import budget, capacity, data, privileges, rights, versions
 from planner.plan.risks.risk import Altered, Risk, RiskKind
-from planner.plan.rollouts import predicted
 
 _Found = Iterator[tuple[RiskKind, Ref, str]]
 
@@ -87,7 +86,7 @@ def _of_hooks(plan: Plan) -> _Found:
 
 def _altered(comparison: Comparison) -> Altered:
     fields = comparison.change.fields if comparison.change and comparison.live else ()
-    return Altered(comparison.ref, comparison.live, predicted(comparison), fields)
+    return Altered(comparison.ref, comparison.live, comparison.after, fields)
 
 
 def _judged(altered: Altered) -> _Found:

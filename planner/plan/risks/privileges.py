@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from planner.kube.objects import Manifest, dig, entries, labels_of
+from planner.kube.objects import Manifest, dig, entries, labels_of, texts_at
 from planner.kube.pods import containers, pod_template
 from planner.plan.risks import exposure
-from planner.plan.risks.risk import Altered, as_workload, move, successors, texts
+from planner.plan.risks.risk import Altered, as_workload, move, successors
 
 _ENFORCE = "pod-security.kubernetes.io/enforce"
 _STRICTNESS = {"baseline": 1, "restricted": 2}
@@ -65,7 +65,7 @@ def _granted_to(container: Manifest, workload: Manifest, host_paths: dict[str, A
     if dig(context, "windowsOptions", "hostProcess"):
         yield "is a host process"
     yield from (f"has an Unconfined {name}" for name in _PROFILES if dig(context, name, "type") == "Unconfined")
-    yield from (f"has the capability {name}" for name in texts(dig(context, "capabilities", "add")))
+    yield from (f"has the capability {name}" for name in texts_at(context, "capabilities", "add"))
     yield from (f"binds host port {port['hostPort']}" for port in entries(container, "ports") if port.get("hostPort"))
     for mount in entries(container, "volumeMounts"):
         if path := host_paths.get(str(mount.get("name"))):
@@ -86,7 +86,7 @@ def _guards(workload: Manifest, container: Manifest) -> Iterator[str]:
     yield from (
         f"is held to its {name}" for name in _PROFILES if dig(context, name, "type") not in (None, "Unconfined")
     )
-    yield from (_DROPS + name for name in texts(dig(context, "capabilities", "drop")))
+    yield from (_DROPS + name for name in texts_at(context, "capabilities", "drop"))
     spec = dig(pod_template(workload), "spec")
     if dig(spec, "hostUsers") is False:
         yield "has a user namespace of its own"

@@ -7,10 +7,10 @@ from math import prod
 from typing import NamedTuple
 
 from planner.kube.node_rollout import RBAC
-from planner.kube.objects import Manifest, Ref, dig, entries, labels_of
+from planner.kube.objects import Manifest, Ref, dig, entries, labels_of, texts_at
 from planner.kube.pods import pod_template
 from planner.kube.references import account_of
-from planner.plan.risks.risk import Altered, as_workload, move, texts
+from planner.plan.risks.risk import Altered, as_workload, move
 
 _MOST_SPELT_OUT = 10_000  # A rule grants the product of its lists, which a few lines can make enormous.
 
@@ -59,16 +59,16 @@ def _new_rules(before: list[Manifest], after: list[Manifest]) -> Iterator[str]:
 
 
 def _is_vast(rule: Manifest) -> bool:
-    return prod(len(texts(items)) or 1 for items in rule.values()) > _MOST_SPELT_OUT
+    return prod(len(texts_at(items)) or 1 for items in rule.values()) > _MOST_SPELT_OUT
 
 
 def _verbs_by_target(rules: Iterable[Manifest]) -> dict[_Target, dict[str, None]]:
     found: dict[_Target, dict[str, None]] = defaultdict(dict)
     for rule in rules:
-        names: list[str | None] = [*texts(rule.get("resourceNames"))] or [None]
-        resources = product(texts(rule.get("apiGroups")), texts(rule.get("resources")), names)
-        for target in (*resources, *(("", url, None) for url in texts(rule.get("nonResourceURLs")))):
-            found[_Target(*target)] |= dict.fromkeys(texts(rule.get("verbs")))
+        names: list[str | None] = [*texts_at(rule, "resourceNames")] or [None]
+        resources = product(texts_at(rule, "apiGroups"), texts_at(rule, "resources"), names)
+        for target in (*resources, *(("", url, None) for url in texts_at(rule, "nonResourceURLs"))):
+            found[_Target(*target)] |= dict.fromkeys(texts_at(rule, "verbs"))
     return found
 
 

@@ -69,8 +69,3 @@ def successors(before: Manifest, after: Manifest) -> Iterator[tuple[Manifest, Ma
 
 def move(before: object, after: object) -> str:
     return " -> ".join("unset" if value is None else str(value) for value in (before, after))
-
-
-def texts(items: object) -> list[str]:
-    """Returns a list's items as text, or nothing if it is no list."""
-    return [str(item) for item in items] if isinstance(items, list) else []

@@ -35,7 +35,7 @@ class OverrideMap:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Bundle:
-    """What turns one kind of custom resource into manifests. docs/writing-a-bundle.md describes the fields."""
+    """What turns one kind of custom resource into manifests. docs/reference/bundle-format.md has the fields."""
 
     name: str
     description: str

@@ -23,7 +23,7 @@ _BOOKKEEPING = ("config.kubernetes.io/", "internal.config.kubernetes.io/", "conf
 _CONFIG = {
     "type": "object",
     "required": ["apiVersion", "kind"],
-    "x-remedy": "describe the function with a Render (planner.dev/v1), as docs/kustomize.md shows",
+    "x-remedy": "describe the function with a Render (planner.dev/v1), as docs/reference/gitops.md shows",
     "additionalProperties": False,
     "properties": {
         "apiVersion": {"const": "planner.dev/v1"},

@@ -50,7 +50,7 @@ def test_the_guides_application_gives_what_render_gives(app, planner):
     facts = app.parent / "clusters" / "production.facts.yaml"
     facts.parent.mkdir()
     facts.write_text(to_yaml(FACTS))
-    parameters = load(yaml_blocks("argocd.md")[0])[0]["spec"]["source"]["plugin"]["parameters"]
+    parameters = load(yaml_blocks("reference/gitops.md")[0])[0]["spec"]["source"]["plugin"]["parameters"]
     done = generate(app, *parameters, {"name": "version", "string": "2.9.0"})
     options = ("--for", "argocd", "--facts", facts, "--version", "2.9.0", "-n", "destination")
     assert (done.returncode, done.stdout) == (0, planner("render", "-f", DRIVER, "-f", OVERRIDES, *options).out)

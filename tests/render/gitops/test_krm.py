@@ -18,7 +18,7 @@ from tests.render.gitops.samples import (
     yaml_blocks,
 )
 
-KUSTOMIZATION, FUNCTION = yaml_blocks("kustomize.md")
+_, KUSTOMIZATION, FUNCTION = yaml_blocks("reference/gitops.md")
 
 
 @pytest.fixture

@@ -3,9 +3,6 @@
 import os
 import re
 import shlex
-import subprocess
-import sys
-from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import click
@@ -14,8 +11,10 @@ from markdown_it import MarkdownIt
 
 from planner.cli.main import COMMANDS
 from planner.cli.main import planner as root_command
+from planner.reasons import Reason
+from tests.manual.generated import commands, regenerated
+from tests.manual.transcripts import ROOT, Shell
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "plans/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
@@ -85,14 +84,6 @@ def faults(check, lines):
     return found
 
 
-def commands(command=root_command, path=()):
-    yield pytest.param(command, list(path), id=" ".join(("planner", *path)))
-    if isinstance(command, click.Group):
-        context = click.Context(command)
-        for name in command.list_commands(context):
-            yield from commands(command.get_command(context, name), (*path, name))
-
-
 def anchors(page):
     """As GitHub makes them from headings."""
     found, stream = set(), tokens(page)
@@ -119,26 +110,28 @@ def _the_examples_files_need_not_exist(monkeypatch):
     monkeypatch.setattr(click.Path, "convert", lambda self, value, *_: self.coerce_path_result(value))
 
 
-@pytest.fixture
-def bash(tmp_path):
-    """Runs a script in an empty folder, with this checkout as `planner` and a sandbox lock of its own."""
-    program, folder = tmp_path / "bin/planner", tmp_path / "work"
-    program.parent.mkdir()
-    folder.mkdir()
-    program.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m planner "$@"\n')
-    program.chmod(0o755)
-    (folder / "templates").symlink_to(ROOT / "templates")
-    env = os.environ | {"PATH": f"{program.parent}:{os.environ['PATH']}", "XDG_STATE_HOME": str(tmp_path / "state")}
+@every_page
+def test_generated_parts_are_up_to_date(page):
+    wanted = regenerated(page.read_text(encoding="utf-8"))
+    if os.environ.get("UPDATE_MANUAL"):
+        page.write_text(wanted, encoding="utf-8")
+    assert page.read_text(encoding="utf-8") == wanted, "run this test with UPDATE_MANUAL=1"
 
-    def run(script):
-        command = ["bash", "-e", "-o", "pipefail", "-c", script]
-        done = subprocess.run(
-            command, cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=600
-        )
-        assert done.returncode == 0, done.stdout[-2000:] + done.stderr
-        return done
 
-    return run
+def test_every_reason_is_explained():
+    listed = re.findall(r"^- `(\w+)`: \S", (ROOT / "docs/reference/reasons.md").read_text(), re.MULTILINE)
+    assert listed == list(Reason)
+
+
+def test_every_page_is_linked_from_the_readme():
+    linked = {ROOT / token.attrGet("href").partition("#")[0] for token in tokens(PAGES[0]) if token.attrGet("href")}
+    assert set(PAGES[2:]) - linked == set()
+
+
+def test_the_pages_that_the_code_names_exist():
+    files = [*ROOT.glob("planner/**/*.py"), *ROOT.glob("tests/**/*.py"), ROOT / "Makefile"]
+    named = {page for file in files for page in re.findall(r"\bdocs/[\w/-]+\.md", file.read_text(encoding="utf-8"))}
+    assert [page for page in named if not (ROOT / page).exists()] == []
 
 
 @every_page
@@ -152,11 +145,11 @@ def test_commands_and_flags_named_in_prose_exist(page):
     assert faults(check_mention, [line for span in spans for line in invocations(span)]) == []
 
 
-@pytest.mark.parametrize(("command", "path"), list(commands()))
+@pytest.mark.parametrize(("command", "path"), list(commands()), ids=[" ".join(path) for _, path in commands()])
 def test_help_has_an_example_that_parses(command, path):
     _, _, example = command.help.partition("Example")
     lines = list(invocations(example))
-    assert any(line[: len(path)] == path for line in lines)
+    assert any(tuple(line[: len(path)]) == path for line in lines)
     assert faults(parse, lines) == []
 
 
@@ -181,20 +174,25 @@ def test_links_resolve(page):
     assert list(broken_links(page)) == []
 
 
+def test_the_changelogs_links_resolve():
+    assert list(broken_links(ROOT / "CHANGELOG.md")) == []
+
+
 def test_a_broken_link_would_be_noticed(tmp_path):
     page = tmp_path / "page.md"
     page.write_text("# The `-f` flag\n\n[a](page.md#the--f-flag) [b](#gone) ![c](gone.svg) [d](https://example.test)")
     assert list(broken_links(page)) == ["#gone", "gone.svg"]
 
 
-def test_bash_completes_commands_and_flags(bash):
-    (setup,) = re.findall(r"^eval .*bash_source.*", (ROOT / "docs/commands.md").read_text(), re.MULTILINE)
+def test_bash_completes_commands_and_flags(tmp_path):
+    shell = Shell(tmp_path)
+    (setup,) = re.findall(r"^eval .*bash_source.*", (ROOT / "docs/reference/commands.md").read_text(), re.MULTILINE)
 
     def offered(*words):
         # The way in which bash calls a completion function, less the terminal.
         typed = f"COMP_WORDS=(planner {shlex.join(words)}); COMP_CWORD={len(words)}"
         call = "$(complete -p planner | sed 's/.*-F //')"
-        return bash(f'{setup}\n{typed}\n{call}\necho "${{COMPREPLY[@]}}"').stdout.split()
+        return shell.run(f'{setup}\n{typed}\n{call}\necho "${{COMPREPLY[@]}}"').split()
 
     assert sorted(offered("")) == sorted(COMMANDS)
     assert offered("sandbox", "d") == ["down"]
@@ -206,14 +204,3 @@ def test_bash_completes_commands_and_flags(bash):
 def test_a_piped_chart_brings_its_crds(page):
     pipes = re.findall(r"helm template [^|`\n]+\| planner", page.read_text(encoding="utf-8"))
     assert [pipe for pipe in pipes if "--include-crds" not in pipe] == []
-
-
-def test_the_quick_start_works(bash):
-    (script,) = [script for script in scripts(ROOT / "README.md") if script.startswith("cp -r templates")]
-    try:
-        # Every line must exit 0: so the diff is empty, and the status is Ready.
-        done = bash(script)
-    finally:
-        bash("planner sandbox down")
-    assert "kind: DaemonSet" in done.stdout
-    assert "The sandbox is stopped." in done.stderr
