@@ -21,9 +21,6 @@ from planner.release.model import transaction_of
 from planner.rollout.context import Context
 from planner.rollout.failure import StepError
 
-# Healthy pods do not show that such a failure is over. Only another run can, by checking again.
-_BEYOND_HEALTH = (Reason.VOLUME_CHECK_FAILED, Reason.MOUNT_FAILING, Reason.CHECK_COMMAND_FAILED)
-
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Runtime:
@@ -76,5 +73,6 @@ class Run:
         state = self.journal.state
         gated = transaction.progress.gated if (transaction := transaction_of(state)) else ()
         hashes = template_hashes(state, (manifest for ref, manifest in self.seen.items() if ref in gated))
-        may_recover = not self.runner.unwritten and cause not in _BEYOND_HEALTH
-        self.journal.end(GaveUp(message, is_fully_written=may_recover, template_hashes=hashes))
+        self.journal.end(
+            GaveUp(message, is_fully_written=not self.runner.unwritten, template_hashes=hashes, cause=cause)
+        )

@@ -141,6 +141,10 @@ def _with_unfinished(cluster: Cluster, state: Open, objects: _Verdict) -> _Verdi
         note = f"{what} halted, and someone has since changed {state.edited}; `planner apply` what should run"
         reason = Reason.EDITED_AFTER_HALT
     elif isinstance(state, Halted):
+        if state.has_failed_check:
+            objects = _Verdict(
+                Health.FAILED, Reason.UNHEALTHY, f"{state.cause}, and no run has passed that check since"
+            )
         reason, note = Reason.HALTED, f"{what} halted; {again}, or give it up with `{way_back(cluster, state)}`"
     elif holder := _holder(cluster, record):
         reason, note = Reason.RUN_UNDER_WAY, f"{what} is under way, by {holder}; if that has stopped, {again}"

@@ -13,6 +13,7 @@ from planner.errors import PlannerError
 from planner.health.canary import Canary
 from planner.health.rules import HealthRule
 from planner.kube.objects import Address, Manifest, Ref
+from planner.reasons import known_reason
 from planner.release.contents import EarlierTemplate, Revision, UndoEntries, UndoEntry
 from planner.release.model import (
     Absent,
@@ -86,6 +87,7 @@ def dump_state(state: ReleaseState) -> Manifest:
         content["transaction"] = _dump_transaction(state.transaction)
     if isinstance(state, Halted):
         content |= {"fullyWritten": state.is_fully_written, "templateHashes": sorted(state.template_hashes.items())}
+        content["cause"] = state.cause
     if isinstance(state, Restoring):
         content["culprit"] = state.culprit
     return content
@@ -118,7 +120,10 @@ def load_state(content: Manifest, name: str, namespace: str) -> ReleaseState:
     transaction = _load_transaction(content["transaction"])
     match content["state"]:
         case "Halted":
-            return Halted(record, transaction, content["fullyWritten"], load_by_ref(content["templateHashes"]))
+            cause = known_reason(content["cause"]) if content.get("cause") else None
+            return Halted(
+                record, transaction, content["fullyWritten"], load_by_ref(content["templateHashes"]), cause=cause
+            )
         case "Restoring":
             return Restoring(record, transaction, Ref(*content["culprit"]))
         case "Paused":

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from planner.health.canary import Canary
 from planner.kube.objects import Ref
+from planner.reasons import Reason
 from planner.release.record import Author, Inventory, Progress, UndoLog
 
 
@@ -77,6 +78,7 @@ class GaveUp:
     message: str
     is_fully_written: bool = False
     template_hashes: Mapping[Ref, str] = field(default_factory=dict)
+    cause: Reason | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from planner.kube.objects import Ref
+from planner.reasons import Reason
 from planner.release.operations import Intent
 from planner.release.record import Record, RevisionInfo, Transaction
 
@@ -47,6 +48,12 @@ class Halted:
     is_fully_written: bool = False  # Only a gate was left, so the transaction commits if its pods recover.
     template_hashes: Mapping[Ref, str] = field(default_factory=dict)  # Of the workloads, as the run left them.
     edited: Ref | None = None  # A workload that someone has changed since, as with `kubectl rollout undo`.
+    cause: Reason | None = None
+
+    @property
+    def has_failed_check(self) -> bool:
+        """Healthy pods do not show that such a failure is over. Only another run can, by checking again."""
+        return self.cause in (Reason.VOLUME_CHECK_FAILED, Reason.MOUNT_FAILING, Reason.CHECK_COMMAND_FAILED)
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,8 @@ intent, `prepare` opens or resumes a transaction for what was rendered, and `tra
 from dataclasses import replace
 from typing import TypeVar, assert_never
 
+from planner.health.canary import Canary, Trial
+from planner.kube.objects import Ref
 from planner.reasons import Reason
 from planner.release import milestones as on
 from planner.release import operations as op
@@ -104,7 +106,7 @@ def refresh(stored: ReleaseState, live: Observation) -> ReleaseState:
     for ref, digest in state.template_hashes.items():
         if live.template_hashes.get(ref, digest) != digest:
             return replace(state, edited=ref)
-    if state.is_fully_written and live.is_healthy:
+    if state.is_fully_written and live.is_healthy and not state.has_failed_check:
         committed = _commit(state, on.Finished("it halted, and its pods then recovered"))
         return Deployed(committed.record, recovered=state.transaction)
     return state
@@ -219,7 +221,9 @@ def prepare(state: ReleaseState, intent: Intent, proposal: Proposal) -> Attempt:
     )
     if earlier:
         # What the earlier runs did to the cluster still holds. What they knew of their own input does not.
-        progress = replace(earlier.progress, unhealthy_before={}, finished_hooks=frozenset(), canaries={})
+        progress = replace(
+            earlier.progress, unhealthy_before={}, finished_hooks=frozenset(), canaries=_baselines(earlier)
+        )
         # A run that exited 0 is a state to return to. One that failed or was killed is undone along with this one.
         undo, paused_before = (UndoLog(), earlier) if earlier.has_paused else (earlier.undo, earlier.paused_before)
         transaction = replace(
@@ -230,6 +234,23 @@ def prepare(state: ReleaseState, intent: Intent, proposal: Proposal) -> Attempt:
             is_from_nothing=not earlier.has_paused and _has_no_earlier_state(earlier),
         )
     return Attempt(intent=intent, state=running(record, transaction), earlier=state)
+
+
+def _baselines(earlier: Transaction) -> dict[Ref, tuple[Canary, ...]]:
+    """Returns the baselines of the canaries that have not passed, for the next input to be tried against.
+
+    Such a node may be broken by the earlier change. A new baseline would wait for that to fail, and then excuse a
+    plugin that is just as bad.
+    """
+    found = {
+        ref: tuple(
+            Canary(node=each.node, baseline=True, deletes=each.deletes)
+            for each in canaries
+            if each.baseline and each.old_pod and each.trial is Trial.OPEN
+        )
+        for ref, canaries in earlier.progress.canaries.items()
+    }
+    return {ref: canaries for ref, canaries in found.items() if canaries}
 
 
 def _target(state: ReleaseState, intent: Intent, proposal: Proposal) -> RevisionInfo:
@@ -287,7 +308,8 @@ def transition(state: ReleaseState, event: on.Milestone) -> ReleaseState:
             return Paused(_noted(state, Outcome.PAUSED, message), replace(transaction, has_paused=True))
         case Applying(_, transaction) | Uninstalling(_, transaction) | Restoring(_, transaction), on.GaveUp(message):
             record, failed = _noted(state, Outcome.HALTED, message), replace(transaction, has_paused=False)
-            return Halted(record, failed, event.is_fully_written and isinstance(state, Applying), event.template_hashes)
+            is_fully_written = event.is_fully_written and isinstance(state, Applying)
+            return Halted(record, failed, is_fully_written, event.template_hashes, cause=event.cause)
         case Applying(_, transaction) | Restoring(_, transaction), on.RestoreStarted(message, culprit, inventory):
             record = replace(_noted(state, Outcome.UNFINISHED, message), inventory=inventory)
             return Restoring(record, replace(transaction, has_paused=False), culprit)

@@ -86,6 +86,19 @@ def test_a_new_input_after_a_halt_does_not_pass_for_proved_where_no_old_pod_is_l
     assert "StorageNotProved" in reasons(app.plan(storage.release(V2, config_map(), **one)))
 
 
+def test_after_a_halt_the_broken_canary_is_failed_and_tried_against_its_first_baseline(sandbox, app, storage):
+    app.install(storage.release(V1))
+    storage.use("node-01")
+    halt = ("--grace", "2s", "--on-failure", "halt")
+    first, second = (app.apply(storage.release(f"{V2}-nomount-{number}"), *halt) for number in (1, 2))
+    assert (cause(first), cause(second)) == ("VolumeCheckFailed", "VolumeCheckFailed")
+    assert sum("nomount" in image for image in app.images().values()) == 1
+    assert (app.status()["state"], app.status()["reason"]) == ("Failed", "Halted")
+    back = succeeded(app.run("rollback"))
+    assert [event for event in back.events() if "baseline" in event["message"]] == []
+    assert "StorageProved" in {event["reason"] for event in back.events()}
+
+
 def test_a_rerun_still_blames_a_mount_that_halted_the_run(sandbox, app, storage):
     app.install(storage.release(V1, keys=OFF))
     storage.use("node-01")
