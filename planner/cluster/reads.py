@@ -16,6 +16,7 @@ T = TypeVar("T")
 WIDTH = 24
 # Above this many objects of one kind in one namespace, a list of names is cheaper than asking for each.
 _WORTH_A_LIST = 8
+_UNREAD_STATUS = {"Node": ("images", "addresses", "capacity", "daemonEndpoints"), "Pod": ("hostIPs", "podIPs")}
 
 
 class Reader(Protocol):
@@ -27,10 +28,10 @@ class Reader(Protocol):
 
 
 def slimmed(manifest: Manifest) -> Manifest:
-    """Returns the object without its managedFields and a node's images, which are most of a large cluster's lists."""
+    """Returns the object without parts that nothing here reads, and that are most of a large cluster's lists."""
     manifest["metadata"].pop("managedFields", None)
-    if manifest.get("kind") == "Node":
-        manifest.get("status", {}).pop("images", None)
+    for key in _UNREAD_STATUS.get(manifest.get("kind", ""), ()):
+        manifest.get("status", {}).pop(key, None)
     return manifest
 
 
