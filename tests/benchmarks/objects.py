@@ -23,6 +23,7 @@ KUBECTL_DIFF = ("diff", "--server-side", "--concurrency=8")
 KUBECTL_APPLY = ("apply", "--server-side")
 _DRIVER_NAMESPACE = "ibm-spectrum-scale-csi-driver"
 _STRANGERS = 50_000
+_UNTHROTTLED = ("--qps=10000", "--burst-limit=10000")  # By default, Helm spends its time in its own rate limiter.
 
 
 def driver_diff(bench):
@@ -57,7 +58,7 @@ def idle_apply(bench):
     chart = write_chart(bench, file.read_text())
     planner_apply(bench, file, ours)
     _kubectl_apply(bench, file, theirs)
-    _helm_upgrade(bench, chart, helms)
+    _helm_upgrade(bench, chart, helms, *_UNTHROTTLED)
     writes = []
 
     def by_planner():
@@ -66,10 +67,10 @@ def idle_apply(bench):
         writes.extend(bench.sandbox.writes()[before:])
         return sample
 
-    peers = partial(_kubectl_apply, bench, file, theirs), partial(_helm_upgrade, bench, chart, helms)
+    peers = partial(_kubectl_apply, bench, file, theirs), partial(_helm_upgrade, bench, chart, helms, *_UNTHROTTLED)
     planner, kubectl, helm = bench.in_turns(by_planner, *peers, warm_up=False)
     yield Line("`apply` of 1,000 objects, nothing changed, against kubectl", planner, kubectl, 0.17, writes=len(writes))
-    yield Line("The same, against Helm", planner, helm, 1)
+    yield Line("The same, against Helm with no rate limit", planner, helm, 1)
 
 
 def first_apply(bench):
@@ -78,10 +79,12 @@ def first_apply(bench):
     planner, kubectl, helm = bench.in_turns(
         lambda: planner_apply(bench, file, new_namespace(bench)),
         lambda: _kubectl_apply(bench, file, new_namespace(bench)),
-        lambda: _helm_upgrade(bench, chart, new_namespace(bench)),
+        lambda: _helm_upgrade(bench, chart, new_namespace(bench), *_UNTHROTTLED),
     )
     yield Line("First `apply` of 1,000 objects, against kubectl", planner, kubectl, 1)
-    yield Line("The same, against Helm", planner, helm, 1)
+    yield Line("The same, against Helm with no rate limit", planner, helm, 1)
+    (helm,) = bench.in_turns(lambda: _helm_upgrade(bench, chart, new_namespace(bench)), runs=1, warm_up=False)
+    yield Line("The same, against one run of Helm as it comes", planner, helm, 1)
 
 
 def crowd(bench):
@@ -133,8 +136,8 @@ def _install_driver(bench):
     bench.planner(*PLANNER_APPLY, "-f", DRIVER, "--accept", "primary-fileset")
 
 
-def _helm_upgrade(bench, chart, namespace):
-    return bench.helm("upgrade", "--install", "--wait", "bench", chart, "-n", namespace)
+def _helm_upgrade(bench, chart, namespace, *flags):
+    return bench.helm("upgrade", "--install", "--wait", "bench", chart, "-n", namespace, *flags)
 
 
 def _kubectl_apply(bench, file, namespace):
