@@ -86,6 +86,8 @@ class Reason(StrEnum):
     ROTATES_SECRET = "RotatesSecret"
     """`rotate:Secret/name`. A chart's generated value would change, or text from `helm template` would change a live
     Secret."""
+    SECOND_COPY = "SecondCopy"
+    """`second-copy:Kind/name`. An adoption would start this workload again in another namespace. Check `-n`."""
     SERVER_REJECTS = "ServerRejects"
     """The server's dry run rejects the object."""
     TOOK_OVER_PODS = "TookOverPods"

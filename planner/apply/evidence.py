@@ -53,7 +53,9 @@ def evidence(
     lines = list(_events(brief, Ref.of(pod) if pod else error.ref, redactor))
     if pod and (log := _log_of(pod, cluster.now())):
         if not show_logs:
-            lines += [f"the log of {log.container} is not shown without --show-logs; while the pod exists, run:"]
+            lines += [
+                f"the log of {log.container} is not shown without --show-logs; unless a restore took the pod, run:"
+            ]
             lines += [log.command]
         elif inputs.problem:
             lines += [f"the log of {log.container} is not shown, as it may quote a Secret: {inputs.problem}"]

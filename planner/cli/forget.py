@@ -8,6 +8,11 @@ from planner.cli.running import ask, namespace_option, yes_option
 from planner.engine.connection import Connection
 from planner.wording import counted
 
+_NEXT = (
+    "Give the next owner exactly what runs now, and change it only afterwards. Otherwise pods restart, and fields may "
+    "be left behind. For Helm, that is the last chart and values, and what planner's overrides have changed."
+)
+
 
 @click.command("forget")
 @click.argument("release")
@@ -39,3 +44,4 @@ def command(*, release: str, namespace: str | None, connection: Connection, yes:
             ask()
         count = forget(cluster, record, lambda message: say(printable(message), err=True))
     print_result(printable(f"{title} is forgotten, and its {counted(count, 'object')} are left as they were."))
+    say(_NEXT, err=True)

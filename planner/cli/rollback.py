@@ -13,7 +13,12 @@ from planner.release.operations import RollBack
 @click.command("rollback")
 @click.argument("release")
 @namespace_option
-@click.option("--to", metavar="N", type=click.IntRange(min=1), help="The revision. Default: the one before.")
+@click.option(
+    "--to",
+    metavar="N",
+    type=click.IntRange(min=1),
+    help="Default: after an unfinished change the current revision, else the last applied one with other objects.",
+)
 @click.option("--keep-secrets", is_flag=True, help="Leave the values of Secrets as they are now.")
 @cluster_options
 @settings_options

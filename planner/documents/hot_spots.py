@@ -7,7 +7,7 @@ fault at the end of a large input. A fault that these patterns miss is still ref
 import re
 from collections.abc import Iterator
 
-from planner.documents.limits import MAX_DEPTH
+from planner.documents.limits import MAX_DEPTH, MAX_OBJECT_SIZE
 from planner.documents.yaml_events import DocumentText
 
 WORTH_A_SEARCH = 1 << 20  # In characters. A smaller text is parsed in a fraction of a second anyway.
@@ -15,7 +15,7 @@ WORTH_A_SEARCH = 1 << 20  # In characters. A smaller text is parsed in a fractio
 _BRACKETS = re.compile(rf"[\[{{](?:[^\[\]{{}}]*+[\[{{]){{{MAX_DEPTH}}}")  # Too many open, and none closes.
 _INDENTATION = re.compile(rf"\n[ -]{{{MAX_DEPTH}}}")
 _MANY_ALIASES = re.compile(r"\*\w[^*]{0,200}+(?:\*\w[^*]{0,200}+){9}")
-_JSON_STRING = re.compile(r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"')
+_JSON_STRING = re.compile(r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"?')  # With no end too, or it would be tried at each quote.
 _PART = re.compile(r"\n(?:---[ \t\n]|- )")  # A document, or an item of a List as kubectl prints one.
 
 
@@ -25,7 +25,8 @@ def hot_spots(text: str, file: str) -> Iterator[DocumentText]:
         if found := pattern.search(text):
             start = 1 + max(text.rfind(mark, 0, found.start() + 1) for mark in ("\n---", "\n- "))
             end = following.start() + 1 if (following := _PART.search(text, found.end())) else len(text)
-            yield DocumentText(text[start:end], file, 1 + text.count("\n", 0, start))
+            if end - start <= MAX_OBJECT_SIZE:  # Parsing more would be no short cut.
+                yield DocumentText(text[start:end], file, 1 + text.count("\n", 0, start))
 
 
 def too_deep_in_json(text: str) -> int | None:

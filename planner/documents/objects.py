@@ -57,7 +57,7 @@ def validate_object(document: Document) -> list[Problem]:
     """Returns the problems with the document's apiVersion, kind, name, namespace, labels and annotations."""
     content: Any = document.content
     if not isinstance(content, dict) or not content.keys() & {"apiVersion", "kind"}:
-        remedy = "give it apiVersion, kind and metadata.name, or leave the file out"
+        remedy = "give it apiVersion, kind and metadata.name, or leave the file out; a chart's values go with --values"
         return [Problem(document.location, "this is not a Kubernetes object", remedy)]
     if str(content.get("apiVersion")).startswith("kustomize.config.k8s.io/"):
         remedy = "name its folder with -f, and planner builds it"

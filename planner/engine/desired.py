@@ -108,8 +108,9 @@ def _from_revision(archive: Archive, state: ReleaseState, number: int | None) ->
 
     number = number or next((each for each in reversed(applied) if each < record.revision and differs(each)), None)
     if number is None:
-        problem = f"{record.name} has no earlier revision to return to"
-        raise PlannerError(problem, remedy="see `planner history`", reason=Reason.NO_SUCH_REVISION)
+        problem = f"{record.name} has no earlier revision that was applied and has other objects"
+        remedy = f"name one from `planner history {record.name} -n {record.namespace}` with --to"
+        raise PlannerError(problem, remedy=remedy, reason=Reason.NO_SUCH_REVISION)
     if (entry := record.history_entry(number)) is None:
         raise no_such_revision(record, number)
     if (revision := read(number)) is None:

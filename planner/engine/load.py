@@ -20,6 +20,7 @@ from planner.release.model import Halted, Observation, ReleaseState, revisions_i
 from planner.release.names import set_id
 from planner.release.record import Record
 from planner.release.state import refresh
+from planner.render.request import RELEASE_NAME
 
 
 class RecordForbiddenError(PlannerError):
@@ -32,6 +33,9 @@ class Loaded(NamedTuple):
 
 
 def load(cluster: Cluster, name: str, namespace: str) -> Loaded:
+    if not RELEASE_NAME.fullmatch(name):
+        remedy = "give the release's name first; `planner list -A` shows them"
+        raise PlannerError(f"{name!r} cannot be a release's name", remedy=remedy, reason=Reason.NO_SUCH_RELEASE)
     try:
         stored = store.load(cluster, name, namespace)
     except Forbidden as error:

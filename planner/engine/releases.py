@@ -74,15 +74,15 @@ def stored_release(cluster: Cluster, record: Record, number: int | None) -> Rend
     number = number or record.revision or record.last_revision
     if record.history_entry(number) is None:
         raise no_such_revision(record, number)
-    secret = revision_name(record.name, number)
+    secret, history = revision_name(record.name, number), f"`planner history {record.name} -n {record.namespace}`"
     try:
         revision = Archive(cluster, record.name, record.namespace).revision(number)
     except Forbidden:
         problem = f"revision {number} is in the Secret {secret}, which these credentials cannot read"
-        raise PlannerError(problem, remedy="`planner history` needs no such right", reason=Reason.FORBIDDEN) from None
+        raise PlannerError(problem, remedy=f"{history} needs no such right", reason=Reason.FORBIDDEN) from None
     if revision is None:
         problem = f"revision {number} of {record.name} is lost: the Secret {secret} is missing or damaged"
-        raise PlannerError(problem, remedy="choose another from `planner history`", reason=Reason.REVISION_LOST)
+        raise PlannerError(problem, remedy=f"choose another from {history}", reason=Reason.REVISION_LOST)
     return RenderedRelease(
         name=record.name,
         namespace=record.namespace,

@@ -141,7 +141,7 @@ def _with_unfinished(cluster: Cluster, state: Open, objects: _Verdict) -> _Verdi
         note = f"{what} halted, and someone has since changed {state.edited}; `planner apply` what should run"
         reason = Reason.EDITED_AFTER_HALT
     elif isinstance(state, Halted):
-        if state.has_failed_check:
+        if state.has_failed_check and objects.state is not Health.FAILED:
             objects = _Verdict(
                 Health.FAILED, Reason.UNHEALTHY, f"{state.cause}, and no run has passed that check since"
             )

@@ -11,6 +11,7 @@ class Trial(StrEnum):
     PASSED = "passed"
     STORAGE_NOT_PROVED = "storage-not-proved"  # It passed, but for a volume check that could not tell.
     INCONCLUSIVE = "inconclusive"  # Its node could not mount before the change either, so another node is tried.
+    FAILED = "failed"  # Under an earlier input. It is the first to get a new pod, even of the same template.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

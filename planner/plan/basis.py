@@ -112,7 +112,7 @@ class Basis:
         return old != new and self.node_rollout_of(workload.ref) is not None
 
     def canaries_of(self, daemonset: Ref) -> tuple[Canary, ...]:
-        """Returns those that earlier runs of the same change have stored, or the baselines of one that failed."""
+        """Returns those that earlier runs of the same change have stored, or that a failed change has handed on."""
         return () if self.intent.is_restore else self.transaction.progress.canaries.get(daemonset, ())
 
     @property

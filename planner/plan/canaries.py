@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from planner.findings import Notice
+from planner.health.canary import Trial
 from planner.health.probes import LONGEST_PROBE, probe_times, soak_for_probes
-from planner.kube.objects import Manifest, Ref
+from planner.kube.objects import Manifest, Ref, uid_of
+from planner.kube.placement import node_of
 from planner.plan.basis import Basis
 from planner.plan.volume_checks import check_for
 from planner.reasons import Reason
@@ -28,7 +30,10 @@ def with_canary_terms(policy: Policy, daemonset: Manifest, basis: Basis, *, drai
         command = CheckCommand(settings.check_command, {f"PLANNER_{name}": value for name, value in env.items()})
         policy = replace(policy, check_command=command)
     soak = basis.soak if basis.is_soak_chosen else max(basis.soak, soak_for_probes(daemonset))
-    return replace(policy, canaries=basis.canaries_of(ref), canary_soak=soak)
+    canaries = basis.canaries_of(ref)
+    nodes = {canary.node for canary in canaries if canary.trial is Trial.FAILED}
+    failed = frozenset(uid_of(pod) for pod in basis.related[ref].pods if node_of(pod) in nodes)
+    return replace(policy, canaries=canaries, failed=failed, canary_soak=soak)
 
 
 def probe_notices(daemonset: Manifest, basis: Basis) -> Iterator[Notice]:

@@ -28,6 +28,7 @@ from planner.rollout.schedule import (
     to_replace,
     tried,
     unavailable,
+    with_failed_as_old,
 )
 from planner.wording import counted, duration, listed
 
@@ -48,7 +49,7 @@ def plan_node_waves(
     ]
     # The rollout waits until these have left or come up, so they are in nobody's way.
     passing = {s.name: s.passing for s in states if is_awaited(s, related.now, settings.timeout)}
-    states = [state for state in states if state.name not in passing]
+    states = with_failed_as_old([state for state in states if state.name not in passing], rollout.policy)
     budget = daemon_budget(daemonset, sum(state.alive and not state.blocked_by_taint for state in states))
     policy = replace(
         rollout.policy,

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from planner.diff.change import Comparison
 from planner.findings import Notice
+from planner.health.canary import Trial
 from planner.health.csi import is_node_plugin
 from planner.health.daemonset import node_states
 from planner.health.revisions import current_revision
@@ -78,7 +79,10 @@ def doubt_notices(doubts: Sequence[str]) -> Iterator[Notice]:
 def _untried_pools(comparison: Comparison, basis: Basis) -> list[str]:
     """Returns the pools that an unfinished change has rolled in full, and that have no canary for this one."""
     related, canary_by = basis.related[comparison.ref], basis.release.rules.rollout.canary_by
-    plugin, begun = comparison.after, {c.node for c in basis.canaries_of(comparison.ref) if c.old_pod}
+    plugin, begun = (
+        comparison.after,
+        {c.node for c in basis.canaries_of(comparison.ref) if c.old_pod or c.trial is Trial.FAILED},
+    )
     states = node_states(plugin, related, current_revision(plugin, related), canary_by=canary_by)
     covered = {state.pool for state in states if state.is_old or state.name in begun}
     return sorted({state.pool for state in states if state.updated} - covered)

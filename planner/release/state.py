@@ -106,7 +106,7 @@ def refresh(stored: ReleaseState, live: Observation) -> ReleaseState:
     for ref, digest in state.template_hashes.items():
         if live.template_hashes.get(ref, digest) != digest:
             return replace(state, edited=ref)
-    if state.is_fully_written and live.is_healthy and not state.has_failed_check:
+    if state.is_fully_written and live.is_healthy:
         committed = _commit(state, on.Finished("it halted, and its pods then recovered"))
         return Deployed(committed.record, recovered=state.transaction)
     return state
@@ -177,7 +177,8 @@ def _unless_busy(state: ReleaseState, intent: Intent) -> Intent | Refusal:
     """Refuses an intent that acts on the current revision while there is none, or another change is half done."""
     record, transaction = state.record, transaction_of(state)
     if transaction and transaction.operation is not intent.kind:
-        way_back = f", or `planner rollback --to {record.revision}`" if record.revision else ""
+        rollback = f"planner rollback {record.name} -n {record.namespace} --to {record.revision}"
+        way_back = f", or `{rollback}`" if record.revision else ""
         return Refusal(
             Reason.OPERATION_UNFINISHED,
             f"the {transaction.operation} of {record.name} is not finished",
@@ -222,7 +223,7 @@ def prepare(state: ReleaseState, intent: Intent, proposal: Proposal) -> Attempt:
     if earlier:
         # What the earlier runs did to the cluster still holds. What they knew of their own input does not.
         progress = replace(
-            earlier.progress, unhealthy_before={}, finished_hooks=frozenset(), canaries=_baselines(earlier)
+            earlier.progress, unhealthy_before={}, finished_hooks=frozenset(), canaries=_handed_on(state, earlier)
         )
         # A run that exited 0 is a state to return to. One that failed or was killed is undone along with this one.
         undo, paused_before = (UndoLog(), earlier) if earlier.has_paused else (earlier.undo, earlier.paused_before)
@@ -236,21 +237,24 @@ def prepare(state: ReleaseState, intent: Intent, proposal: Proposal) -> Attempt:
     return Attempt(intent=intent, state=running(record, transaction), earlier=state)
 
 
-def _baselines(earlier: Transaction) -> dict[Ref, tuple[Canary, ...]]:
-    """Returns the baselines of the canaries that have not passed, for the next input to be tried against.
+def _handed_on(state: ReleaseState, earlier: Transaction) -> dict[Ref, tuple[Canary, ...]]:
+    """Returns what the next input must know of the canaries of a change that failed or was killed. None vouches for it.
 
-    Such a node may be broken by the earlier change. A new baseline would wait for that to fail, and then excuse a
-    plugin that is just as bad.
+    That change may have broken storage, so a new baseline would excuse one that is just as bad. And a canary that has
+    failed must be tried first, or each further input would break one more node.
     """
+    has_failed = isinstance(state, Halted) and state.has_failed_check
+
+    def kept(canary: Canary) -> Canary:
+        is_failed = canary.trial is Trial.FAILED or (has_failed and canary.trial is Trial.OPEN and canary.old_pod)
+        trial = Trial.FAILED if is_failed else Trial.OPEN
+        return Canary(node=canary.node, baseline=canary.baseline or None, deletes=canary.deletes, trial=trial)
+
     found = {
-        ref: tuple(
-            Canary(node=each.node, baseline=True, deletes=each.deletes)
-            for each in canaries
-            if each.baseline and each.old_pod and each.trial is Trial.OPEN
-        )
+        ref: tuple(each for each in map(kept, canaries) if each.baseline or each.trial is Trial.FAILED)
         for ref, canaries in earlier.progress.canaries.items()
     }
-    return {ref: canaries for ref, canaries in found.items() if canaries}
+    return {} if earlier.has_paused else {ref: canaries for ref, canaries in found.items() if canaries}
 
 
 def _target(state: ReleaseState, intent: Intent, proposal: Proposal) -> RevisionInfo:
@@ -308,8 +312,9 @@ def transition(state: ReleaseState, event: on.Milestone) -> ReleaseState:
             return Paused(_noted(state, Outcome.PAUSED, message), replace(transaction, has_paused=True))
         case Applying(_, transaction) | Uninstalling(_, transaction) | Restoring(_, transaction), on.GaveUp(message):
             record, failed = _noted(state, Outcome.HALTED, message), replace(transaction, has_paused=False)
-            is_fully_written = event.is_fully_written and isinstance(state, Applying)
-            return Halted(record, failed, is_fully_written, event.template_hashes, cause=event.cause)
+            halted = Halted(record, failed, template_hashes=event.template_hashes, cause=event.cause)
+            may_recover = event.is_fully_written and isinstance(state, Applying) and not halted.has_failed_check
+            return replace(halted, is_fully_written=may_recover)
         case Applying(_, transaction) | Restoring(_, transaction), on.RestoreStarted(message, culprit, inventory):
             record = replace(_noted(state, Outcome.UNFINISHED, message), inventory=inventory)
             return Restoring(record, replace(transaction, has_paused=False), culprit)

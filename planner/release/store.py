@@ -94,7 +94,7 @@ def save(cluster: Cluster, stored: StoredRelease, state: ReleaseState) -> Stored
             if not (now and seen and (uid_of(now), _data(now)) == (uid_of(seen), _data(seen))):
                 raise PlannerError(
                     f"someone else has changed the record of {state.record.name}; nothing more was written",
-                    remedy="see `planner status`, then run the command again",
+                    remedy=f"see `planner status {state.record.name}`, then run the command again",
                     reason=Reason.RECORD_CHANGED,
                 ) from None
             seen = now  # Only its labels or annotations were changed.

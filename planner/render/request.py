@@ -21,7 +21,7 @@ from planner.render.overrides import Overrides, overrides_name, read_overrides
 from planner.render.patches import patch_resource
 from planner.render.release import ChartOutput
 
-_RELEASE_NAME = re.compile(r"(?=.{1,53}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
+RELEASE_NAME = re.compile(r"(?=.{1,53}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 NAMESPACE_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 
 
@@ -203,7 +203,7 @@ def name_and_namespace(resource: Document | None, options: RenderOptions) -> tup
     if name is None:
         remedy = "name the release with --release NAME; `planner bundles` lists the kinds that need no name"
         raise PlannerError("--release is needed, since no bundle handles any of these objects", remedy=remedy)
-    if not _RELEASE_NAME.fullmatch(name):
+    if not RELEASE_NAME.fullmatch(name):
         remedy = "pass --release with at most 53 lower-case letters, digits, '-' and '.', a letter or digit at each end"
         raise _bad_name(f"{name!r} cannot name a release", remedy, where("name", options.release))
     namespace = (

@@ -36,6 +36,7 @@ from planner.rollout.schedule import (
     limits_of,
     to_replace,
     unavailable,
+    with_failed_as_old,
 )
 from planner.rollout.soak import SoakTracker
 from planner.wording import counted, duration, listed
@@ -157,7 +158,7 @@ class DaemonSetRollout:
     def _node_states(self, live: Manifest, related: RelatedObjects, revision: str) -> list[NodeState]:
         """Returns the nodes' states. A pod that was deleted counts as gone, though the cache may still show it."""
         matching = node_states(live, related, revision, self._memo, self._policy.canary_by)
-        states = as_placed(matching, live, related, self._had_pods)
+        states = with_failed_as_old(as_placed(matching, live, related, self._had_pods), self._policy)
         self._had_pods.update(state.name for state in states if state.pod)
         states = [_emptied(s, related) if s.pod and uid_of(s.pod) in self._deleted_pods else s for s in states]
         if self._policy.is_undoing:

@@ -50,6 +50,7 @@ class Policy:
     skipped: frozenset[str] = frozenset()  # Nodes that are neither rolled nor counted against the budget.
     unhealthy_before: frozenset[str] = frozenset()  # Nodes whose failures are not blamed on the new template.
     spared: frozenset[str] = frozenset()  # The UIDs of pods that stay, whatever their template.
+    failed: frozenset[str] = frozenset()  # The UIDs of pods that go, whatever their template: they failed a check.
     drain_driver: str | None = None  # The CSI driver whose volumes' users must leave a node before its pod does.
     is_undoing: bool = False  # The old pods are a failed change's, and may be why a volume does not move.
     down_node_advice: str = "--accept skip-node:{node} goes on without it"  # For when that node spends the budget.

@@ -1,7 +1,7 @@
 """Which nodes' pods to replace next. Both a plan's waves and a running rollout come from here."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from planner.health.canary import Canary, Trial
 from planner.health.daemonset import NodeState
@@ -33,6 +33,12 @@ def limits_of(policy: Policy, budget: int) -> Limits:
         use=policy.use,
         preferred=frozenset(canary.node for canary in policy.canaries),
     )
+
+
+def with_failed_as_old(states: list[NodeState], policy: Policy) -> list[NodeState]:
+    if not policy.failed:
+        return states
+    return [replace(s, updated=False) if s.pod and uid_of(s.pod) in policy.failed else s for s in states]
 
 
 def due(states: Sequence[NodeState], limits: Limits) -> list[NodeState]:

@@ -170,3 +170,13 @@ def test_a_volume_that_helm_made_with_no_source_gets_one_as_it_is_adopted(app, t
     app.install(wanted, *ADOPT)
     (volume,) = app.get("Deployment", "web")["spec"]["template"]["spec"]["volumes"]
     assert (volume.keys(), app.diff(wanted).code) == ({"name", "configMap"}, 0)
+
+
+def test_an_adoption_that_forgets_its_namespace_starts_no_second_copy(sandbox, app, tools, tidied):
+    role = tidied(thing("rbac.authorization.k8s.io/v1", "ClusterRole", app.namespace))
+    install_with_helm(app, tools, [role, deployment()])
+    elsewhere = App(app.planner, app.kubeconfig, app.cluster, "default", app.file.parent)
+    assert f"-n {app.namespace}" in waivable(elsewhere.plan([role, deployment()], *ADOPT))["second-copy:Deployment/web"]
+    with no_writes(sandbox):
+        assert elsewhere.apply([role, deployment()], *ADOPT).code == 2
+    assert app.plan([role, deployment()], *ADOPT)["blockers"] == []

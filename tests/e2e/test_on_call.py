@@ -167,3 +167,13 @@ def test_the_remedy_for_a_missing_secret_creates_its_namespace_first(app, tmp_pa
     (tmp_path / "new.yaml").write_text(to_yaml_stream([resource]))
     plan = app.planner("plan", "-f", tmp_path / "new.yaml", "-o", "json", kubeconfig=app.kubeconfig).json()
     assert f"kubectl create namespace {absent}; kubectl " in messages(plan, "blockers")
+
+
+def test_a_slip_gets_a_remedy_that_works(app):
+    app.install([deployment()])
+    assert "planner list -A" in ask(app, "restart", "Deployment/web", "--yes", code=2).err
+    (command,) = re.findall("`planner (.*)`", ask(app, "rollback", app.name, "--yes", code=2).err)
+    assert app.planner(*shlex.split(command), kubeconfig=app.kubeconfig).code == 0
+    assert app.apply([deployment(f"{V2}-unpullable")], "--grace", "0s", "--on-failure", "halt").code == 3
+    (command,) = re.findall("`planner (rollback .*)`", ask(app, "restart", app.name, "--yes", code=2).err)
+    assert app.planner(*shlex.split(command), "--yes", *QUICK, kubeconfig=app.kubeconfig).code == 0

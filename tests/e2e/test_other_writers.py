@@ -196,3 +196,8 @@ def test_a_watch_backs_off_from_a_manager_that_keeps_changing_a_field(app, kubec
     finally:
         running.kill()
         running.finish()
+
+
+def test_a_path_to_ignore_that_matches_nothing_is_named(app):
+    warned = messages(app.plan([deployment(), ignoring("Deployment", "spec.replica", "spec.replicas")]))
+    assert "ignore has spec.replica;" in warned

@@ -78,11 +78,14 @@ def test_a_canary_that_had_no_check_is_tried_again_once_there_is_one(sandbox, ap
     assert (restored(app, result), cause(result), nodes_of(result, "ReplacingPods")) == (True, "VolumeCheckFailed", [])
 
 
-def test_a_new_input_after_a_halt_does_not_pass_for_proved_where_no_old_pod_is_left(sandbox, app, storage):
+def test_a_new_input_in_mid_trial_does_not_pass_for_proved_where_no_old_pod_is_left(sandbox, app, storage):
     one = {"nodeSelector": {"kubernetes.io/hostname": "node-01"}}
     app.install(storage.release(V1, **one))
     storage.use("node-01")
-    assert app.apply(storage.release(V2, **one), "--check-command", "false", "--on-failure", "halt").code == 3
+    running = app.start(storage.release(V2, **one), "--check-command", "sleep 600")
+    next(event for event in running.events() if event["reason"] == "RunningCheck")
+    running.send_signal(signal.SIGINT)
+    assert running.finish().code == 3
     assert "StorageNotProved" in reasons(app.plan(storage.release(V2, config_map(), **one)))
 
 
@@ -90,8 +93,9 @@ def test_after_a_halt_the_broken_canary_is_failed_and_tried_against_its_first_ba
     app.install(storage.release(V1))
     storage.use("node-01")
     halt = ("--grace", "2s", "--on-failure", "halt")
-    first, second = (app.apply(storage.release(f"{V2}-nomount-{number}"), *halt) for number in (1, 2))
-    assert (cause(first), cause(second)) == ("VolumeCheckFailed", "VolumeCheckFailed")
+    another_plugin, an_unrelated_edit = (f"{V3}-nomount",), (f"{V3}-nomount", config_map())
+    for given in ((f"{V2}-nomount",), another_plugin, an_unrelated_edit):
+        assert cause(app.apply(storage.release(*given), *halt)) == "VolumeCheckFailed"
     assert sum("nomount" in image for image in app.images().values()) == 1
     assert (app.status()["state"], app.status()["reason"]) == ("Failed", "Halted")
     back = succeeded(app.run("rollback"))
@@ -144,7 +148,9 @@ def test_a_controller_that_cannot_provision_is_restored_and_a_quota_is_no_failur
     sandbox.behave(Behaviour(provisions=False), "provisioner:v2")
     assert app.apply(storage.release(V1, bad), "--grace", "5s", "--on-failure", "halt").code == 3
     assert app.status()["reason"] == "Halted", "its pods are healthy, and that proves nothing"
-    result = app.apply(storage.release(V1, bad), "--grace", "5s")
+    edited = storage.release(V1, bad, config_map())
+    assert cause(app.apply(edited, "--grace", "5s", "--on-failure", "halt")) == "VolumeCheckFailed"
+    result = app.apply(edited, "--grace", "5s")
     assert (restored(app, result), cause(result)) == (True, "VolumeCheckFailed")
 
     quota = thing("v1", "ResourceQuota", "few", namespace=app.namespace, spec={"hard": {"count/jobs.batch": "0"}})

@@ -53,8 +53,11 @@ def _options():
             context = click.Context(command)
             default = option.get_help_extra(context).get("default")
             meaning = " ".join(filter(None, (option.help, default and f"Default: `{default}`.")))
-            users[option.get_help_record(context)[0], meaning][path[0]] = None
-    for (flags, meaning), names in users.items():
+            users[option.get_help_record(context)[0], meaning][path] = None
+    for (flags, meaning), paths in users.items():
+        # A group stands for its commands if all of them have the option.
+        lacking = {path[0] for _, path in _runnable() if path not in paths}
+        names = dict.fromkeys(" ".join(path) if path[0] in lacking else path[0] for path in paths)
         groups[tuple(names)].append(f"- `{flags}`: {meaning}")
     for names, lines in sorted(groups.items(), key=lambda group: -len(group[0])):
         yield from (f"**{', '.join(names)}**", "", *lines, "")

@@ -67,10 +67,11 @@ def test_the_way_from_helm_and_back_restarts_no_pod(tmp_path, new_sandbox, tools
     shell.save(
         {
             "chart/Chart.yaml": "{apiVersion: v2, name: app, version: 1.0.0}",
-            "chart/templates/all.yaml": to_yaml_stream([daemonset(), deployment()]),
+            "chart/templates/all.yaml": to_yaml_stream([daemonset(), deployment("example.test/web:{{ .Values.tag }}")]),
+            "values.yaml": "tag: v1",
         }
     )
-    shell.run("helm install app ./chart -n storage --create-namespace")
+    shell.run("helm install app ./chart --values values.yaml -n storage --create-namespace")
     pods = running_pods(sandbox.cluster, "storage", 3)
     shell.follow(GUIDES / "adopting.md")
     assert running_pods(sandbox.cluster, "storage", 3) == pods

@@ -41,6 +41,7 @@ def whereabouts(plan: Plan) -> list[tuple[str, str]]:
     parts = {
         "namespace": plan.release.namespace,
         "offline against" if is_offline(plan) else "context": plan.basis.cluster.name,
+        "to revision": str(plan.basis.transaction.from_revision or ""),
         "applied by": plan.diff.reconciler.tool if plan.diff.reconciler else "",
     }
     return [(label, value) for label, value in parts.items() if value]

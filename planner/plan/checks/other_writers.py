@@ -19,17 +19,21 @@ _POD = ("spec", "template", "spec")
 def check(plan: Plan, _cluster: Cluster | None) -> Iterator[Finding]:
     if plan.diff.reconciler or plan.basis.intent.is_restore:
         return
-    count = 0
+    count, named, matched = 0, set[str](), set[str]()
     for comparison in plan.diff.comparisons:
         ignored, stored = plan.release.rules.ignored.get(comparison.ref, ()), comparison.live or comparison.predicted
         for path in inside_atomic(fields_of(managers(stored)), stored, ignored) if ignored and stored else ():
             problem = f"{comparison.ref}: {path} cannot be ignored, since it is part of a list or a map that the server"
             yield Blocker(Reason.INPUT, f"{problem} takes only as a whole. Ignore all of that, or none")
+        matched |= {path for path in ignored if path_in(comparison.live or {}, path) or path_in(comparison.after, path)}
+        named.update(ignored)
         if comparison.live:
             count += sum(path_in(comparison.live, path) is not None for path in ignored)
         if added := list(_added_by_others(comparison, ignored)):
             message = f"{comparison.ref} has what the input lacks, and planner leaves it: {listed(added)}"
             yield Notice(Reason.ADDED_BY_OTHERS, message)
+    if unmatched := sorted(named - matched):
+        yield Notice(Reason.INPUT, f"no target of the override ignore has {listed(unmatched)}; check the spelling")
     if count:
         yield Notice(Reason.FIELDS_IGNORED, f"{counted(count, 'field')} not compared, as the override ignore asks")
 

@@ -51,7 +51,7 @@ def _adoption(comparison: Comparison, live: Manifest, releases: Mapping[str, str
     if other := releases.get(labels_of(live).get(PART_OF, "")):
         message = f"adopting {ref} takes it from the planner release {other}; remove it from that release's input"
         yield Notice(Reason.PREVIOUS_OWNER, message)
-    if helm := _helm_release(live):
+    if helm := helm_release_of(live):
         yield Notice(
             Reason.PREVIOUS_OWNER,
             f"Helm keeps its own record of {helm[1]}, and `helm uninstall` can still delete these objects. "
@@ -60,14 +60,15 @@ def _adoption(comparison: Comparison, live: Manifest, releases: Mapping[str, str
         )
 
 
-def _helm_release(live: Manifest) -> tuple[str, str] | None:
+def helm_release_of(live: Manifest) -> tuple[str, str] | None:
+    """Returns the namespace and the name of the Helm release that has marked the object as its own."""
     annotations = annotations_of(live)
     name = annotations.get("meta.helm.sh/release-name")
     return (annotations.get("meta.helm.sh/release-namespace", "default"), name) if name else None
 
 
 def _owner(comparison: Comparison, live: Manifest, releases: Mapping[str, str]) -> str:
-    if helm := _helm_release(live):
+    if helm := helm_release_of(live):
         return f"the Helm release {'/'.join(helm)}"
     if applyset := labels_of(live).get(PART_OF):
         if applyset in releases:
