@@ -75,6 +75,12 @@ def test_what_only_looks_past_a_limit_is_read():
     assert [list(each.content) for each in parse(text, "f")] == [["a", "b"], ["text"]]
 
 
+def test_json_that_ends_inside_a_string_is_a_syntax_error():
+    """Looking for each string's end from every quote would take half an hour."""
+    with pytest.raises(InputError, match="invalid JSON"):
+        parse('{"a": "' + "[" * 200 + '", "b": "' + '\\"' * WORTH_A_SEARCH, "f")
+
+
 def test_files_share_one_budget(tmp_path):
     for name in "abc":
         (tmp_path / f"{name}.yaml").write_bytes(b"---\n" * (MAX_OBJECTS // 2 + 2))

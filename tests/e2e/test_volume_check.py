@@ -1,6 +1,7 @@
 """A canary must mount and unmount a volume before a second node is touched. tests/real_nodes has real kubelets."""
 
 import random
+import signal
 
 from planner.kube.objects import Address, name_of, uid_of
 from planner.sandbox.behaviour import Behaviour
