@@ -20,7 +20,7 @@ class Reason(StrEnum):
     """`breaks-mounts:DaemonSet/name`. A restart would break mounts on nodes that are not drained. Set
     `planner.dev/drain`."""
     BUNDLE_RULE = "BundleRule"
-    """One of the bundle's own rules objects. Its page lists the ids."""
+    """One of the bundle's own rules objects. The message has its id, if it can be waived."""
     CANNOT_PAUSE = "CannotPause"
     """This rollout cannot stop part-way."""
     CANNOT_REPLACE = "CannotReplace"
