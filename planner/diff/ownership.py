@@ -88,6 +88,12 @@ def previous_managers(live: Manifest, desired: Manifest, further: Collection[str
     return found - {FIELD_MANAGER}
 
 
+def helm_release_of(live: Manifest) -> tuple[str, str] | None:
+    """Returns the namespace and the name of the Helm release that has marked the object as its own."""
+    name, namespace = map(annotations_of(live).get, _HELM_MARKS)
+    return ("default" if namespace is None else namespace, name) if name else None
+
+
 def taken_by_helm(live: Manifest) -> str | None:
     """Returns the Helm release whose mark someone else has put on the object. An adoption by planner removes it."""
     is_ours = f"f:{_HELM_MARKS[0]}" in dig(our_fields(live), "f:metadata", "f:annotations", default={})

@@ -34,9 +34,11 @@ def check_size(data: bytes | str, file: str, budget: InputBudget) -> str:
     budget.count_bytes(len(data), file)
     text = normalize_lines(data if isinstance(data, str) else decode(data, file))
     budget.count_text(text, file)
-    if _is_json(text) and (line := too_deep_in_json(text)):
-        raise budget.too_deep(Location(file, line))
-    for part in () if _is_json(text) else hot_spots(text, file):
+    if _is_json(text):
+        if line := too_deep_in_json(text):
+            raise budget.too_deep(Location(file, line))
+        return text
+    for part in hot_spots(text, file):
         aliased = budget.aliased
         try:
             load_yaml(part, budget)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from planner.cluster.client import Cluster
 from planner.diff.change import Comparison
-from planner.diff.ownership import LAST_APPLIED, previous_managers
+from planner.diff.ownership import LAST_APPLIED, helm_release_of, previous_managers
 from planner.diff.reconcilers import is_left_as_it_is_by, reconciler_of
 from planner.findings import Blocker, Finding, Notice
 from planner.kube.applyset import PART_OF, is_applied_by_planner
@@ -58,13 +58,6 @@ def _adoption(comparison: Comparison, live: Manifest, releases: Mapping[str, str
             "After adopting them, delete that record: "
             + shlex.join(["kubectl", "delete", "secret", "-n", helm[0], "-l", f"owner=helm,name={helm[1]}"]),
         )
-
-
-def helm_release_of(live: Manifest) -> tuple[str, str] | None:
-    """Returns the namespace and the name of the Helm release that has marked the object as its own."""
-    annotations = annotations_of(live)
-    name = annotations.get("meta.helm.sh/release-name")
-    return (annotations.get("meta.helm.sh/release-namespace", "default"), name) if name else None
 
 
 def _owner(comparison: Comparison, live: Manifest, releases: Mapping[str, str]) -> str:
